@@ -1,0 +1,51 @@
+package envelope
+
+// Diagnosis says what a process tree was doing, or why a command failed.
+type Diagnosis struct {
+	Kind Kind `json:"kind"`
+	// PID and Program name the process that waits or works, where there is one.
+	PID     int    `json:"pid,omitempty"`
+	Program string `json:"program,omitempty"`
+	// Address is the peer, as host:port or the path of a Unix socket.
+	Address string `json:"address,omitempty"`
+	// Path is the locked file.
+	Path string `json:"path,omitempty"`
+	// HolderPID and HolderProgram name the owner of a lock or port.
+	HolderPID     int    `json:"holder_pid,omitempty"`
+	HolderProgram string `json:"holder_program,omitempty"`
+	Prompt        string `json:"prompt,omitempty"`
+	Ports         []int  `json:"ports,omitzero"`
+	// Reason says why the kind is KindUnknown.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Kind is the class of a diagnosis. The set may grow.
+type Kind string
+
+// What a live tree can be doing. docs/diagnosis.md gives the evidence for each.
+const (
+	KindConnect      Kind = "connect"
+	KindDNS          Kind = "dns"
+	KindReply        Kind = "reply"
+	KindLock         Kind = "lock"
+	KindStdin        Kind = "stdin"
+	KindTerminal     Kind = "terminal"
+	KindPipe         Kind = "pipe"
+	KindStopped      Kind = "stopped"
+	KindListening    Kind = "listening"
+	KindWatching     Kind = "watching"
+	KindFinished     Kind = "finished"
+	KindSleeping     Kind = "sleeping"
+	KindThreads      Kind = "threads"
+	KindDisk         Kind = "disk"
+	KindBusy         Kind = "busy"
+	KindTransferring Kind = "transferring"
+	KindUnknown      Kind = "unknown"
+)
+
+// Why a command failed by itself.
+const (
+	KindPortInUse         Kind = "port_in_use"
+	KindMissingDependency Kind = "missing_dependency"
+	KindSyntaxError       Kind = "syntax_error"
+)

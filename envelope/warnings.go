@@ -1,0 +1,37 @@
+package envelope
+
+// Warning is something worth knowing that did not make the call fail.
+type Warning struct {
+	Code    WarningCode     `json:"code"`
+	Message string          `json:"message"`
+	Context *WarningContext `json:"context,omitempty"`
+}
+
+// WarningContext holds a warning's facts in a form that programs can use.
+type WarningContext struct {
+	// TotalBytes and OmittedBytes measure output after cleaning and filtering.
+	TotalBytes   int64      `json:"total_bytes,omitempty"`
+	OmittedBytes int64      `json:"omitted_bytes,omitempty"`
+	Processes    []Process  `json:"processes,omitempty"`
+	Diagnosis    *Diagnosis `json:"diagnosis,omitempty"`
+}
+
+// WarningCode is the stable name of a warning. The set may grow.
+type WarningCode string
+
+// The warning codes. docs/envelope.md explains each.
+const (
+	WarnBinaryOutput         WarningCode = "BINARY_OUTPUT"
+	WarnOutputTruncated      WarningCode = "OUTPUT_TRUNCATED"
+	WarnOutputLost           WarningCode = "OUTPUT_LOST"
+	WarnListTruncated        WarningCode = "LIST_TRUNCATED"
+	WarnJSONTooLarge         WarningCode = "JSON_TOO_LARGE"
+	WarnSelectFailed         WarningCode = "SELECT_FAILED"
+	WarnDurationLooksLikeMS  WarningCode = "DURATION_LOOKS_LIKE_MS"
+	WarnDetectionUnavailable WarningCode = "DETECTION_UNAVAILABLE"
+	WarnLeftoverProcesses    WarningCode = "LEFTOVER_PROCESSES"
+	WarnSurvivors            WarningCode = "SURVIVORS"
+	WarnStuck                WarningCode = "STUCK"
+	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"
+	WarnUnreadableFile       WarningCode = "UNREADABLE_FILE"
+)

@@ -1,0 +1,28 @@
+package units
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// ParseSize reads "4096", "64k", "256KB" or "1MiB". Every unit is a power of 1024.
+func ParseSize(text string) (int64, error) {
+	number, unit, rest := nextTerm(strings.ToLower(strings.TrimSpace(text)))
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil || rest != "" {
+		return 0, fmt.Errorf("size %q is not a number with an optional unit, such as 4096, 64k or 1MiB", text)
+	}
+	switch unit {
+	case "", "b":
+	case "k", "kb", "kib":
+		value *= 1 << 10
+	case "m", "mb", "mib":
+		value *= 1 << 20
+	case "g", "gb", "gib":
+		value *= 1 << 30
+	default:
+		return 0, fmt.Errorf("size %q has the unknown unit %q; use k or M", text, unit)
+	}
+	return int64(min(value, 1<<62)), nil
+}
