@@ -1,0 +1,125 @@
+package capture
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/timebox/timebox/internal/text"
+)
+
+// Cut is an excerpt made into valid text of a bounded size.
+type Cut struct {
+	Text string
+	// Omitted counts the bytes that the marker in Text stands for.
+	Omitted int64
+	// Binary means that NUL or invalid UTF-8 was replaced.
+	Binary bool
+}
+
+// Need returns how many bytes the whole text takes inside a JSON string, or limit if that is less.
+func (e Excerpt) Need(limit int) int {
+	if e.GapBytes > 0 || e.Size() >= int64(limit) {
+		return limit
+	}
+	whole := e.joined()
+	if length, cost := prefixWithin(whole, limit); length == len(whole) {
+		return cost
+	}
+	return limit
+}
+
+func (e Excerpt) joined() []byte { return append(e.Head[:len(e.Head):len(e.Head)], e.Tail...) }
+
+// Cut returns text that takes at most room bytes inside a JSON string: all of it if possible, else
+// a head, a marker and a longer tail, cut at line ends where there are any. If room is too small
+// even for the marker, the text is empty.
+func (e Excerpt) Cut(room int) Cut {
+	head, tail, lines := e.Head, e.Tail, newlines(e.Head)+e.GapLines+newlines(e.Tail)
+	if e.GapBytes == 0 {
+		whole := e.joined()
+		if length, _ := prefixWithin(whole, room); length == len(whole) {
+			valid, binary := Valid(whole)
+			return Cut{Text: valid, Binary: binary}
+		}
+		head, tail = whole, whole
+	}
+	// The marker for everything is at least as long as the real one, with a newline on each side.
+	room -= len(marker(e.Size(), lines+2, e.GapOpen)) + len(`\n\n`)
+	if room < 0 {
+		return Cut{Omitted: e.Size()}
+	}
+	length, _ := prefixWithin(head, room/3)
+	head = head[:length]
+	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
+		head = head[:end+1]
+	}
+	_, cost := prefixWithin(head, room)
+	tail = wholeLines(tail, suffixWithin(tail, room-cost))
+
+	omitted := e.Size() - int64(len(head)+len(tail))
+	out := bytes.Clone(head)
+	if len(out) > 0 && out[len(out)-1] != '\n' {
+		out = append(out, '\n')
+	}
+	out = append(out, marker(omitted, lines-newlines(head)-newlines(tail), e.GapOpen)...)
+	valid, binary := Valid(append(append(out, '\n'), tail...))
+	return Cut{Text: valid, Omitted: omitted, Binary: binary}
+}
+
+func marker(size, lines int64, open bool) string {
+	count := text.Count(lines, "line", "lines")
+	if lines == 0 && !open {
+		count = strconv.FormatInt(size, 10) + " bytes"
+	} else if !open {
+		count += " (" + strconv.FormatInt(size, 10) + " bytes)"
+	}
+	return "[... " + count + " omitted ...]"
+}
+
+// wholeLines returns text from start on, moved forward to the start of a line if there is one.
+func wholeLines(text []byte, start int) []byte {
+	from := max(0, start-1)
+	if n := bytes.IndexByte(text[from:], '\n'); n >= 0 && from+n+1 < len(text) {
+		return text[from+n+1:]
+	}
+	for limit := start + utf8.UTFMax - 1; start < min(limit, len(text)) && !utf8.RuneStart(text[start]); {
+		start++
+	}
+	return text[start:]
+}
+
+func prefixWithin(text []byte, room int) (length, cost int) {
+	for length < len(text) {
+		r, size := utf8.DecodeRune(text[length:])
+		if cost+encodedSize(r) > room {
+			break
+		}
+		length, cost = length+size, cost+encodedSize(r)
+	}
+	return length, cost
+}
+
+func suffixWithin(text []byte, room int) (start int) {
+	for start = len(text); start > 0; {
+		r, size := utf8.DecodeLastRune(text[:start])
+		if room -= encodedSize(r); room < 0 {
+			break
+		}
+		start -= size
+	}
+	return start
+}
+
+// encodedSize is what a character costs in a JSON string once [Valid] has seen it.
+func encodedSize(r rune) int {
+	switch {
+	case r == 0:
+		return utf8.RuneLen(utf8.RuneError)
+	case r == '"', r == '\\', r == '\n', r == '\r', r == '\t', r == '\b', r == '\f':
+		return len(`\n`)
+	case r < ' ', r == '\u2028', r == '\u2029':
+		return len(`\u0000`)
+	}
+	return utf8.RuneLen(r)
+}

@@ -1,0 +1,160 @@
+package capture
+
+import "bytes"
+
+// Filter picks lines, in the order Grep, Head, Tail. Its zero value keeps every line.
+type Filter struct {
+	Grep   string `json:",omitempty"`
+	Invert bool   `json:",omitempty"`
+	Head   *int   `json:",omitempty"`
+	Tail   *int   `json:",omitempty"`
+}
+
+// tailFilterRoom is kept under a Tail filter, so that the start of the wanted lines is still known.
+const tailFilterRoom = 1 << 20
+
+// Stream cleans, filters and bounds one stream of output.
+type Stream struct {
+	cleaner *Cleaner
+	filter  Filter
+	grep    *Matcher
+	kept    window
+	seen    int64 // Cleaned bytes, before filtering.
+	passed  int   // Lines that got past the Head filter.
+
+	// An overlong line waits here until Grep has seen all of it.
+	long        *window
+	longMatched bool
+	cutInside   int64 // Bytes dropped from the middle of such lines.
+}
+
+// NewStream returns a Stream that keeps enough to fill room bytes. If observe is not nil, it
+// gets the cleaned text before filtering, as described at [NewCleaner].
+func NewStream(filter Filter, room int, observe func(text []byte)) (*Stream, error) {
+	s := &Stream{filter: filter, kept: window{headLimit: room, tail: Tail{Limit: room}}}
+	if filter.Tail != nil {
+		s.kept.tail.Limit = max(room, tailFilterRoom)
+	}
+	if filter.Grep != "" {
+		var err error
+		if s.grep, err = NewMatcher(filter.Grep); err != nil {
+			return nil, err
+		}
+	}
+	s.cleaner = NewCleaner(func(text []byte) {
+		if observe != nil {
+			observe(text)
+		}
+		s.seen += int64(len(text))
+		s.applyGrep(text)
+	})
+	return s, nil
+}
+
+// Add takes the next raw bytes.
+func (s *Stream) Add(raw []byte) { s.cleaner.Add(raw) }
+
+// Pending returns the unfinished last line. It is valid until the next Add.
+func (s *Stream) Pending() []byte { return s.cleaner.Pending() }
+
+func (s *Stream) headFull() bool { return s.filter.Head != nil && s.passed >= *s.filter.Head }
+
+func (s *Stream) applyGrep(text []byte) {
+	switch {
+	case s.headFull():
+		return
+	case s.grep == nil:
+		s.applyHead(text)
+		return
+	case s.long != nil || text[len(text)-1] != '\n':
+		text = s.continueLongLine(text)
+	}
+	unmatched := 0
+	for start, end := range s.grep.Lines(text) {
+		if s.filter.Invert {
+			s.applyHead(text[unmatched:start])
+		} else {
+			s.applyHead(text[start:end])
+		}
+		unmatched = end
+	}
+	if s.filter.Invert {
+		s.applyHead(text[unmatched:])
+	}
+}
+
+// continueLongLine takes the overlong line's part off the front of text and returns the rest.
+func (s *Stream) continueLongLine(text []byte) []byte {
+	if s.long == nil {
+		s.long = &window{headLimit: s.kept.headLimit, tail: Tail{Limit: s.kept.headLimit}}
+	}
+	part, rest, ended := bytes.Cut(text, []byte{'\n'})
+	s.longMatched = s.longLineMatches(part)
+	s.long.add(part)
+	if ended {
+		if s.longMatched != s.filter.Invert {
+			line, cut := s.longLine([]byte{'\n'})
+			s.cutInside += cut
+			s.applyHead(line)
+		}
+		s.long, s.longMatched = nil, false
+	}
+	return rest
+}
+
+// longLineMatches searches the next part of an overlong line, and its seam with the part before.
+func (s *Stream) longLineMatches(part []byte) bool {
+	const overlap = 512
+	before := s.long.tail.Bytes()
+	seam := append(bytes.Clone(before[max(0, len(before)-overlap):]), part[:min(len(part), overlap)]...)
+	return s.longMatched || s.grep.Any(part) || len(before) > 0 && s.grep.Any(seam)
+}
+
+func (s *Stream) longLine(end []byte) (line []byte, cut int64) {
+	e := s.long.excerpt(end)
+	return append(e.Head, e.Tail...), e.GapBytes
+}
+
+func (s *Stream) applyHead(text []byte) {
+	if s.filter.Head != nil {
+		wanted := 0
+		for line := range bytes.Lines(text) {
+			if s.headFull() {
+				break
+			}
+			wanted += len(line)
+			if line[len(line)-1] == '\n' {
+				s.passed++
+			}
+		}
+		text = text[:wanted]
+	}
+	s.kept.add(text)
+}
+
+// Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
+func (s *Stream) Excerpt() (e Excerpt, filtered bool) {
+	pending, cut := s.Pending(), s.cutInside
+	seen := s.seen + int64(len(pending))
+	switch {
+	case s.headFull():
+		pending = nil
+	case s.long != nil && s.longLineMatches(pending) != s.filter.Invert:
+		var dropped int64
+		pending, dropped = s.longLine(pending)
+		cut += dropped
+	case s.long != nil, s.grep != nil && s.grep.Any(pending) == s.filter.Invert:
+		pending = nil
+	}
+	e = s.kept.excerpt(pending)
+	if e.GapBytes > 0 {
+		// A line that was cut inside fills the window by itself, so there is always a gap to add to.
+		e.GapBytes += cut
+	}
+	if n := s.filter.Tail; n != nil && *n == 0 {
+		e = Excerpt{}
+	} else if n != nil {
+		e = e.lastLines(int64(*n))
+	}
+	return e, e.Size() < seen
+}

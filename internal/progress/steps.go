@@ -1,0 +1,209 @@
+package progress
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/text"
+)
+
+const (
+	maxCompleted = 50
+	maxRunning   = 256
+	maxName      = 200
+)
+
+// steps follows which named pieces of work are done and which are under way.
+type steps struct {
+	completed []string
+	// phase is the latest "Phase 2/3" line's name, and phaseNumber its "2/3".
+	phase, phaseNumber string
+	// tests have begun and not ended, in order of beginning.
+	tests []test
+}
+
+type test struct{ suite, name string }
+
+func (s *steps) clone() steps {
+	c := *s
+	c.completed, c.tests = slices.Clone(s.completed), slices.Clone(s.tests)
+	return c
+}
+
+func (s *steps) lastCompleted() []string { return s.completed[max(0, len(s.completed)-maxCompleted):] }
+
+func (s *steps) current() string {
+	if len(s.tests) > 0 {
+		return s.tests[len(s.tests)-1].name
+	}
+	return s.phase
+}
+
+func stepName(raw []byte) string {
+	return text.Clip(text.OneLine(string(raw[:min(len(raw), 2*maxName)])), maxName)
+}
+
+func (s *steps) complete(name string) {
+	if len(s.completed) == 2*maxCompleted {
+		s.completed = append(s.completed[:0], s.lastCompleted()...)
+	}
+	s.completed = append(s.completed, name)
+}
+
+func (s *steps) begin(t test) {
+	s.leave(t)
+	if len(s.tests) == maxRunning {
+		s.tests = slices.Delete(s.tests, 0, 1)
+	}
+	s.tests = append(s.tests, t)
+}
+
+func (s *steps) leave(t test) {
+	s.tests = slices.DeleteFunc(s.tests, func(other test) bool { return other == t })
+}
+
+func (s *steps) end(t test) {
+	s.leave(t)
+	s.complete(t.name)
+}
+
+func (s *steps) scanPattern(lines []byte, pattern *capture.Matcher) {
+	for start, end := range pattern.Lines(lines) {
+		name := bytes.TrimSuffix(lines[start:end], []byte{'\n'})
+		if groups := pattern.FindSubmatch(name); len(groups) > 1 && groups[1] != nil {
+			name = groups[1]
+		}
+		s.complete(stepName(name))
+	}
+}
+
+// scan looks at single lines only if a quick search of the whole text says that it could pay.
+func (s *steps) scan(lines []byte, hasJSON bool) {
+	pytest := bytes.Contains(lines, []byte(".py::"))
+	goText := bytes.Contains(lines, []byte("=== ")) || bytes.Contains(lines, []byte("--- "))
+	phases := bytes.IndexByte(lines, '/') >= 0
+	hasJSON = hasJSON && (bytes.Contains(lines, []byte(`Action"`)) || bytes.Contains(lines, []byte(`_steps"`)))
+	if !pytest && !goText && !phases && !hasJSON && len(s.tests) == 0 {
+		return
+	}
+	for line := range bytes.Lines(lines) {
+		switch line = bytes.TrimSpace(line); {
+		case len(line) == 0:
+		case line[0] == '{':
+			if hasJSON {
+				s.readJSON(line)
+			}
+		case line[0] == '=', line[0] == '-':
+			s.readGoTest(line)
+		case s.readPhase(line):
+		case pytest || len(s.tests) > 0:
+			s.readPytest(line)
+		}
+	}
+}
+
+// phaseLine splits "Phase 2/3: name" or "Step 2/7 : name".
+func phaseLine(line []byte) (number, name []byte, ok bool) {
+	line = bytes.TrimLeft(line, " \t")
+	for _, word := range []string{"phase ", "step "} {
+		if len(line) > len(word) && line[0]|0x20 == word[0] && bytes.EqualFold(line[:len(word)], []byte(word)) {
+			number, name, ok = bytes.Cut(line[len(word):], []byte{':'})
+			number = bytes.TrimSpace(number)
+			return number, bytes.TrimSpace(name), ok && len(number) >= 3 && string(bytes.Trim(number, "0123456789")) == "/"
+		}
+	}
+	return nil, nil, false
+}
+
+func (s *steps) readPhase(line []byte) bool {
+	number, name, ok := phaseLine(line)
+	if !ok {
+		return false
+	}
+	if space := bytes.LastIndexByte(name, ' '); space > 0 && meterInLine(name[space:]) != nil {
+		name = name[:space]
+	}
+	if s.phase != "" && s.phaseNumber != string(number) {
+		s.complete(s.phase)
+	}
+	s.phase, s.phaseNumber, s.tests = stepName(name), string(number), nil
+	return true
+}
+
+// readGoTest follows "=== RUN   TestA" and "--- PASS: TestA (0.00s)".
+func (s *steps) readGoTest(line []byte) {
+	fields := bytes.Fields(line[:min(len(line), 2*maxName)])
+	if len(fields) < 3 {
+		return
+	}
+	t := test{name: stepName(fields[2])}
+	switch string(fields[0]) + string(fields[1]) {
+	case "===RUN", "===CONT":
+		s.begin(t)
+	case "===PAUSE":
+		s.leave(t)
+	case "---PASS:", "---FAIL:", "---SKIP:":
+		s.end(t)
+	}
+}
+
+func (s *steps) readJSON(line []byte) {
+	if _, ok := bracedLine(line); !ok {
+		return
+	}
+	if bytes.Contains(line, []byte(`"completed_steps"`)) && json.Valid(line) {
+		if list := gjson.GetBytes(line, "completed_steps"); list.IsArray() {
+			s.completed = s.completed[:0]
+			for _, step := range list.Array() {
+				s.complete(stepName([]byte(step.String())))
+			}
+		}
+		return
+	}
+	action := gjson.GetBytes(line, "Action").Str
+	if action == "" || action == "output" {
+		return
+	}
+	t := test{suite: gjson.GetBytes(line, "Package").Str, name: stepName([]byte(gjson.GetBytes(line, "Test").Str))}
+	switch {
+	case t.name == "":
+	case action == "run", action == "cont":
+		s.begin(t)
+	case action == "pause":
+		s.leave(t)
+	case action == "pass", action == "fail", action == "skip":
+		s.end(t)
+	}
+}
+
+var pytestOutcomes = []string{"PASSED", "FAILED", "SKIPPED", "ERROR", "XFAIL", "XPASS"}
+
+// readPytest follows "tests/a.py::test_one PASSED [ 50%]". pytest prints the name when a test begins
+// and the outcome when it ends, on a later line if the test printed something.
+func (s *steps) readPytest(line []byte) {
+	const suite = "pytest"
+	first, _, _ := bytes.Cut(line, []byte{' '})
+	running := slices.IndexFunc(s.tests, func(t test) bool { return t.suite == suite })
+	if !bytes.Contains(first, []byte(".py::")) {
+		if running >= 0 && slices.Contains(pytestOutcomes, string(first)) {
+			s.end(s.tests[running])
+		}
+		return
+	}
+	name := first
+	if end := bytes.IndexByte(line, ']'); end >= 0 && bytes.IndexByte(first, '[') >= 0 {
+		name = line[:end+1] // A parameter may contain spaces.
+	}
+	if running >= 0 {
+		s.leave(s.tests[running])
+	}
+	t := test{suite: suite, name: stepName(name)}
+	s.begin(t)
+	if slices.ContainsFunc(pytestOutcomes, func(word string) bool { return bytes.Contains(line[len(name):], []byte(word)) }) {
+		s.end(t)
+	}
+}

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"sort"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// maxDepth keeps a value within what common JSON readers accept; jq's limit is 256.
+const maxDepth = 200
+
+type jsonField struct {
+	name  string
+	value *json.RawMessage
+}
+
+// jsonFields lists the values that were lifted from the output, the least wanted first.
+func (f *fitter) jsonFields() []jsonField {
+	data := f.Envelope.Data
+	if data == nil {
+		return nil
+	}
+	return []jsonField{{"last_json", &data.LastJSON}, {"json", &data.JSON}}
+}
+
+func (f *fitter) dropJSON(field jsonField, why string) {
+	f.Warn(envelope.WarnJSONTooLarge, fmt.Sprintf("data.%s (%d bytes) is left out: %s", field.name, len(*field.value), why), nil)
+	*field.value = nil
+}
+
+func (f *fitter) dropDeepJSON() {
+	for _, field := range f.jsonFields() {
+		if depth(*field.value) > maxDepth {
+			f.dropJSON(field, "it is nested too deeply")
+		}
+	}
+}
+
+func depth(value []byte) (deepest int) {
+	level, inString := 0, false
+	for i := 0; i < len(value); i++ {
+		switch b := value[i]; {
+		case b == '\\':
+			i++
+		case b == '"':
+			inString = !inString
+		case !inString && (b == '[' || b == '{'):
+			level++
+			deepest = max(deepest, level)
+		case !inString && (b == ']' || b == '}'):
+			level--
+		}
+	}
+	return deepest
+}
+
+// dropOversizedJSON leaves out the values for which no shrinking of output or lists makes room.
+func (f *fitter) dropOversizedJSON() {
+	for _, field := range f.jsonFields() {
+		if *field.value == nil {
+			continue
+		}
+		trial := *f
+		trial.Report = f.clone()
+		trial.limitLists(0)
+		if trial.frameSize() > f.bound {
+			f.dropJSON(field, "it does not fit in --max-output")
+		}
+	}
+}
+
+// shrinkFrame shortens lists, and then texts, until all but the output fits in size bytes.
+func (f *fitter) shrinkFrame(size int) {
+	if f.frameSize() <= size {
+		return
+	}
+	// Every list item takes at least one byte, so size bounds the search.
+	tooMany := sort.Search(size, func(n int) bool {
+		trial := *f
+		trial.Report = f.clone()
+		trial.limitLists(n)
+		return trial.frameSize() > size
+	})
+	f.limitLists(max(0, tooMany-1))
+	for limit := 320; limit >= 20 && f.frameSize() > size; limit /= 2 {
+		f.terse = true
+		f.limitTexts(limit)
+	}
+	if f.frameSize() > f.bound {
+		f.dropDetails()
+	}
+}
+
+// limitLists keeps at most n items of each list: the latest steps, and the first of anything else.
+func (f *fitter) limitLists(n int) {
+	dropped := 0
+	keep := func(length int) int {
+		dropped += max(0, length-n)
+		return min(length, n)
+	}
+	if data := f.Envelope.Data; data != nil {
+		data.CompletedSteps = data.CompletedSteps[len(data.CompletedSteps)-keep(len(data.CompletedSteps)):]
+		data.Processes = data.Processes[:keep(len(data.Processes))]
+		data.Scripts = data.Scripts[:keep(len(data.Scripts))]
+		data.Ports = data.Ports[:keep(len(data.Ports))]
+		data.KilledPIDs = data.KilledPIDs[:keep(len(data.KilledPIDs))]
+	}
+	for _, warning := range f.Envelope.Warnings {
+		if context := warning.Context; context != nil {
+			context.Processes = context.Processes[:keep(len(context.Processes))]
+		}
+	}
+	if dropped > 0 {
+		f.Warn(envelope.WarnListTruncated, text.Count(dropped, "list item", "list items")+" left out; raise --max-output", nil)
+	}
+}
+
+func (f *fitter) limitTexts(limit int) {
+	e := &f.Envelope
+	for i := range e.Warnings {
+		e.Warnings[i].Message = text.Clip(e.Warnings[i].Message, limit)
+	}
+	if e.Error != nil {
+		e.Error.Message, e.Error.Suggestion = text.Clip(e.Error.Message, 2*limit), text.Clip(e.Error.Suggestion, limit)
+	}
+	if data := e.Data; data != nil {
+		data.Command, data.Dir = text.Clip(data.Command, limit), text.Clip(data.Dir, 2*limit)
+		data.CurrentStep = text.Clip(data.CurrentStep, 2*limit)
+	}
+}
+
+// dropDetails is the last resort. It leaves the codes.
+func (f *fitter) dropDetails() {
+	e := &f.Envelope
+	for i := range e.Warnings {
+		e.Warnings[i].Message, e.Warnings[i].Context = "", nil
+	}
+	if e.Error != nil && e.Error.Diagnosis != nil {
+		e.Error.Diagnosis = &envelope.Diagnosis{Kind: e.Error.Diagnosis.Kind}
+	}
+	if e.Data != nil && e.Data.Diagnosis != nil {
+		e.Data.Diagnosis = &envelope.Diagnosis{Kind: e.Data.Diagnosis.Kind}
+	}
+}
