@@ -1,0 +1,24 @@
+package fds
+
+import "golang.org/x/sys/unix"
+
+// Pipe returns a blocking, close-on-exec pipe.
+func Pipe() (reader, writer int, err error) {
+	var ends [2]int
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends[0], ends[1], err
+}
+
+// SocketPair returns two connected, close-on-exec stream sockets.
+func SocketPair() ([2]int, error) {
+	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+}
+
+// GrowPipe asks for a larger pipe buffer. It may be refused.
+func GrowPipe(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
+
+// PipeSize returns a pipe's capacity, or 0 if that is unknown.
+func PipeSize(fd int) int {
+	size, _ := unix.FcntlInt(uintptr(fd), unix.F_GETPIPE_SZ, 0)
+	return max(0, size)
+}

@@ -1,0 +1,229 @@
+// Package tree starts a command and then signals, reaps and ends everything that descends from it.
+//
+// A pid is signalled only while it is known to be ours: it is an unreaped child, or its start time
+// was checked just before. Nothing is ever sent to a pid or group of 1 or less.
+package tree
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// Tree is a command and its descendants. Members may be called from any goroutine; the other
+// methods belong to one.
+type Tree struct {
+	root int
+	// adopts means that this process is a subreaper and that all its children, but the spared, are
+	// the tree's. Otherwise the tree is the root's group and what parent links have led to.
+	adopts  bool
+	spared  []int
+	changed chan os.Signal
+	// signalled holds the processes that have had the latest signal.
+	signalled map[int]bool
+	childless bool
+
+	mu     sync.Mutex
+	status *syscall.WaitStatus
+	stop   syscall.Signal
+	known  []procinfo.Process
+}
+
+// Start starts a command in a process group of its own. With adopt, this process takes over the
+// command's orphans where the system allows that, and must have no other children.
+func Start(c Command, adopt bool) (*Tree, error) {
+	t := &Tree{adopts: adopt && becomeSubreaper(), changed: make(chan os.Signal, 1)}
+	var err error
+	if t.root, err = Spawn(c); err != nil {
+		return nil, err
+	}
+	t.listen()
+	return t, nil
+}
+
+// listen also covers whatever happened before it was called.
+func (t *Tree) listen() {
+	signal.Notify(t.changed, syscall.SIGCHLD)
+	t.poke()
+}
+
+func (t *Tree) poke() {
+	select {
+	case t.changed <- syscall.SIGCHLD:
+	default:
+	}
+}
+
+// Close releases the tree's hold on SIGCHLD.
+func (t *Tree) Close() { signal.Stop(t.changed) }
+
+// PID is the command's pid, which is also its process group.
+func (t *Tree) PID() int { return t.root }
+
+// Adopts reports whether Changed fires when the last process of the tree ends.
+// If not, Empty has to be polled.
+func (t *Tree) Adopts() bool { return t.adopts }
+
+// Changed fires when Reap may have something to do.
+func (t *Tree) Changed() <-chan os.Signal { return t.changed }
+
+// Reap collects children that have ended. It returns how many, and the signal that newly stopped
+// the command, if any.
+func (t *Tree) Reap() (reaped int, stop syscall.Signal) {
+	target := -1
+	if !t.adopts {
+		if _, ended := t.Status(); ended {
+			return 0, 0
+		}
+		target = t.root
+	}
+	// The bound keeps a fork loop from holding us here.
+	for range 4096 {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(target, &status, syscall.WNOHANG|syscall.WUNTRACED, nil)
+		t.childless = errors.Is(err, syscall.ECHILD)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if pid <= 0 {
+			return reaped, stop
+		}
+		if !status.Stopped() {
+			reaped++
+		}
+		if pid == t.root && t.record(status) {
+			stop = status.StopSignal()
+		}
+	}
+	t.poke()
+	return reaped, stop
+}
+
+// record reports whether the command has only stopped.
+func (t *Tree) record(status syscall.WaitStatus) (stopped bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.status != nil: // Its pid has been reused.
+	case status.Stopped():
+		t.stop = status.StopSignal()
+		return true
+	default:
+		t.status = &status
+	}
+	return false
+}
+
+// Status returns how the command ended, if it has.
+func (t *Tree) Status() (status syscall.WaitStatus, ended bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.status == nil {
+		return 0, false
+	}
+	return *t.status, true
+}
+
+// Empty reports whether, as of the last Reap, the whole tree is gone.
+func (t *Tree) Empty() bool {
+	_, ended := t.Status()
+	switch {
+	case t.adopts && len(t.spared) == 0:
+		return t.childless
+	case t.adopts:
+		return len(t.children()) == 0
+	case !ended:
+		return false
+	}
+	groupGone := errors.Is(signalGroup(t.root, 0), syscall.ESRCH)
+	if !procinfo.Available() {
+		return groupGone
+	}
+	t.mu.Lock()
+	strayed := slices.ContainsFunc(t.known, func(p procinfo.Process) bool { return p.Group != t.root })
+	t.mu.Unlock()
+	return groupGone && !strayed || len(t.Members()) == 0
+}
+
+// Members lists the living processes, parents first.
+func (t *Tree) Members() []procinfo.Process {
+	var members []procinfo.Process
+	if t.adopts {
+		members = procinfo.Descendants(os.Getpid())
+		if len(t.spared) > 0 {
+			members = procinfo.Below(members, func(p *procinfo.Process) bool {
+				return p.Parent == os.Getpid() && !slices.Contains(t.spared, p.PID)
+			})
+		}
+	} else {
+		members = t.membersByLinks()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range members {
+		// Waiting for a stop consumes the kernel's note of its signal.
+		if p := &members[i]; p.PID == t.root && p.State == procinfo.Stopped {
+			p.StopSignal = t.stop
+		}
+	}
+	return members
+}
+
+// membersByLinks remembers what it finds, so that a process stays a member after its parent is gone.
+func (t *Tree) membersByLinks() []procinfo.Process {
+	all := procinfo.All()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	starts := make(map[int]uint64, len(t.known))
+	for _, p := range t.known {
+		starts[p.PID] = p.Start
+	}
+	// Once the root is reaped, a new process with its pid means that the group is another's.
+	reused := t.status != nil && slices.ContainsFunc(all, func(p procinfo.Process) bool {
+		return p.PID == t.root && p.State != procinfo.Zombie
+	})
+	t.known = procinfo.Below(all, func(p *procinfo.Process) bool {
+		start, seen := starts[p.PID]
+		return seen && start == p.Start || !reused && (p.Group == t.root || p.PID == t.root)
+	})
+	return slices.Clone(t.known)
+}
+
+// children lists our own children that belong to the tree, zombies included.
+func (t *Tree) children() []int {
+	return slices.DeleteFunc(ownChildren(), func(pid int) bool { return slices.Contains(t.spared, pid) })
+}
+
+// Guardian lets the parent of a supervisor end the tree if that supervisor dies.
+type Guardian struct {
+	adopts bool
+	spared []int
+}
+
+// NewGuardian must be called before the supervisor starts. Children that this process already has,
+// as after "server & exec timebox", are never touched.
+func NewGuardian() Guardian {
+	g := Guardian{adopts: becomeSubreaper()}
+	if g.adopts && hasChildren() {
+		g.spared = ownChildren()
+	}
+	return g
+}
+
+// Orphans returns what is left of the tree whose command had the given pid, or 0 if that is unknown.
+// The zero Guardian finds it by process group and parent links.
+func (g Guardian) Orphans(pid int) *Tree {
+	t := &Tree{root: pid, adopts: g.adopts, spared: g.spared, changed: make(chan os.Signal, 1)}
+	if t.status = new(syscall.WaitStatus); !g.adopts {
+		if p, ok := procinfo.Get(pid); ok && p.Group == pid {
+			t.known = []procinfo.Process{p}
+		}
+	}
+	t.listen()
+	return t
+}
