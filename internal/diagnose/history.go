@@ -1,0 +1,157 @@
+// Package diagnose says what a process tree is doing. It only computes: its input is a series of
+// samples, and the same series always gives the same finding.
+package diagnose
+
+import (
+	"slices"
+	"time"
+
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// Sample is a tree and its output at one moment.
+type Sample struct {
+	// At is counted from the start of the command.
+	At time.Duration
+	procinfo.Snapshot
+	// ReapedCPU is the CPU time of members that ended and were reaped from outside the tree.
+	ReapedCPU time.Duration
+	// Lines changes with each new complete line of output, and Bytes counts all output.
+	Lines, Bytes int64
+	// Recent is the latest complete output, and Pending the unfinished line after it.
+	Recent, Pending string
+}
+
+// History is the recent past of one tree. The zero value is ready for use.
+type History struct {
+	// Stdin is the identity, as in procinfo.File.Path, of the stdin that the command was given.
+	Stdin string
+
+	samples []Sample
+	// lastActive is when the latest sign of work of any kind was seen.
+	lastActive time.Duration
+	connect    connectPhase
+	flows      map[uint64]flow
+}
+
+const maxSamples = 6
+
+// Add takes the next sample.
+func (h *History) Add(s Sample) {
+	if len(h.samples) == maxSamples {
+		h.thin(s.At)
+	}
+	h.samples = append(h.samples, s)
+	previous, now := h.before(0), h.last()
+	change := activity{
+		lines:   now.Lines != previous.Lines,
+		cpu:     h.cpuShare(),
+		network: h.updateFlows(previous, now),
+	}
+	if change.lines || change.cpu >= someWork || change.network || fileTraffic(previous, now) || now.Opaque() != "" {
+		h.lastActive = s.At
+	}
+	h.connect.update(previous, now, change)
+}
+
+// activity is what happened between two samples.
+type activity struct {
+	lines, network bool
+	cpu            float64
+}
+
+// thin drops the sample whose loss matters least, so that the kept ones spread out with age.
+func (h *History) thin(now time.Duration) {
+	const reach = 3 * time.Second
+	drop, least := 0, 0.0
+	for i := 1; i < len(h.samples)-1 && now-h.samples[1].At < reach; i++ {
+		hole := float64(h.samples[i+1].At-h.samples[i-1].At) / float64(now-h.samples[i+1].At+1)
+		if drop == 0 || hole < least {
+			drop, least = i, hole
+		}
+	}
+	h.samples = slices.Delete(h.samples, drop, drop+1)
+}
+
+func (h *History) last() *Sample { return &h.samples[len(h.samples)-1] }
+
+// before returns the latest earlier sample that is at least age old, or else the empty start.
+func (h *History) before(age time.Duration) *Sample {
+	for i := len(h.samples) - 2; i >= 0; i-- {
+		if h.last().At-h.samples[i].At >= age {
+			return &h.samples[i]
+		}
+	}
+	return &Sample{}
+}
+
+// HasSampleBetween reports whether a sample was taken in the given span.
+func (h *History) HasSampleBetween(from, to time.Duration) bool {
+	return slices.ContainsFunc(h.samples, func(s Sample) bool { return s.At >= from && s.At <= to })
+}
+
+// LastActive is when the tree last showed a new line, real CPU work, or file or network traffic.
+// A tree that cannot be seen in full counts as active.
+func (h *History) LastActive() time.Duration { return h.lastActive }
+
+// Opaque says why part of the tree's sockets and files cannot be seen, or returns "".
+func (s *Sample) Opaque() string {
+	if s.Blind != "" {
+		return s.Blind
+	}
+	for i := range s.Processes {
+		if p := &s.Processes[i]; p.FilesHidden {
+			return "the system hides what " + p.Name + " is doing, as it does for setuid programs"
+		}
+	}
+	return ""
+}
+
+// pairs calls visit for each process of now, with its earlier reading or nil.
+func pairs(earlier, now *Sample, visit func(before, p *procinfo.Process)) {
+	byPID := make(map[int]*procinfo.Process, len(earlier.Processes))
+	for i := range earlier.Processes {
+		byPID[earlier.Processes[i].PID] = &earlier.Processes[i]
+	}
+	for i := range now.Processes {
+		p := &now.Processes[i]
+		before := byPID[p.PID]
+		if before != nil && !before.Same(p) {
+			before = nil
+		}
+		visit(before, p)
+	}
+}
+
+func threadByID(p *procinfo.Process, id int) *procinfo.Thread {
+	if p != nil {
+		for i := range p.Threads {
+			if p.Threads[i].ID == id {
+				return &p.Threads[i]
+			}
+		}
+	}
+	return nil
+}
+
+// sockets calls visit for each socket of the sample, with the process that holds it.
+func (s *Sample) sockets(visit func(p *procinfo.Process, file *procinfo.File)) {
+	for i := range s.Processes {
+		p := &s.Processes[i]
+		for j := range p.Files {
+			if p.Files[j].Socket != nil {
+				visit(p, &p.Files[j])
+			}
+		}
+	}
+}
+
+// Ports returns the TCP ports on which the tree listens, sorted. It is never nil.
+func Ports(snapshot procinfo.Snapshot) []int {
+	ports := []int{}
+	for i := range snapshot.Processes {
+		ports = append(ports, snapshot.Processes[i].ListeningPorts()...)
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}

@@ -1,0 +1,178 @@
+package diagnose
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// This file holds the rules for a tree that waits for a file, a pipe or a disk.
+
+// lazyPattern compiles on first use, since most runs need no pattern.
+func lazyPattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+func (v *view) lock() *Finding {
+	for w := range waiters(v.all()) {
+		if w.thread.Call == procinfo.CallLock {
+			return lockFinding(w.process, w.file, opponent(w.file, true))
+		}
+	}
+	var polled *Finding
+	pairs(v.history.before(900*time.Millisecond), v.Sample, func(before, p *procinfo.Process) {
+		for i := range p.Files {
+			if holder := opponent(&p.Files[i], false); holder != nil && polled == nil && keepsWaking(before, p) {
+				polled = lockFinding(p, &p.Files[i], holder)
+			}
+		}
+	})
+	if polled != nil {
+		return polled
+	}
+	return v.announcedLock()
+}
+
+// opponent returns the lock that stands in a process's way. Shared locks alone, which every SQLite
+// connection holds, block nobody unless the process is known to be blocked.
+func opponent(file *procinfo.File, blocked bool) *procinfo.Lock {
+	var shared *procinfo.Lock
+	for i, lock := range file.Locks {
+		switch {
+		case lock.Own:
+			blocked = blocked || lock.Exclusive
+		case lock.Exclusive:
+			return &file.Locks[i]
+		default:
+			shared = &file.Locks[i]
+		}
+	}
+	if blocked {
+		return shared
+	}
+	return nil
+}
+
+// keepsWaking tells a poller from a process that sleeps once with a locked file open,
+// and from an event loop, which has other things to wake for.
+func keepsWaking(before, p *procinfo.Process) bool {
+	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
+		was := threadByID(before, t.ID)
+		if !t.Timed || housekeeping(&t) || len(p.ListeningPorts()) > 0 {
+			return false
+		}
+		const startUp = 8
+		return was != nil && t.Wakeups > was.Wakeups || was == nil && t.Wakeups > startUp && t.Timeout < time.Second
+	})
+}
+
+func lockFinding(p *procinfo.Process, file *procinfo.File, holder *procinfo.Lock) *Finding {
+	f := found(envelope.KindLock, p)
+	f.Path = strings.TrimSuffix(file.Path, " (deleted)")
+	if holder != nil {
+		f.HolderPID, f.HolderProgram = holder.PID, holder.Program
+	}
+	return f
+}
+
+var aptLock = lazyPattern(`Could not get lock (/\S+)\. It is held by process (\d+)(?: \(([^ )]+))?`)
+
+// announcedLock is for apt, which closes the lock file between tries but says what it waits for.
+func (v *view) announcedLock() *Finding {
+	latest := strings.Join(lastLines(v.Recent+v.Pending, 1), "")
+	if !strings.HasPrefix(latest, "Waiting for cache lock") || len(v.leaves) == 0 {
+		return nil
+	}
+	match := aptLock().FindStringSubmatch(latest)
+	if match == nil {
+		return nil
+	}
+	f := found(envelope.KindLock, v.leaves[0])
+	f.Path, f.HolderProgram = match[1], match[3]
+	f.HolderPID, _ = strconv.Atoi(match[2])
+	return f
+}
+
+func (v *view) blockedPipe() *Finding {
+	for _, p := range v.all() {
+		if hasCall(p, procinfo.CallOpenFIFO) {
+			f := found(envelope.KindPipe, p)
+			f.Variant = Unopened
+			return f
+		}
+	}
+	for w := range waiters(v.all()) {
+		// Node connects its children through socket pairs rather than pipes.
+		s := w.file.Socket
+		if w.Write && (w.file.Kind == procinfo.FilePipe || s != nil && s.Protocol == procinfo.Unix && s.Peer == "") {
+			return found(envelope.KindPipe, w.process)
+		}
+	}
+	return nil
+}
+
+// emptyPipe comes last: most readers of an empty pipe are only waiting for the real culprit.
+func (v *view) emptyPipe() *Finding {
+	if v.callsHidden() || anyRunning(v.Sample) {
+		return nil
+	}
+	for w := range waiters(v.leaves) {
+		if w.file.Kind == procinfo.FilePipe && w.direct() && !slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool {
+			return hasCall(p, procinfo.CallOther)
+		}) {
+			f := found(envelope.KindPipe, w.process)
+			f.Variant = Unwritten
+			return f
+		}
+	}
+	return nil
+}
+
+// disk wants the same thread in that state twice, since every process passes through it.
+func (v *view) disk() *Finding {
+	var f *Finding
+	pairs(v.history.before(50*time.Millisecond), v.Sample, func(before, p *procinfo.Process) {
+		if before == nil || before == p {
+			return
+		}
+		if p.State == procinfo.Disk && before.State == procinfo.Disk || slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
+			was := threadByID(before, t.ID)
+			return t.State == procinfo.Disk && was != nil && was.State == procinfo.Disk
+		}) {
+			f = found(envelope.KindDisk, p)
+		}
+	})
+	return f
+}
+
+func (v *view) watcher() *procinfo.Process {
+	for _, p := range v.all() {
+		if slices.ContainsFunc(p.Files, func(f procinfo.File) bool { return f.Kind == procinfo.FileWatcher && waitedFor(p, f.FD) }) {
+			return p
+		}
+	}
+	return nil
+}
+
+// saysWatching is for watchers that poll, which look like any sleep loop from outside.
+func (v *view) saysWatching() bool {
+	latest := strings.ToLower(strings.Join(lastLines(v.Recent+v.Pending, 8), "\n"))
+	return containsAny(latest, "watching for file changes", "waiting for file changes", "watching for changes",
+		"waiting for changes", "watch usage", "press w to show more")
+}
+
+func (v *view) watching() *Finding {
+	if p := v.watcher(); p != nil {
+		return found(envelope.KindWatching, p)
+	}
+	if v.saysWatching() && len(v.leaves) > 0 && !anyRunning(v.Sample) {
+		return found(envelope.KindWatching, v.leaves[0])
+	}
+	return nil
+}

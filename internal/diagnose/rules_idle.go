@@ -1,0 +1,105 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// This file holds the rules for a tree that waits for nothing outside itself.
+
+// closingSummary matches the last lines of pytest, jest, vitest and mocha, in that order.
+var closingSummary = lazyPattern(`^=* ?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?),? )+in [\d.]+ ?s` +
+	`|^(Ran all test suites|Jest did not exit|Tests: .*\d+ total$)` +
+	`|^(Tests +\d+ (passed|failed|skipped).*\(\d+\)$)` +
+	`|^\d+ (passing \(\d+\w+\)|failing)$`)
+
+// finished looks only at the last lines: more output means that a script has gone on to other work.
+func (v *view) finished() *Finding {
+	lines := lastLines(v.Recent+v.Pending, 60)
+	at := slices.IndexFunc(lines, func(line string) bool {
+		return containsAny(line, "pass", "fail", "error", "skipped", "est") && closingSummary().MatchString(line)
+	})
+	// Mocha prints the details of failures after its summary.
+	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 {
+		return nil
+	}
+	if f := v.awaitedReply(); f != nil && !isTestHost(f.Program) {
+		return nil
+	}
+	runner := v.leaves[0]
+	if i := slices.IndexFunc(v.all(), func(p *procinfo.Process) bool { return isTestHost(p.Name) }); i >= 0 {
+		runner = v.all()[i]
+	}
+	return found(envelope.KindFinished, runner)
+}
+
+func isTestHost(name string) bool {
+	return containsAny(name, "node", "python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
+}
+
+func (v *view) idleLeaf() *Finding {
+	if v.callsHidden() {
+		return nil // What cannot be seen may be the real wait.
+	}
+	return idle(v.leaves)
+}
+
+func (v *view) idleWrapper() *Finding {
+	if v.callsHidden() || anyRunning(v.Sample) || v.betweenChildren() ||
+		slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool { return hasCall(p, procinfo.CallOther) }) {
+		return nil
+	}
+	return idle(v.wrappers)
+}
+
+// idle prefers a deadlock to a sleep: the sleep will end, and is often a loop that waits for the other.
+func idle(processes []*procinfo.Process) *Finding {
+	if i := slices.IndexFunc(processes, deadlocked); i >= 0 {
+		return found(envelope.KindThreads, processes[i])
+	}
+	for _, p := range processes {
+		timers := timedThreads(p)
+		if len(timers) == 0 {
+			continue
+		}
+		f := found(envelope.KindSleeping, p)
+		if reason := doubtfulSleep(p, timers); reason != "" {
+			f.Kind, f.Reason = envelope.KindUnknown, reason
+		}
+		return f
+	}
+	return nil
+}
+
+func deadlocked(p *procinfo.Process) bool {
+	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
+		return !housekeeping(&t) && (t.Call != procinfo.CallFutex || t.Timed)
+	})
+}
+
+func timedThreads(p *procinfo.Process) []procinfo.Thread {
+	return slices.DeleteFunc(slices.Clone(p.Threads), func(t procinfo.Thread) bool {
+		onTimer := slices.ContainsFunc(t.Waits, func(w procinfo.Wait) bool {
+			file := p.File(w.FD)
+			return file != nil && file.Kind == procinfo.FileTimer
+		})
+		return housekeeping(&t) || !t.Timed && !onTimer && t.Call != procinfo.CallSleep
+	})
+}
+
+// doubtfulSleep knows the deadlocks that look like a wait on a timer.
+func doubtfulSleep(p *procinfo.Process, timers []procinfo.Thread) (reason string) {
+	isJVM := slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.Name == "VM Thread" })
+	short := func(t procinfo.Thread) bool { return t.Call == procinfo.CallFutex && t.Timeout <= time.Second }
+	switch {
+	case isJVM && len(timers) >= 2 && !slices.ContainsFunc(timers, func(t procinfo.Thread) bool { return !short(t) }):
+		return "its threads are deadlocked on monitors or sleep in short steps; jstack tells which"
+	case strings.HasSuffix(p.Name, ".test") && slices.ContainsFunc(timers, func(t procinfo.Thread) bool { return t.Timeout > 5*time.Minute }):
+		return "its goroutines are all blocked or asleep; go test with a shorter -timeout prints their stacks"
+	}
+	return ""
+}

@@ -1,0 +1,113 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// This file holds the rules for a tree that waits for a peer or for a client.
+
+// awaitsReply reports whether the last word on a connection was ours.
+func awaitsReply(s *procinfo.Socket) bool {
+	return s.Counted && s.Sent > 0 && (s.Received == 0 || s.SinceSend < s.SinceRecv)
+}
+
+// isClientEnd leaves out the connections that the tree's own servers accepted, and unnamed socket pairs.
+func (v *view) isClientEnd(file *procinfo.File) bool {
+	s := file.Socket
+	switch {
+	case s == nil || s.State != procinfo.Connected || v.isStdin(file):
+		return false
+	case s.Protocol == procinfo.Unix:
+		return s.Peer != ""
+	}
+	return !slices.Contains(v.ports, int(s.Local.Port()))
+}
+
+func (v *view) reply(p *procinfo.Process, s *procinfo.Socket, sending bool) *Finding {
+	f := found(envelope.KindReply, p)
+	if f.Address = s.Address(); s.Counted {
+		f.Lasted = min(s.SinceSend, s.SinceRecv, v.At)
+	}
+	if sending {
+		f.Variant = NotTaking
+	} else if s.Received > 0 && !awaitsReply(s) {
+		f.Variant = Midway
+	}
+	return f
+}
+
+// awaitedReply needs evidence that the connection is what the program waits for, since servers and
+// wrappers keep idle ones.
+func (v *view) awaitedReply() *Finding {
+	for w := range waiters(v.all()) {
+		if v.isClientEnd(w.file) && (awaitsReply(w.file.Socket) || w.Write || w.direct()) {
+			return v.reply(w.process, w.file.Socket, w.Write)
+		}
+	}
+	for _, p := range v.all() {
+		for i := range p.Files {
+			// Where calls are hidden, an unanswered request is still plain to see.
+			if file := &p.Files[i]; hidden(p) && v.isClientEnd(file) && awaitsReply(file.Socket) {
+				return v.reply(p, file.Socket, false)
+			}
+		}
+	}
+	return nil
+}
+
+func (v *view) silentPeerOfLeaf() *Finding    { return v.silentPeer(v.leaves) }
+func (v *view) silentPeerOfWrapper() *Finding { return v.silentPeer(v.wrappers) }
+
+func (v *view) silentPeer(processes []*procinfo.Process) *Finding {
+	for w := range waiters(processes) {
+		if !v.isClientEnd(w.file) {
+			continue
+		}
+		if w.Standing && w.thread.Timed {
+			// Go shows the same for a sleep beside an idle connection as for a read with a deadline.
+			f := found(envelope.KindUnknown, w.process)
+			f.Reason = "it waits either for a timer or for " + w.file.Socket.Address() + ", which is silent"
+			return f
+		}
+		return v.reply(w.process, w.file.Socket, false)
+	}
+	return nil
+}
+
+func (v *view) listening() *Finding {
+	var server *procinfo.Process
+	for _, p := range v.all() {
+		for _, file := range p.Files {
+			// Workers inherit the listener, and so may an unrelated child that never accepts.
+			if s := file.Socket; s != nil && s.Protocol == procinfo.TCP && s.State == procinfo.Listening &&
+				(server == nil || p.PID == server.Parent || waitsVisibly(p, file.FD) && !hasWaits(server)) {
+				server = p
+			}
+		}
+	}
+	if server == nil {
+		return nil
+	}
+	f := found(envelope.KindListening, server)
+	f.Ports = v.ports[:min(len(v.ports), 20)]
+	return f
+}
+
+func hasWaits(p *procinfo.Process) bool {
+	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return len(t.Waits) > 0 })
+}
+
+// localServer is a server with only a Unix socket.
+func (v *view) localServer() *Finding {
+	for w := range waiters(v.leaves) {
+		if s := w.file.Socket; s != nil && s.State == procinfo.Listening {
+			f := found(envelope.KindListening, w.process)
+			f.Ports = []int{}
+			return f
+		}
+	}
+	return nil
+}

@@ -1,0 +1,106 @@
+package diagnose
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// view is one sample, arranged for the rules that look for a wait.
+type view struct {
+	*Sample
+	history *History
+	// leaves have no children. The others are mostly wrappers, whose own timers say nothing.
+	leaves, wrappers []*procinfo.Process
+	ports            []int
+}
+
+func newView(h *History, s *Sample) *view {
+	v := &view{Sample: s, history: h, ports: Ports(s.Snapshot)}
+	parents := make(map[int]bool, len(s.Processes))
+	for i := range s.Processes {
+		parents[s.Processes[i].Parent] = true
+	}
+	for i := range s.Processes {
+		if p := &s.Processes[i]; parents[p.PID] {
+			v.wrappers = append(v.wrappers, p)
+		} else {
+			v.leaves = append(v.leaves, p)
+		}
+	}
+	slices.Reverse(v.wrappers)
+	return v
+}
+
+// all returns the leaves and then the wrappers, innermost first.
+func (v *view) all() []*procinfo.Process { return slices.Concat(v.leaves, v.wrappers) }
+
+// firstFinding tries the rules from the most specific to the least.
+func (v *view) firstFinding() *Finding {
+	for _, rule := range []func() *Finding{
+		v.stopped, v.lock, v.terminal, v.prompted, v.finished, v.blockedPipe, v.disk, v.awaitedReply,
+		v.listening, v.watching, v.silentPeerOfLeaf, v.readingStdin, v.localServer, v.idleLeaf,
+		v.silentPeerOfWrapper, v.idleWrapper, v.emptyPipe,
+	} {
+		if f := rule(); f != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// waiter is a thread's wait for one open file.
+type waiter struct {
+	process *procinfo.Process
+	thread  *procinfo.Thread
+	file    *procinfo.File
+	procinfo.Wait
+}
+
+func waiters(processes []*procinfo.Process) iter.Seq[waiter] {
+	return func(yield func(waiter) bool) {
+		for _, p := range processes {
+			for i := range p.Threads {
+				for _, wait := range p.Threads[i].Waits {
+					if file := p.File(wait.FD); file != nil && !yield(waiter{p, &p.Threads[i], file, wait}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// direct reports whether the program's first thread is blocked on this file and nothing else.
+func (w waiter) direct() bool {
+	return w.thread.ID == w.process.PID && (w.thread.Call != procinfo.CallPoll || len(w.thread.Waits) == 1 && !w.Standing)
+}
+
+func hasCall(p *procinfo.Process, call procinfo.Call) bool {
+	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.Call == call })
+}
+
+func hidden(p *procinfo.Process) bool {
+	return p.FilesHidden || len(p.Threads) == 0 || hasCall(p, procinfo.CallHidden)
+}
+
+func (v *view) callsHidden() bool { return slices.ContainsFunc(v.leaves, hidden) }
+
+// betweenChildren reports whether a shell was caught just as one child ended.
+func (v *view) betweenChildren() bool {
+	return slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool {
+		return p.Exiting || p.State == procinfo.Disk || hasCall(p, procinfo.CallChild)
+	})
+}
+
+// swallower names a program at the end of a pipeline that prints nothing until its input ends.
+func (v *view) swallower() string {
+	for _, p := range v.leaves {
+		in := p.File(0)
+		if in != nil && in.Kind == procinfo.FilePipe && in.Path != v.history.Stdin && slices.Contains([]string{"tail", "sort", "wc", "tac"}, p.Name) {
+			return p.Name
+		}
+	}
+	return ""
+}

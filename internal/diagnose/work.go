@@ -1,0 +1,147 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// Shares of one core. A sleep loop stays under the first, and a process that restarts after each
+// failed attempt under the last.
+const (
+	someWork  = 0.05
+	realWork  = 0.12
+	busyWork  = 0.3
+	heavyWork = 0.5
+)
+
+const (
+	// cpuWindow is long enough for the kernel's 10 ms ticks to mean something.
+	cpuWindow = 200 * time.Millisecond
+	// leastCPU is above what rounding to ticks can add.
+	leastCPU = 30 * time.Millisecond
+)
+
+func (s *Sample) cpu() time.Duration {
+	total := s.ReapedCPU
+	for i := range s.Processes {
+		total += s.Processes[i].CPU
+	}
+	return total
+}
+
+// cpuShare is the share of a core that the tree used, or wanted, of late. It is 0 if that work
+// had already stopped by the previous sample.
+func (h *History) cpuShare() float64 {
+	now, previous := h.last(), h.before(40*time.Millisecond)
+	if now.cpu() <= previous.cpu() && runnableShare(previous, now) < heavyWork {
+		return 0
+	}
+	earlier := h.before(cpuWindow)
+	share := 0.0
+	if used := now.cpu() - earlier.cpu(); used >= leastCPU {
+		share = float64(used) / float64(now.At-earlier.At+1)
+	}
+	// On a loaded machine a working process gets few ticks, but it is always in the queue.
+	if wanted := runnableShare(earlier, now); wanted >= heavyWork {
+		return max(share, wanted)
+	}
+	if len(h.samples) >= 3 && !slices.ContainsFunc(h.samples[len(h.samples)-3:], func(s Sample) bool { return !anyRunning(&s) }) {
+		return max(share, busyWork)
+	}
+	return share
+}
+
+func anyRunning(s *Sample) bool {
+	return slices.ContainsFunc(s.Processes, func(p procinfo.Process) bool { return isRunning(&p) })
+}
+
+func isRunning(p *procinfo.Process) bool {
+	return p.State == procinfo.Running ||
+		slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.State == procinfo.Running && !housekeeping(&t) })
+}
+
+// runnableShare is the largest share of the time for which one thread ran or wanted to.
+func runnableShare(earlier, now *Sample) float64 {
+	var most time.Duration
+	pairs(earlier, now, func(before, p *procinfo.Process) {
+		for i := range p.Threads {
+			t := &p.Threads[i]
+			if was := threadByID(before, t.ID); was != nil && !housekeeping(t) {
+				most = max(most, t.Runnable-was.Runnable)
+			} else if was == nil && t.State == procinfo.Running {
+				most = max(most, t.Runnable)
+			}
+		}
+	})
+	return min(1, float64(most)/float64(now.At-earlier.At+1))
+}
+
+// housekeeping recognises the threads that a runtime keeps ticking whatever the program does.
+func housekeeping(t *procinfo.Thread) bool {
+	for _, prefix := range []string{
+		"VM ", "G1 ", "GC ", "C1 Compiler", "C2 Compiler", "Common-Cleaner", "Finalizer", "Reference Handl", "Service Thread",
+		"Signal Dispatch", "Sweeper thread", "Monitor Deflati", "Notification Th", "Attach Listener", ".NET ", "jemalloc",
+	} {
+		if strings.HasPrefix(t.Name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// busiest returns the process that used the most CPU of late, preferring one that is running.
+func (h *History) busiest() *procinfo.Process {
+	var best *procinfo.Process
+	most := time.Duration(-1)
+	pairs(h.before(cpuWindow), h.last(), func(before, p *procinfo.Process) {
+		used := p.CPU
+		if before != nil {
+			used -= before.CPU
+		}
+		if isRunning(p) {
+			used += time.Hour
+		}
+		if used >= most {
+			best, most = p, used
+		}
+	})
+	return best
+}
+
+// fileTraffic reports whether the tree read or wrote between two samples, beyond its own output and
+// the tiny writes with which event loops wake themselves.
+func fileTraffic(earlier, now *Sample) bool {
+	const noise = 512
+	output := now.Bytes - earlier.Bytes
+	leastRead := uint64(16<<10*(now.At-earlier.At).Seconds()) + 4096
+	moved, written := false, int64(0)
+	pairs(earlier, now, func(before, p *procinfo.Process) {
+		if p.IO == nil {
+			return
+		}
+		was := procinfo.IO{}
+		if before != nil && before.IO != nil {
+			was = *before.IO
+			// A reaped child's reads are added to its parent's, and every exec reads libraries.
+			sameChildren := before.ChildFaults == p.ChildFaults
+			moved = moved || p.IO.Storage != was.Storage || offsetMoved(before, p) ||
+				sameChildren && p.IO.ReadBytes-was.ReadBytes >= leastRead
+		}
+		bytes, calls := p.IO.WriteBytes-was.WriteBytes, p.IO.WriteCalls-was.WriteCalls
+		if wakeups := p.ThreadCount > 1 && (bytes == calls || bytes == 8*calls); !wakeups {
+			written += int64(bytes)
+		}
+	})
+	// Output is counted a moment after it is written, so the two sums can differ by a little.
+	return moved || written > 0 && output == 0 || written > output+noise
+}
+
+func offsetMoved(before, p *procinfo.Process) bool {
+	return slices.ContainsFunc(p.Files, func(f procinfo.File) bool {
+		was := before.File(f.FD)
+		return f.Kind == procinfo.FileRegular && f.Offset != 0 && (was == nil || was.Path != f.Path || was.Offset != f.Offset)
+	})
+}
