@@ -32,6 +32,7 @@ const (
 	WarnLeftoverProcesses    WarningCode = "LEFTOVER_PROCESSES"
 	WarnSurvivors            WarningCode = "SURVIVORS"
 	WarnStuck                WarningCode = "STUCK"
+	WarnPatternNotMatched    WarningCode = "PATTERN_NOT_MATCHED"
 	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"
 	WarnUnreadableFile       WarningCode = "UNREADABLE_FILE"
 )

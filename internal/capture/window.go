@@ -100,3 +100,17 @@ func fromNewline(text []byte, n int64) []byte {
 	}
 	return text[start+1:]
 }
+
+// Trim returns the excerpt with at most room bytes at each end.
+func (e Excerpt) Trim(room int) Excerpt {
+	head, tail := e.Head, e.Tail
+	if e.GapBytes == 0 {
+		whole := e.joined()
+		head, tail = whole[:min(room, len(whole))], whole[min(room, len(whole)):]
+	}
+	head, tail = head[:min(room, len(head))], tail[max(0, len(tail)-room):]
+	return Excerpt{
+		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)),
+		GapLines: e.GapLines + newlines(e.Head) + newlines(e.Tail) - newlines(head) - newlines(tail),
+	}
+}

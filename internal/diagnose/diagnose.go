@@ -99,7 +99,7 @@ func (h *History) findBusy() *Finding {
 
 // findWait falls back on the samples just before, since a loop may be caught between two waits.
 func (h *History) findWait() *Finding {
-	for i := len(h.samples) - 1; i >= max(0, len(h.samples)-3); i-- {
+	for i := len(h.samples) - 1; i >= max(0, len(h.samples)-3) && h.last().At-h.samples[i].At < 1500*time.Millisecond; i-- {
 		v := newView(h, &h.samples[i])
 		f := v.firstFinding()
 		switch {

@@ -155,3 +155,11 @@ func Ports(snapshot procinfo.Snapshot) []int {
 	slices.Sort(ports)
 	return slices.Compact(ports)
 }
+
+// Ports returns the listening ports as of the last sample.
+func (h *History) Ports() []int {
+	if len(h.samples) == 0 {
+		return []int{}
+	}
+	return Ports(h.last().Snapshot)
+}

@@ -64,8 +64,8 @@ func Failure(err error) Report {
 	return r
 }
 
-// Vanished returns the report of a command whose supervisor died before it could make one.
-func Vanished(problem *Problem) Report {
+// Unfinished returns the partial report of a command whose end is not known.
+func Unfinished(problem *Problem) Report {
 	r := Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}, CompletedSteps: []string{}})
 	r.Envelope.Partial = true
 	r.Fail(problem)
@@ -100,4 +100,21 @@ func (r *Report) Cancel(sig syscall.Signal, consequence string) {
 // Warn adds a warning.
 func (r *Report) Warn(code envelope.WarningCode, message string, context *envelope.WarningContext) {
 	r.Envelope.Warnings = append(r.Envelope.Warnings, envelope.Warning{Code: code, Message: message, Context: context})
+}
+
+// Trim returns a copy for storing, with at most room bytes at each end of a stream and without
+// JSON values of more than maxJSON bytes.
+func (r Report) Trim(room, maxJSON int) Report {
+	f := fitter{Report: r.clone()}
+	for _, excerpt := range []**capture.Excerpt{&f.Stdout, &f.Stderr} {
+		if *excerpt != nil {
+			*excerpt = new((*excerpt).Trim(room))
+		}
+	}
+	for _, field := range f.jsonFields() {
+		if len(*field.value) > maxJSON {
+			f.dropJSON(field, "it is too large to store")
+		}
+	}
+	return f.Report
 }

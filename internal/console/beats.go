@@ -1,0 +1,110 @@
+package console
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// Pulse says when heartbeats come.
+type Pulse struct {
+	Off bool `json:",omitempty"`
+	// Interval is the fixed rate, or 0 to back off.
+	Interval time.Duration `json:",omitempty"`
+	// AfterSilence counts from the latest output rather than the start, as suits output that is on show.
+	AfterSilence bool `json:",omitempty"`
+}
+
+// Source is what heartbeats are about.
+type Source interface {
+	// Beat returns the present state, gap after the previous beat.
+	Beat(gap time.Duration) heartbeat.Beat
+	SilentSince() time.Time
+	// Terminal says whether a status line may be drawn, or else what the command may be asking.
+	Terminal() (free bool, prompt string)
+}
+
+// Run passes emit each beat that falls due, until stop is closed.
+func (p Pulse) Run(stop <-chan struct{}, began time.Time, source Source, emit func(heartbeat.Beat)) {
+	origin := func() time.Time {
+		if p.AfterSilence && source.SilentSince().After(began) {
+			return source.SilentSince()
+		}
+		return began
+	}
+	for !p.Off {
+		from, gap := origin(), p.Interval
+		select {
+		case <-stop:
+			return
+		case <-time.After(time.Until(from.Add(heartbeat.Next(p.Interval, time.Since(from))))):
+		}
+		if gap == 0 {
+			gap = heartbeat.Next(0, 0)
+		}
+		if origin().Equal(from) {
+			emit(source.Beat(gap))
+		}
+	}
+}
+
+// Show prints heartbeats until stop is closed: as lines or, on a terminal, as one status line.
+func (c *Console) Show(p Pulse, stop <-chan struct{}, began time.Time, source Source) {
+	if p.Off {
+		return
+	}
+	if p.AfterSilence || os.Getenv("TERM") == "dumb" || !term.IsTerminal(stderr) {
+		p.Run(stop, began, source, func(beat heartbeat.Beat) { c.Line(beat.String()) })
+		return
+	}
+	if p.Interval == 0 {
+		p.Interval = 500 * time.Millisecond
+	}
+	asked := ""
+	p.Run(stop, began, source, func(beat heartbeat.Beat) {
+		free, prompt := source.Terminal()
+		if free {
+			width, _, _ := term.GetSize(stderr)
+			c.offer(entry{status, []byte("\r" + statusLine(beat, width, os.Getenv("NO_COLOR") == "") + "\x1b[K")})
+			return
+		}
+		// The command's output is captured, so this is the only way for a person to see its question.
+		if prompt != asked && prompt != "" {
+			c.Live([]byte(text.OneLine(prompt) + " "))
+			asked = prompt
+		} else {
+			c.offer(entry{kind: keepStatus})
+		}
+	})
+}
+
+// statusLine stays narrower than the terminal, since a wrapped line cannot be redrawn.
+// It ends with a space, which sets it off from a prompt that the command may add.
+func statusLine(beat heartbeat.Beat, width int, colour bool) string {
+	if width <= 0 {
+		width = 80
+	}
+	clock, rest, _ := strings.Cut(beat.String(), "] ")
+	clock, bar := clock+"] ", ""
+	if beat.Progress != nil && beat.Progress.Percent != nil && width >= 50 {
+		const cells = 20
+		percent := int(*beat.Progress.Percent)
+		bar = fmt.Sprintf("[%-*s] %d%% ", cells, strings.Repeat("#", percent*cells/100), percent)
+	}
+	// No character takes more columns than bytes. What the command waits on matters more than its line.
+	room := width - 2 - len(clock) - len(bar)
+	if at := strings.LastIndex(rest, " | "); at >= 0 && len(rest) > room {
+		rest = strings.TrimPrefix(text.Clip(rest[:at], room-len(rest[at:]))+rest[at:], " | ")
+	}
+	rest = text.Clip(rest, room)
+	if colour {
+		return "\x1b[2m" + clock + "\x1b[0;32m" + bar + "\x1b[0m" + rest + " "
+	}
+	return clock + bar + rest + " "
+}

@@ -1,0 +1,199 @@
+// Package console owns all that timebox itself prints: heartbeats, live output and the envelope.
+package console
+
+import (
+	"io"
+	"sync"
+	"time"
+)
+
+const (
+	// maxBacklog is how much live output may wait for a slow reader before the command has to.
+	maxBacklog = 1 << 20
+	// piece keeps writes short enough to tell a slow reader from one that has stopped.
+	piece = 16 << 10
+	// stallTime is how long one piece may take before the reader counts as stopped.
+	stallTime = 200 * time.Millisecond
+	eraseLine = "\r\x1b[K"
+)
+
+// Console writes to a stream that may be closed, full or never read, without holding anyone up.
+type Console struct {
+	out io.Writer
+
+	// writing serialises writes to out, and guards the state of the screen.
+	writing     sync.Mutex
+	midLine     bool
+	statusShown bool
+
+	mu      sync.Mutex
+	queue   []entry
+	backlog int
+	// busySince is when the present write began, or zero if the queue is not being worked on.
+	busySince time.Time
+	// progress is closed and replaced whenever a write ends.
+	progress chan struct{}
+	// deadline, if set, is when live output stops waiting for the reader.
+	deadline time.Time
+	// unwritten counts the live output that has not reached the reader, queued or dropped.
+	unwritten  int64
+	used       bool
+	usedStatus bool
+	closed     bool
+}
+
+type kind uint8
+
+const (
+	raw kind = iota
+	line
+	status
+	// keepStatus leaves the status line on the screen, since a prompt may have been added to it.
+	keepStatus
+)
+
+type entry struct {
+	kind kind
+	text []byte
+}
+
+// New returns a Console that writes to out.
+func New(out io.Writer) *Console { return &Console{out: out, progress: make(chan struct{})} }
+
+// Line prints text on a line of its own, or drops it if the reader is behind. It never blocks.
+func (c *Console) Line(text string) { c.offer(entry{line, []byte(text + "\n")}) }
+
+func (c *Console) offer(e entry) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.stalled() && c.backlog < maxBacklog {
+		c.usedStatus = c.usedStatus || e.kind == status
+		c.enqueue(e)
+	}
+}
+
+func (c *Console) stalled() bool { return !c.busySince.IsZero() && time.Since(c.busySince) > stallTime }
+
+func (c *Console) enqueue(e entry) {
+	if c.closed {
+		return
+	}
+	c.queue, c.backlog, c.used = append(c.queue, e), c.backlog+len(e.text), true
+	if c.busySince.IsZero() {
+		c.busySince = time.Now()
+		go c.work()
+	}
+}
+
+// Live prints a copy of the command's output. It waits for a slow reader, but drops what a stopped
+// one has no room for.
+func (c *Console) Live(text []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unwritten += int64(len(text))
+	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, stallTime) {
+		n := min(len(text), piece)
+		c.enqueue(entry{raw, append([]byte(nil), text[:n]...)})
+		text = text[n:]
+	}
+}
+
+// waitWhile reports whether the condition ended before a write took too long or the deadline passed.
+func (c *Console) waitWhile(condition func() bool, patience time.Duration) bool {
+	for condition() {
+		wait := time.Until(c.busySince.Add(patience))
+		if !c.deadline.IsZero() {
+			wait = min(wait, time.Until(c.deadline))
+		}
+		if wait <= 0 {
+			return false
+		}
+		progress := c.progress
+		c.mu.Unlock()
+		select {
+		case <-progress:
+		case <-time.After(wait):
+		}
+		c.mu.Lock()
+	}
+	return true
+}
+
+// Hurry sets a time after which nothing waits for the reader any more. The earliest one counts.
+func (c *Console) Hurry(deadline time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.deadline.IsZero() || deadline.Before(c.deadline) {
+		c.deadline = deadline
+		c.notify()
+	}
+}
+
+func (c *Console) notify() {
+	close(c.progress)
+	c.progress = make(chan struct{})
+}
+
+func (c *Console) work() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for len(c.queue) > 0 {
+		e := c.queue[0]
+		c.queue[0], c.queue, c.busySince = entry{}, c.queue[1:], time.Now()
+		c.mu.Unlock()
+		_ = c.write(e) // A broken stream loses what is sent to it, and nobody could be told.
+		c.mu.Lock()
+		if c.backlog -= len(e.text); e.kind == raw {
+			c.unwritten -= int64(len(e.text))
+		}
+		c.notify()
+	}
+	c.busySince = time.Time{}
+}
+
+func (c *Console) write(e entry) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	text := e.text
+	switch {
+	case e.kind == keepStatus:
+		c.midLine, c.statusShown = false, false
+		return nil
+	case c.statusShown && e.kind != status:
+		text = append([]byte(eraseLine), text...)
+	case c.midLine && e.kind != raw:
+		text = append([]byte{'\n'}, text...)
+	}
+	c.statusShown = e.kind == status
+	if len(e.text) > 0 || e.kind != raw {
+		c.midLine = e.kind == raw && text[len(text)-1] != '\n'
+	}
+	_, err := c.out.Write(text)
+	return err
+}
+
+// Write prints the command's own bytes at once. Unlike Live it blocks and fails as a pipe would.
+func (c *Console) Write(text []byte) (int, error) {
+	if err := c.write(entry{raw, text}); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// Close clears the status line and waits for what is queued, as long as the reader keeps reading.
+// It returns how many bytes of live output were lost.
+func (c *Console) Close() (lost int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	patience := stallTime / 4
+	if c.unwritten > 0 {
+		patience = stallTime
+	}
+	if c.usedStatus {
+		c.enqueue(entry{kind: raw})
+	}
+	c.closed = true
+	c.waitWhile(func() bool { return !c.busySince.IsZero() }, patience)
+	c.queue = nil
+	return c.unwritten
+}

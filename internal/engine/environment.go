@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	deadlineVariable = "TIMEBOX_DEADLINE_MS"
+	tokenVariable    = "TIMEBOX_RESUME_TOKEN"
+)
+
+var noPagers = []string{"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER="}
+
+// noPrompts uses "false" as the editor, because one that succeeds would approve text that nobody saw.
+// A merge needs no editor, since its message is complete.
+var noPrompts = []string{
+	"CI=1", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never",
+	"EDITOR=false", "VISUAL=false", "GIT_EDITOR=false", "GIT_SEQUENCE_EDITOR=false", "GIT_MERGE_AUTOEDIT=no",
+	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "TF_INPUT=0", "COMPOSER_NO_INTERACTION=1",
+}
+
+type environment []string
+
+func (e environment) index(name string) int {
+	return slices.IndexFunc(e, func(entry string) bool {
+		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
+	})
+}
+
+func (e *environment) unset(name string) {
+	for i := e.index(name); i >= 0; i = e.index(name) {
+		*e = slices.Delete(*e, i, i+1)
+	}
+}
+
+func (e *environment) set(entries ...string) {
+	for _, entry := range entries {
+		name, _, _ := strings.Cut(entry, "=")
+		e.unset(name)
+		*e = append(*e, entry)
+	}
+}
+
+// commandEnvironment returns the host's environment with the few changes that the spec calls for.
+func commandEnvironment(spec *Spec, inherited []string, began time.Time) []string {
+	env := environment(slices.Clone(inherited))
+	if env.index("PYTHONUNBUFFERED") < 0 {
+		env.set("PYTHONUNBUFFERED=1")
+	}
+	if spec.Timeout > 0 {
+		deadline := began.Add(spec.Timeout).UnixMilli()
+		if i := env.index(deadlineVariable); i >= 0 {
+			if outer, err := strconv.ParseInt(env[i][len(deadlineVariable)+1:], 10, 64); err == nil && outer > 0 {
+				deadline = min(deadline, outer)
+			}
+		}
+		env.set(deadlineVariable + "=" + strconv.FormatInt(deadline, 10))
+	}
+	if env.unset(tokenVariable); spec.ResumeToken != "" {
+		env.set(tokenVariable + "=" + spec.ResumeToken)
+	}
+	if spec.PTY || spec.NonInteractive {
+		env.set(noPagers...)
+	}
+	if spec.PTY {
+		env.set("TERM=dumb")
+	}
+	if spec.NonInteractive {
+		env.set(noPrompts...)
+	}
+	return env
+}

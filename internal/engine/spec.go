@@ -1,0 +1,105 @@
+// Package engine supervises one command: it keeps the clock, collects the output, ends the tree
+// and reports. The supervisor process and the public run package are thin layers over it.
+package engine
+
+import (
+	"io"
+	"syscall"
+	"time"
+
+	"github.com/timebox/timebox/internal/capture"
+)
+
+// Spec says what to run and under which rules. A limit of 0 is off.
+type Spec struct {
+	Command []string
+	Dir     string `json:",omitempty"`
+
+	Timeout        time.Duration `json:",omitempty"`
+	ConnectTimeout time.Duration `json:",omitempty"`
+	IdleTimeout    time.Duration `json:",omitempty"`
+	StallTimeout   time.Duration `json:",omitempty"`
+	// ReadyTimeout runs until [Run.Ready] is called.
+	ReadyTimeout time.Duration `json:",omitempty"`
+
+	// Signal is the first signal; 0 is TERM.
+	Signal syscall.Signal `json:",omitempty"`
+	// KillAfter is the grace before KILL. 0 picks it by the limit, and [Never] sends no KILL.
+	KillAfter       time.Duration `json:",omitempty"`
+	KillLeftovers   bool          `json:",omitempty"`
+	TimeoutExitCode int           `json:",omitempty"`
+	PreserveStatus  bool          `json:",omitempty"`
+
+	Merge          bool   `json:",omitempty"`
+	PTY            bool   `json:",omitempty"`
+	NonInteractive bool   `json:",omitempty"`
+	ResumeToken    string `json:",omitempty"`
+
+	Filter      capture.Filter `json:",omitzero"`
+	Select      string         `json:",omitempty"`
+	StepPattern string         `json:",omitempty"`
+	// Room is how much of each stream's head and tail to keep.
+	Room int
+	// Stable keeps pids and measured times out of messages.
+	Stable bool `json:",omitempty"`
+	// Job means that nobody waits for this run, so the tree is looked at only when needed.
+	Job bool `json:",omitempty"`
+}
+
+// DefaultTimeout, with its grace, ends inside the 120 s that common agent harnesses give a call.
+const DefaultTimeout = 110 * time.Second
+
+// Never is the KillAfter that sends no KILL.
+const Never time.Duration = -1
+
+// The indexes of the two streams.
+const (
+	Stdout = 0
+	Stderr = 1
+)
+
+// NoStdin gives the command an empty stdin.
+const NoStdin = -1
+
+// Host connects a run to the process that it runs in.
+type Host struct {
+	// Began is when the call began. The overall limit counts from there.
+	Began time.Time
+	Env   []string
+	// Stdin is a descriptor, or NoStdin.
+	Stdin int
+	// Adopt lets the run reap every child of this process and take over orphans.
+	Adopt bool
+	// CallerGroup, if not 0, is the process group with which the command shares the terminal.
+	CallerGroup int
+
+	// Copy gets each stream's raw bytes. As with a pipe, a slow writer slows the command and an
+	// error fails the command's next write. So does the closing of ReaderGone.
+	Copy       [2]io.Writer
+	ReaderGone [2]<-chan struct{}
+	// Tap gets all raw bytes. It may be called for both streams at once.
+	Tap func(stream int, raw []byte)
+	// OnSignal reports each signal that is sent to the tree. It must not block.
+	OnSignal func(sig syscall.Signal)
+}
+
+func (s *Spec) firstSignal() syscall.Signal {
+	if s.Signal == 0 {
+		return syscall.SIGTERM
+	}
+	return s.Signal
+}
+
+// cancelGrace is the default grace where no limit fired.
+const cancelGrace = 2 * time.Second
+
+// grace returns the wait between the first signal and KILL, given the limit that fired, or 0.
+func (s *Spec) grace(limit time.Duration) time.Duration {
+	switch {
+	case s.KillAfter > 0:
+		return s.KillAfter
+	case limit == 0:
+		return cancelGrace
+	}
+	return min(max(limit/4, 500*time.Millisecond), 5*time.Second)
+}

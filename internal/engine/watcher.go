@@ -1,0 +1,211 @@
+package engine
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/tree"
+)
+
+// watcher samples the tree on a goroutine of its own, so that a slow look never holds up the clock.
+type watcher struct {
+	run     *Run
+	history diagnose.History
+	// lastAt is when the latest sample began, and cost how long samples have been taking.
+	lastAt time.Time
+	cost   time.Duration
+
+	asked  chan question
+	stop   chan struct{}
+	fired  chan limit
+	latest atomic.Pointer[observation]
+	opaque atomic.Pointer[string]
+}
+
+// observation is the result of a deep look.
+type observation struct {
+	finding diagnose.Finding
+	ports   []int
+	at      time.Time
+	cost    time.Duration
+}
+
+type question struct {
+	// patient allows the time that it takes to tell work from waiting without earlier samples.
+	patient bool
+	answer  chan *observation
+}
+
+func newWatcher(r *Run) *watcher {
+	w := &watcher{run: r, lastAt: r.started, asked: make(chan question), stop: make(chan struct{}), fired: make(chan limit, 1)}
+	go w.loop()
+	return w
+}
+
+func (w *watcher) loop() {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		if at, ok := w.nextSample(); ok {
+			timer.Reset(time.Until(at))
+		} else {
+			timer.Stop()
+		}
+		select {
+		case <-w.stop:
+			return
+		case q := <-w.asked:
+			q.answer <- w.answer(q.patient)
+		case <-timer.C:
+			// The idle limit may have moved on since the timer was set.
+			if at, ok := w.nextSample(); ok && time.Until(at) <= 0 {
+				w.sample(w.depth())
+			}
+		}
+		if fired, ok := w.ownLimit(); ok && !w.lastAt.Before(fired.at) {
+			w.latest.Store(w.observe())
+			w.fired <- fired
+			return
+		}
+	}
+}
+
+// period is the time between routine samples, or 0 for none.
+func (w *watcher) period() time.Duration {
+	// Sampling takes at most this share of a core, unless a limit needs more.
+	const share = 500
+	period := max(time.Second, share*w.cost)
+	needed := !w.run.spec.Job
+	for _, d := range []time.Duration{w.run.spec.ConnectTimeout, w.run.spec.StallTimeout} {
+		if d > 0 {
+			period, needed = min(period, max(d/5, 50*time.Millisecond, min(d/2, 20*w.cost))), true
+		}
+	}
+	if !needed {
+		return 0
+	}
+	return period
+}
+
+// nextSample plans the routine samples, one for each limit of our own, and a few before the
+// clock's next limit so that the diagnosis is ready when that falls.
+func (w *watcher) nextSample() (next time.Time, ok bool) {
+	consider := func(at time.Time) {
+		if at.After(w.lastAt) && (!ok || at.Before(next)) {
+			next, ok = at, true
+		}
+	}
+	if period := w.period(); period > 0 {
+		consider(w.lastAt.Add(period + w.cost))
+	}
+	if own, pending := w.ownLimit(); pending {
+		consider(own.at)
+	}
+	if due, pending := w.run.nextLimit(); pending {
+		final := due.at.Add(-2*w.cost - 4*time.Millisecond)
+		consider(final)
+		for _, ahead := range []time.Duration{1000, 500, 230, 110} {
+			if at := final.Add(-ahead * time.Millisecond); ahead*time.Millisecond > w.cost && at.Sub(w.lastAt) > 30*time.Millisecond {
+				consider(at)
+			}
+		}
+		if !ok && due.code == envelope.IdleTimeout {
+			// Output may yet move the limit, and nothing else would wake us.
+			consider(w.lastAt.Add(due.length / 2))
+		}
+	}
+	return next, ok
+}
+
+// ownLimit returns the earlier of the limits that only sampling can see.
+func (w *watcher) ownLimit() (earliest limit, ok bool) {
+	spec, started := &w.run.spec, w.run.started
+	if spec.StallTimeout > 0 && procinfo.SeesFileTraffic {
+		earliest, ok = limit{envelope.Stalled, spec.StallTimeout, started.Add(w.history.LastActive() + spec.StallTimeout)}, true
+	}
+	if since, connecting := w.history.Connecting(); connecting && spec.ConnectTimeout > 0 {
+		if at := started.Add(since + spec.ConnectTimeout); !ok || !at.After(earliest.at) {
+			earliest, ok = limit{envelope.ConnectTimeout, spec.ConnectTimeout, at}, true
+		}
+	}
+	return earliest, ok
+}
+
+func (w *watcher) depth() procinfo.Depth {
+	soon := time.Now().Add(300*time.Millisecond + 4*w.cost)
+	if due, ok := w.run.nextLimit(); ok && due.at.Before(soon) {
+		return procinfo.Deep
+	}
+	if own, ok := w.ownLimit(); ok && time.Until(own.at) <= 0 {
+		return procinfo.Deep
+	}
+	return procinfo.Activity
+}
+
+func (w *watcher) sample(depth procinfo.Depth) {
+	r := w.run
+	if w.lastAt.Equal(r.started) && r.host.Stdin != NoStdin && !r.spec.NonInteractive {
+		w.history.Stdin = procinfo.Identify(r.host.Stdin)
+	}
+	w.lastAt = time.Now()
+	s := diagnose.Sample{At: w.lastAt.Sub(r.started)}
+	if r.tree.Adopts() {
+		s.ReapedCPU = tree.ReapedCPU()
+	}
+	s.Snapshot = procinfo.Inspect(r.tree.Members(), depth)
+	r.output.describe(&s)
+	w.history.Add(s)
+	if why := s.Opaque(); why != "" {
+		w.opaque.Store(&why)
+	}
+	w.cost = max(time.Since(w.lastAt), w.cost/2)
+	if depth == procinfo.Deep && !isClosed(w.stop) {
+		w.latest.Store(w.observe())
+	}
+}
+
+func (w *watcher) observe() *observation {
+	return &observation{finding: w.history.Diagnose(), ports: w.history.Ports(), at: time.Now(), cost: w.cost}
+}
+
+func (w *watcher) answer(patient bool) *observation {
+	const step = 110 * time.Millisecond
+	if now := time.Since(w.run.started); patient && !w.history.HasSampleBetween(now-1500*time.Millisecond, now-step) {
+		for range 2 {
+			w.sample(procinfo.Activity)
+			time.Sleep(step)
+		}
+	}
+	w.sample(procinfo.Deep)
+	return w.latest.Load()
+}
+
+// look returns an observation no older than fresh if it can get one within patience,
+// else the latest if that is still of use, else nil.
+func (w *watcher) look(fresh, patience time.Duration) *observation {
+	latest := w.latest.Load()
+	if latest != nil && time.Since(latest.at) <= fresh+2*latest.cost {
+		return latest
+	}
+	q := question{patient: patience > 300*time.Millisecond, answer: make(chan *observation, 1)}
+	timeout := time.NewTimer(patience)
+	defer timeout.Stop()
+	for asked := w.asked; ; {
+		select {
+		case asked <- q:
+			asked = nil
+			continue
+		case answer := <-q.answer:
+			return answer
+		case <-timeout.C:
+		case <-w.stop:
+		}
+		if latest = w.latest.Load(); latest != nil && time.Since(latest.at) < 2*time.Second+4*latest.cost {
+			return latest
+		}
+		return nil
+	}
+}
