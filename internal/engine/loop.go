@@ -174,18 +174,14 @@ func (r *Run) terminate(sig syscall.Signal, grace time.Duration) {
 	if r.state == running {
 		close(r.watcher.stop)
 	}
-	killAt := time.Now().Add(grace)
 	if sig == syscall.SIGKILL {
-		killAt = time.Now()
-	} else if r.state != terminating {
+		grace = 0
+	}
+	if killAt := time.Now().Add(grace); r.state == terminating {
+		r.killAt = earlier(r.killAt, killAt)
+	} else if r.state, r.sent, r.killAt = terminating, sig, killAt; sig != syscall.SIGKILL {
 		r.announce(sig)
 		r.tree.Signal(sig)
-	}
-	if r.state != terminating || killAt.Before(r.killAt) {
-		r.killAt = killAt
-	}
-	if r.state != terminating {
-		r.state, r.sent = terminating, sig
 	}
 	r.wake = earlier(r.killAt, time.Now().Add(r.pollTime()))
 }
@@ -204,7 +200,7 @@ func earlier(a, b time.Time) time.Time {
 
 func (r *Run) announce(sig syscall.Signal) {
 	if r.host.OnSignal != nil {
-		r.host.OnSignal(sig)
+		r.host.OnSignal(sig, r.killAt)
 	}
 }
 

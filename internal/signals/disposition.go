@@ -19,16 +19,6 @@ func Ignore(sig syscall.Signal) {
 	setDisposition(sig, ignoreAction)
 }
 
-// KeepIgnored ignores QUIT and PIPE again if this process inherited them as ignored, so that its
-// children inherit that too. The Go runtime does so only for HUP and INT.
-func KeepIgnored() {
-	for _, sig := range []syscall.Signal{syscall.SIGQUIT, syscall.SIGPIPE} {
-		if InheritedIgnored(sig) {
-			signal.Ignore(sig)
-		}
-	}
-}
-
 // Catch relays to c those of the signals that are not ignored. Catching an ignored one would undo nohup.
 func Catch(c chan<- os.Signal, wanted ...syscall.Signal) {
 	for _, sig := range wanted {
@@ -54,3 +44,6 @@ func Suspend(c chan<- os.Signal) {
 	raise(syscall.SIGTSTP)
 	signal.Notify(c, syscall.SIGTSTP)
 }
+
+// Default gives sig its default action. It is for signals that the Go runtime does not handle.
+func Default(sig syscall.Signal) { setDisposition(sig, defaultAction) }

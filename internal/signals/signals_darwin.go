@@ -1,6 +1,7 @@
 package signals
 
 import (
+	"os/signal"
 	"syscall"
 	"time"
 	"unsafe"
@@ -30,3 +31,6 @@ func raise(sig syscall.Signal) {
 }
 
 func disableCore() { _ = syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}) }
+
+// InheritedIgnored reports whether sig was ignored when this process started. It can tell only for HUP and INT.
+func InheritedIgnored(sig syscall.Signal) bool { return signal.Ignored(sig) }

@@ -1,0 +1,97 @@
+// Package port frees a TCP port by ending the processes that listen on it.
+package port
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/tree"
+)
+
+const (
+	grace = 2 * time.Second
+	// giveUp ends the fight with a listener that is restarted as fast as it is killed.
+	giveUp = grace + 2*time.Second
+)
+
+// Result lists the listeners that were seen, and those of them that were signalled.
+type Result struct{ Seen, Signalled []procinfo.Process }
+
+// Find returns the listeners on a port. It fails if there is one that cannot be seen.
+func Find(port int) ([]procinfo.Process, error) {
+	// A listener that is just exiting has closed its files but not yet its socket.
+	for range 3 {
+		holders, busy, err := procinfo.Listeners(port)
+		if err != nil {
+			return nil, report.Problemf(envelope.PortBusy, "cannot see who listens on port %d: %v", port, err)
+		}
+		if !busy || len(holders) > 0 {
+			return holders, nil
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return nil, report.Problemf(envelope.PortBusy, "port %d is held by a process that cannot be seen from here", port).
+		Suggest("It may belong to another user or container; use another port.")
+}
+
+// Free sends the listeners TERM, and KILL after a grace, and returns when the port is free.
+func Free(ctx context.Context, port int) (Result, error) {
+	var result Result
+	for began := time.Now(); ; {
+		holders, err := Find(port)
+		if err != nil || len(holders) == 0 {
+			return result, err
+		}
+		fresh := slices.DeleteFunc(slices.Clone(holders), func(p procinfo.Process) bool { return contains(result.Seen, p) })
+		result.Seen = append(result.Seen, fresh...)
+		if i := slices.IndexFunc(fresh, isProtected); i >= 0 {
+			return result, busy(port, fresh[i], "which is pid 1 or started this call, and so is left alone")
+		}
+		sequence := []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT}
+		if elapsed := time.Since(began); elapsed > giveUp {
+			return result, busy(port, holders[0], "which does not die or keeps being restarted")
+		} else if elapsed > grace {
+			fresh, sequence = holders, []syscall.Signal{syscall.SIGKILL}
+		}
+		for _, p := range fresh {
+			if err := tree.Send(p, sequence...); errors.Is(err, syscall.EPERM) {
+				return result, busy(port, p, "which this user may not signal")
+			} else if !contains(result.Signalled, p) {
+				result.Signalled = append(result.Signalled, p)
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return result, ctx.Err()
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+}
+
+func contains(processes []procinfo.Process, p procinfo.Process) bool {
+	return slices.ContainsFunc(processes, func(other procinfo.Process) bool { return other.Same(&p) })
+}
+
+func busy(port int, p procinfo.Process, why string) error {
+	return report.Problemf(envelope.PortBusy, "port %d is held by %s, %s", port, text.Process(p.Name, p.PID), why).
+		Suggest("Use another port, or stop that process by other means.")
+}
+
+func isProtected(p procinfo.Process) bool {
+	for pid := os.Getpid(); pid > 1; {
+		if pid == p.PID {
+			return true
+		}
+		ancestor, _ := procinfo.Get(pid)
+		pid = ancestor.Parent
+	}
+	return p.PID <= 1
+}

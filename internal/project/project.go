@@ -1,0 +1,159 @@
+// Package project finds the scripts that a project's files define. It reads files and runs nothing.
+package project
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/timebox/timebox/internal/report"
+)
+
+// Script is a named task.
+type Script struct {
+	Name string
+	// Source is the file that defines it.
+	Source string
+	// The command is before, the caller's arguments, and after. separator goes before any arguments.
+	before, after []string
+	separator     string
+}
+
+// Command returns the words that run the script. None of them is ever read by a shell of ours.
+func (s Script) Command(args []string) []string {
+	if len(args) > 0 && s.separator != "" {
+		args = append([]string{s.separator}, args...)
+	}
+	return slices.Concat(s.before, args, s.after)
+}
+
+// file is a project file, decoded to UTF-8 with plain newlines.
+type file struct {
+	dir, name string
+	text      []byte
+}
+
+func (f file) problem(line int, cause string) error {
+	return report.Invalid("%s:%d: %s", filepath.Join(f.dir, f.name), line, cause)
+}
+
+// sources are in order of precedence. Of each source's names, the first that exists is read.
+var sources = []struct {
+	names []string
+	read  func(file) ([]Script, error)
+}{
+	{[]string{"package.json"}, packageScripts},
+	{[]string{"go.mod"}, goScripts},
+	{[]string{"Cargo.toml"}, cargoScripts},
+	{[]string{"pyproject.toml"}, pythonScripts},
+	{[]string{"GNUmakefile", "makefile", "Makefile"}, makeScripts},
+	{[]string{"justfile", ".justfile"}, justScripts},
+}
+
+// Detect lists the scripts of the project in dir. Where two have one name, the earlier source wins.
+func Detect(dir string) ([]Script, error) {
+	entries, err := os.ReadDir(cmp.Or(dir, "."))
+	if err != nil {
+		return nil, report.Invalid("cannot read the folder %q: %v", dir, errors.Unwrap(err))
+	}
+	var scripts []Script
+	taken := make(map[string]bool)
+	for _, source := range sources {
+		f := file{dir: dir, name: findName(entries, source.names)}
+		if info, err := os.Stat(filepath.Join(dir, f.name)); f.name == "" || err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		raw, err := os.ReadFile(filepath.Join(dir, f.name))
+		if err != nil {
+			return nil, report.Invalid("cannot read %s: %v", filepath.Join(dir, f.name), errors.Unwrap(err))
+		}
+		f.text = decode(raw)
+		found, err := source.read(f)
+		if err != nil {
+			return nil, err
+		}
+		for _, script := range found {
+			if script.Source = f.name; !taken[script.Name] {
+				scripts, taken[script.Name] = append(scripts, script), true
+			}
+		}
+	}
+	return scripts, nil
+}
+
+// findName prefers an exact name to one in another letter case.
+func findName(entries []os.DirEntry, names []string) string {
+	for _, equal := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		for _, name := range names {
+			if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return equal(e.Name(), name) }); i >= 0 {
+				return entries[i].Name()
+			}
+		}
+	}
+	return ""
+}
+
+// decode undoes what editors add: a byte-order mark, UTF-16, and CRLF or CR line ends.
+func decode(raw []byte) []byte {
+	var order binary.ByteOrder
+	if bytes.HasPrefix(raw, []byte{0xff, 0xfe}) {
+		order = binary.LittleEndian
+	} else if bytes.HasPrefix(raw, []byte{0xfe, 0xff}) {
+		order = binary.BigEndian
+	}
+	if order != nil {
+		units := make([]uint16, len(raw)/2)
+		for i := range units {
+			units[i] = order.Uint16(raw[2*i:])
+		}
+		raw = []byte(string(utf16.Decode(units)))
+	}
+	raw = bytes.ReplaceAll(bytes.TrimPrefix(raw, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
+}
+
+// Find returns the script of that name or, failing that, the only one that differs in letter case alone.
+func Find(scripts []Script, name string) (Script, bool) {
+	var similar []Script
+	for _, script := range scripts {
+		if script.Name == name {
+			return script, true
+		}
+		if strings.EqualFold(script.Name, name) {
+			similar = append(similar, script)
+		}
+	}
+	if len(similar) != 1 {
+		return Script{}, false
+	}
+	return similar[0], true
+}
+
+func exists(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
+// named returns a script that is run by giving its name to a program, even if the name looks like a flag.
+func named(name string, program ...string) Script {
+	if strings.HasPrefix(name, "-") {
+		program = append(slices.Clone(program), "--")
+	}
+	return Script{Name: name, before: append(slices.Clone(program), name)}
+}
+
+func goScripts(file) ([]Script, error) {
+	var scripts []Script
+	for _, name := range []string{"build", "test", "vet"} {
+		script := named(name, "go")
+		script.after = []string{"./..."}
+		scripts = append(scripts, script)
+	}
+	return scripts, nil
+}

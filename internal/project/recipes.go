@@ -1,0 +1,105 @@
+package project
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// makeScripts reads the targets that are written out. Asking make would run $(shell ...).
+func makeScripts(f file) ([]Script, error) {
+	program := []string{"make"}
+	if !slices.Contains([]string{"GNUmakefile", "makefile", "Makefile"}, f.name) {
+		program = append(program, "-f", f.name)
+	}
+	var scripts []Script
+	defining, definedAt, continued := 0, 0, ""
+	for i, line := range strings.Split(string(f.text), "\n") {
+		if start, goesOn := strings.CutSuffix(line, `\`); goesOn {
+			continued += start + " "
+			continue
+		}
+		line, continued = continued+line, ""
+		words := strings.Fields(line)
+		switch {
+		case len(words) == 0 || line[0] == '\t':
+		case slices.Contains(words[:min(len(words), 2)], "define") && !strings.Contains(line, ":"),
+			words[0] == "define":
+			defining, definedAt = defining+1, i+1
+		case words[0] == "endef":
+			defining--
+		case defining <= 0:
+			for _, target := range makeTargets(line) {
+				scripts = append(scripts, named(target, program...))
+			}
+		}
+	}
+	if defining > 0 {
+		return nil, f.problem(definedAt, "define without endef")
+	}
+	return scripts, nil
+}
+
+// makeTargets leaves out what is not a task: variables, patterns, special targets and build products.
+func makeTargets(line string) []string {
+	line, _, _ = strings.Cut(line, "#")
+	left, right, isRule := strings.Cut(line, ":")
+	if !isRule || strings.ContainsAny(left, `=("'`) || strings.HasPrefix(strings.TrimLeft(right, ":"), "=") {
+		return nil
+	}
+	targets := strings.Fields(left)
+	if len(targets) > 0 && slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "else", "include", "-include", "vpath"}, targets[0]) {
+		return nil
+	}
+	return slices.DeleteFunc(targets, func(target string) bool {
+		return target[0] == '.' || strings.ContainsAny(target, `%$\&*`) || slices.Contains([]string{".o", ".a", ".so", ".c", ".h"}, filepath.Ext(target))
+	})
+}
+
+// justScripts reads the public recipes and aliases.
+func justScripts(f file) ([]Script, error) {
+	var scripts []Script
+	private, quote := false, ""
+	for line := range strings.SplitSeq(string(f.text), "\n") {
+		inString := quote != ""
+		if indented := line != "" && unicode.IsSpace(rune(line[0])); inString || !indented && !strings.HasPrefix(line, "#") {
+			quote = openQuote(line, quote)
+		}
+		if strings.HasPrefix(line, "[") {
+			private = private || strings.Contains(line, "private")
+		}
+		if name := recipeName(line); name != "" && !inString {
+			if !private && name[0] != '_' {
+				scripts = append(scripts, named(name, "just"))
+			}
+			private = false
+		}
+	}
+	return scripts, nil
+}
+
+// openQuote returns the triple quote that is open after line, given the one that was open before.
+func openQuote(line, open string) string {
+	for _, quote := range []string{`"""`, "'''", "```"} {
+		if strings.Count(line, quote)%2 == 1 && open == quote {
+			return ""
+		} else if strings.Count(line, quote)%2 == 1 && open == "" {
+			return quote
+		}
+	}
+	return open
+}
+
+func recipeName(line string) string {
+	line = strings.TrimPrefix(line, "@")
+	rest := strings.TrimLeftFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' })
+	name := line[:len(line)-len(rest)]
+	if words := strings.Fields(rest); name == "alias" && len(words) >= 2 && words[1] == ":=" {
+		return words[0]
+	}
+	if _, after, found := strings.Cut(rest, ":"); !found || strings.HasPrefix(after, "=") || name == "import" || name == "mod" {
+		return ""
+	}
+	return name
+}

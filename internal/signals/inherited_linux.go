@@ -1,0 +1,66 @@
+package signals
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os/signal"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// InheritedIgnored reports whether sig was ignored when this process started.
+//
+// The Go runtime replaces most dispositions before main runs, and os/signal tells only of HUP and INT.
+// The runtime does keep the old ones in a table, which is found here through the binary's own symbols.
+// Without those, as in a stripped binary, the answer is os/signal's.
+func InheritedIgnored(sig syscall.Signal) bool {
+	if table := inheritedHandlers(); table != nil {
+		return table[sig] == ignoreAction
+	}
+	return signal.Ignored(sig)
+}
+
+type handlerTable [Last + 1]uint64
+
+var inheritedHandlers = sync.OnceValue(func() *handlerTable {
+	fd, err := unix.Open("/proc/self/exe", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	size, _ := unix.Seek(fd, 0, unix.SEEK_END)
+	image, err := unix.Mmap(fd, 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = unix.Munmap(image) }()
+	return (*handlerTable)(unsafe.Add(nil, symbolAddress(image, "runtime.fwdSig", uint64(unsafe.Sizeof(handlerTable{})))))
+})
+
+// symbolAddress finds a symbol in a 64-bit, little-endian ELF executable that is loaded at a fixed
+// address, or returns 0. debug/elf would decode every symbol, which takes as long as all the rest of a start.
+func symbolAddress(image []byte, name string, size uint64) uint64 {
+	const sectionSize, symbolSize, typeExecutable, typeSymbols = 64, 24, 2, 2
+	le := binary.LittleEndian
+	if !bytes.HasPrefix(image, []byte("\x7fELF\x02\x01")) || le.Uint16(image[16:]) != typeExecutable {
+		return 0
+	}
+	header := func(index int) []byte { return image[le.Uint64(image[40:]):][index*sectionSize:] }
+	content := func(index int) []byte { return image[le.Uint64(header(index)[24:]):][:le.Uint64(header(index)[32:])] }
+	for section := range int(le.Uint16(image[60:])) {
+		if le.Uint32(header(section)[4:]) != typeSymbols {
+			continue
+		}
+		symbols, names := content(section), content(int(le.Uint32(header(section)[40:])))
+		// Variables come last.
+		for at := len(symbols) - symbolSize; at >= 0; at -= symbolSize {
+			if le.Uint64(symbols[at+16:]) == size && bytes.HasPrefix(names[le.Uint32(symbols[at:]):], []byte(name+"\x00")) {
+				return le.Uint64(symbols[at+8:])
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,137 @@
+package supervisor
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/fds"
+	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// Cancelling are the signals that cancel a call.
+var Cancelling = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
+
+// supervisor is the state of the supervisor process.
+type supervisor struct {
+	Request
+	link    *link
+	console *console.Console
+	run     *engine.Run
+	// direct gets the signals that are sent to this process rather than to the front.
+	direct chan os.Signal
+	// cancelled is closed at the first cancelling signal, or the front's death.
+	cancelled chan struct{}
+	cancel    func()
+}
+
+// Main is the whole life of a supervisor process. It returns the exit code, which nobody relies on.
+func Main(linkFD int) int {
+	syscall.CloseOnExec(linkFD)
+	s := &supervisor{link: newLink(linkFD), console: console.Stderr(), direct: make(chan os.Signal, 4), cancelled: make(chan struct{})}
+	s.cancel = sync.OnceFunc(func() { close(s.cancelled) })
+	signals.Catch(s.direct, Cancelling...)
+
+	var nothing report.Report
+	m, alive := s.link.receive()
+	if !alive {
+		s.Began = time.Now()
+		nothing.Cancel(syscall.SIGKILL, "nothing was started")
+		s.finish(engine.Result{Report: nothing}, nil, nil)
+		return exitcodes.OK
+	}
+	var err error
+	if s.Request, err = decodeRequest(m.rest); err != nil {
+		return exitcodes.Failure
+	}
+	if s.Spec.Job {
+		s.superviseJob()
+	} else {
+		s.superviseForeground()
+	}
+	return exitcodes.OK
+}
+
+// signalled handles a signal that the front passed on or that this process got.
+func (s *supervisor) signalled(sig syscall.Signal) {
+	s.run.Signal(sig)
+	if sig != syscall.SIGTSTP && sig != syscall.SIGCONT {
+		s.cancel()
+	}
+}
+
+func (s *supervisor) takeDirectSignals() {
+	for sig := range s.direct {
+		s.signalled(sig.(syscall.Signal))
+	}
+}
+
+// complete adds to a report what only the call knows.
+func (s *supervisor) complete(r *report.Report) {
+	r.Envelope.Meta.DurationMS = time.Since(s.Began).Milliseconds()
+	for _, warning := range s.Warnings {
+		r.Warn(warning.Code, warning.Message, nil)
+	}
+}
+
+// finish delivers the envelope, lets go of everything that is the caller's, and tells the front.
+func (s *supervisor) finish(result engine.Result, save func() string, draft *job.Draft) {
+	s.complete(&result.Report)
+	sealed, encoded := s.console.Seal(s.Delivery, result.Report, save)
+	if draft != nil {
+		draft.Discard()
+	}
+	if s.Relay {
+		s.link.send(sayEnvelope, string(encoded[:len(encoded)-1]))
+	} else {
+		s.link.send(sayEnvelope, "")
+		s.console.Print(s.Delivery, encoded, s.cancelled)
+	}
+	// A supervisor that is about to exit needs none of this, since the front waits for that.
+	if result.Lingering {
+		letGo()
+	}
+	outcome := Outcome{ExitCode: sealed.Meta.ExitCode, Signal: result.Signal, ToGroup: result.ByTerminal, lingers: result.Lingering}
+	s.link.send(sayDone, outcome.encode())
+}
+
+// letGo drops every descriptor that came from the caller, and the caller's folder.
+func letGo() {
+	fds.Release(0, 1, 2)
+	fds.CloseInherited()
+	_ = os.Chdir("/")
+}
+
+// linger stays while leftover processes hold the command's output, or until this process is told to end.
+func (s *supervisor) linger() {
+	stop := make(chan struct{})
+	told := make(chan os.Signal, 1)
+	signals.Catch(told, syscall.SIGTERM)
+	go func() {
+		<-told
+		close(stop)
+	}()
+	s.run.Linger(stop)
+}
+
+// info describes the run for its record.
+func (s *supervisor) info() job.Info {
+	dir, _ := filepath.Abs(s.Spec.Dir)
+	filter := s.Spec.Filter
+	return job.Info{
+		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: time.Now(), TimeoutMS: units.Milliseconds(s.Spec.Timeout),
+		Output: job.Shape{
+			MaxOutput: s.Delivery.MaxOutput, Select: s.Spec.Select,
+			Grep: filter.Grep, Invert: filter.Invert, Head: filter.Head, Tail: filter.Tail,
+		},
+	}
+}
