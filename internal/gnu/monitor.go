@@ -1,0 +1,155 @@
+package gnu
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/tree"
+)
+
+// monitor runs the command and waits for it.
+type monitor struct {
+	options
+	program
+	pid      int
+	clock    <-chan time.Time
+	received chan os.Signal
+	timedOut bool
+	// muted are the signals that went to our own group, and that we ignore from then on.
+	muted []syscall.Signal
+}
+
+// early are caught before the command starts, because they would end us and orphan it. Go's runtime
+// discards the other terminating signals until they are caught, so those can wait.
+var early = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT, syscall.SIGALRM, syscall.SIGUSR1, syscall.SIGUSR2}
+
+// harmless do not end a process by default, or cannot be caught.
+var harmless = []syscall.Signal{
+	syscall.SIGKILL, syscall.SIGSTOP, syscall.SIGCHLD, syscall.SIGCONT, syscall.SIGURG, syscall.SIGWINCH,
+	syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU,
+}
+
+func (m *monitor) run() int {
+	if !m.foreground {
+		_ = syscall.Setpgid(0, 0) // It fails for a session leader, which leads its group already.
+	}
+	m.received = make(chan os.Signal, 16)
+	m.prepareSignals()
+	var err error
+	m.pid, err = tree.Spawn(tree.Command{Args: m.command, Env: os.Environ(), Stdio: [3]int{0, 1, 2}, DeathSignal: m.signal})
+	if err != nil {
+		m.say("failed to run command " + quote(m.command[0]) + ": " + strerror(err))
+		if errors.Is(err, syscall.ENOENT) {
+			return exitcodes.NotFound
+		}
+		return exitcodes.NotExecutable
+	}
+	if m.limit > 0 {
+		m.clock = time.After(m.limit)
+	}
+	signals.Ignore(syscall.SIGTTIN)
+	signals.Ignore(syscall.SIGTTOU)
+	return m.exitStatus(m.wait())
+}
+
+// wanted reports whether a signal is ours to pass on. One that was inherited as ignored stays so,
+// unless we need it ourselves.
+func (m *monitor) wanted(sig syscall.Signal) bool {
+	return sig == syscall.SIGALRM || sig == m.signal && sig != syscall.SIGURG && sig != syscall.SIGCHLD ||
+		!signals.InheritedIgnored(sig) && !slices.Contains(harmless, sig)
+}
+
+func (m *monitor) prepareSignals() {
+	for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
+		switch {
+		case m.wanted(sig) && (slices.Contains(early, sig) || sig == m.signal):
+			signal.Notify(m.received, sig)
+		case signals.InheritedIgnored(sig) && sig != syscall.SIGCHLD && sig != syscall.SIGURG:
+			signals.Ignore(sig)
+		}
+	}
+	// The command gets the default action for these even if we inherited them as ignored.
+	signals.Default(syscall.SIGTTIN)
+	signals.Default(syscall.SIGTTOU)
+	signal.Notify(m.received, syscall.SIGCHLD)
+}
+
+func (m *monitor) wait() syscall.WaitStatus {
+	// Catching each signal takes a round trip to another thread, which a short command need not wait for.
+	catchRest := time.After(5 * time.Millisecond)
+	for {
+		var status syscall.WaitStatus
+		if pid, err := syscall.Wait4(m.pid, &status, syscall.WNOHANG, nil); pid == m.pid || errors.Is(err, syscall.ECHILD) {
+			return status
+		}
+		select {
+		case <-catchRest:
+			for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
+				if m.wanted(sig) && !slices.Contains(m.muted, sig) {
+					signal.Notify(m.received, sig)
+				}
+			}
+		case <-m.clock:
+			m.got(syscall.SIGALRM)
+		case sig := <-m.received:
+			if sig != syscall.SIGCHLD {
+				m.got(sig.(syscall.Signal))
+			}
+		}
+	}
+}
+
+// got handles a signal. ALRM stands for the clock, whoever sent it.
+func (m *monitor) got(sig syscall.Signal) {
+	if slices.Contains(m.muted, sig) {
+		return
+	}
+	if sig == syscall.SIGALRM {
+		m.timedOut, sig = true, m.signal
+	}
+	if m.killAfter > 0 {
+		m.clock, m.signal, m.killAfter = time.After(m.killAfter), syscall.SIGKILL, 0
+	}
+	if m.verbose {
+		m.say("sending signal " + signals.Name(sig) + " to command " + quote(m.command[0]))
+	}
+	m.send(sig)
+	if !m.foreground && sig != syscall.SIGKILL && sig != syscall.SIGCONT {
+		m.send(syscall.SIGCONT)
+	}
+}
+
+// send signals the command, which may have left our group, and then the group.
+func (m *monitor) send(sig syscall.Signal) {
+	_ = syscall.Kill(m.pid, sig)
+	if m.foreground {
+		return
+	}
+	if sig != 0 && sig != syscall.SIGCHLD && sig != syscall.SIGURG {
+		signals.Ignore(sig)
+		m.muted = append(m.muted, sig)
+	}
+	_ = syscall.Kill(0, sig) // Our own group, which run has made.
+}
+
+func (m *monitor) exitStatus(status syscall.WaitStatus) int {
+	code := status.ExitStatus()
+	if status.Signaled() {
+		if code = exitcodes.ForSignal(int(status.Signal())); status.CoreDump() {
+			m.say("the monitored command dumped core")
+		}
+		if !m.timedOut {
+			signals.Die(status.Signal())
+		}
+	}
+	if m.timedOut && !m.preserve && status.Signal() != syscall.SIGKILL {
+		return exitcodes.Timeout
+	}
+	return code
+}
