@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/timebox/timebox/internal/ops"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// verbWords are verbs as the very first argument. No word will ever be added.
+var verbWords = []string{"run", "proc", "detect", "mcp", "describe", "completion", "help"}
+
+// verb is one way to call timebox.
+type verb struct {
+	// name is one word, or two for the proc verbs.
+	name     string
+	operands string
+	summary  string
+	// values are what the operand can be, where that is a fixed set.
+	values     []string
+	newCommand func() command
+}
+
+// command holds a verb's flags, as a struct with kong's tags, and carries the verb out.
+type command interface {
+	execute(call *ops.Call, operands []string) ops.Reply
+}
+
+func verbs() []verb {
+	return []verb{
+		{name: "run", operands: "[DURATION] [--] COMMAND [ARG...]", summary: "Run a command under a limit. The word run is optional.", newCommand: func() command { return &runCommand{} }},
+		{name: "proc list", summary: "List the jobs.", newCommand: func() command { return &listCommand{} }},
+		{name: "proc status", operands: "ID", summary: "Show a job's state, its ports and what it is doing.", newCommand: func() command { return &statusCommand{} }},
+		{name: "proc output", operands: "ID", summary: "Read the output of a job or a saved run.", newCommand: func() command { return &outputCommand{} }},
+		{name: "proc wait", operands: "ID", summary: "Wait until a job ends or prints a line.", newCommand: func() command { return &waitCommand{} }},
+		{name: "proc stop", operands: "ID", summary: "End a job and all its processes.", newCommand: func() command { return &stopCommand{} }},
+		{name: "proc rm", operands: "ID", summary: "Forget a finished job.", newCommand: func() command { return &removeCommand{} }},
+		{name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.", newCommand: func() command { return &cleanupCommand{} }},
+		{name: "detect", operands: "[DIR]", summary: "List the scripts of a project.", newCommand: func() command { return &detectCommand{} }},
+		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: func() command { return &mcpCommand{} }},
+		{name: "describe", operands: "WHAT", values: describeTopics, summary: "Print the envelope's schema, a manifest, an agent skill or the man page.", newCommand: func() command { return &describeCommand{} }},
+		{name: "completion", operands: "SHELL", values: shells, summary: "Print a completion script for bash, zsh or fish.", newCommand: func() command { return &completionCommand{} }},
+		{name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.", newCommand: func() command { return &helpCommand{} }},
+	}
+}
+
+// subverbs returns the second words of the proc verbs.
+func subverbs() []string {
+	var words []string
+	for _, v := range verbs() {
+		if word, ok := strings.CutPrefix(v.name, "proc "); ok {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// findVerb returns the verb that args begin with, which is run if there is none, and the arguments after it.
+func findVerb(args []string) (verb, []string, error) {
+	all := verbs()
+	for _, v := range all {
+		if words := strings.Fields(v.name); len(args) >= len(words) && slices.Equal(args[:len(words)], words) {
+			return v, args[len(words):], nil
+		}
+	}
+	if len(args) > 0 && args[0] == "proc" {
+		return verb{}, nil, report.Invalid("proc must be followed by one of %s", strings.Join(subverbs(), ", ")).
+			Suggest("To run a program named proc, write `timebox -- proc`.")
+	}
+	return all[0], args, nil
+}
+
+// checkOperands compares the number of operands with the verb's usage.
+func (v verb) checkOperands(operands []string) error {
+	switch {
+	case strings.Contains(v.operands, "..."), v.name == "completion" && len(operands) > 0 && operands[0] == wordsOperand:
+	case len(operands) == 0 && v.operands != "" && v.operands[0] != '[':
+		return report.Invalid("%s needs its %s", v.name, v.operands).Suggest(v.hint())
+	case len(operands) > len(strings.Fields(v.operands)):
+		return report.Invalid("%s got the unexpected argument %q", v.name, operands[len(operands)-1]).Suggest(v.hint())
+	case v.values != nil && !slices.Contains(v.values, operands[0]):
+		return report.Invalid("%s: %q is not one of %s", v.name, operands[0], strings.Join(v.values, ", "))
+	}
+	return nil
+}
+
+func (v verb) usage() string { return strings.TrimSpace("timebox " + v.name + " " + v.operands) }
+
+func (v verb) hint() string {
+	if v.values != nil {
+		return "Write `timebox " + v.name + " " + strings.Join(v.values, "|") + "`."
+	}
+	return "Write `" + v.usage() + "`."
+}

@@ -1,0 +1,86 @@
+package ops
+
+import (
+	"bytes"
+	"sync/atomic"
+	"time"
+
+	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/job"
+)
+
+// follower reads a job's logs as they grow, for a waiter's pattern and for --live.
+type follower struct {
+	waiter   *waiter
+	position job.Position
+	cleaners [2]*capture.Cleaner
+	// shown is where --live starts: a later call does not repeat what an earlier one could have shown.
+	shown  job.Position
+	latest atomic.Pointer[time.Time]
+}
+
+func newFollower(w *waiter) *follower {
+	f := &follower{waiter: w}
+	for stream := range f.cleaners {
+		f.cleaners[stream] = capture.NewCleaner(f.search)
+	}
+	if w.live && w.launch == nil {
+		reader := w.record.OpenReader()
+		defer reader.Close()
+		if f.shown = reader.End; w.pattern == nil {
+			f.position = reader.End
+		}
+	}
+	if w.live && w.limit > 0 {
+		w.call.Console.Hurry(w.call.Began.Add(w.limit))
+	}
+	return f
+}
+
+func (f *follower) lastOutput() time.Time {
+	if latest := f.latest.Load(); latest != nil {
+		return *latest
+	}
+	return time.Time{}
+}
+
+func (f *follower) searching() bool { return f.waiter.pattern != nil && f.waiter.matched == nil }
+
+func (f *follower) search(text []byte) {
+	if f.searching() {
+		for start, end := range f.waiter.pattern.Lines(text) {
+			f.waiter.matched = bytes.Clone(text[start:end])
+			break
+		}
+	}
+}
+
+func (f *follower) catchUp() {
+	if !f.searching() && !f.waiter.live {
+		return
+	}
+	reader := f.waiter.record.OpenReader()
+	defer reader.Close()
+	reader.Combined(f.position, job.Sink{
+		Text: f.take,
+		Gap: func(stream int, size int64) {
+			f.position[stream] += size
+			f.cleaners[stream].Add([]byte{'\n'})
+		},
+	})
+	// A prompt or a banner need not end its line.
+	for _, cleaner := range f.cleaners {
+		f.search(cleaner.Pending())
+	}
+}
+
+func (f *follower) take(stream int, raw []byte) {
+	if f.searching() {
+		f.cleaners[stream].Add(raw)
+	}
+	if old := max(0, f.shown[stream]-f.position[stream]); f.waiter.live && old < int64(len(raw)) {
+		f.waiter.call.Console.Live(raw[old:])
+		f.latest.Store(new(time.Now()))
+	}
+	f.position[stream] += int64(len(raw))
+}

@@ -1,0 +1,11 @@
+// Command timebox runs a command under a time limit and ends with one JSON envelope
+// that says what happened, why it hung and what was done so far.
+package main
+
+import (
+	"os"
+
+	"github.com/timebox/timebox/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args)) }
