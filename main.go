@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/timebox/timebox/internal/cli"
+	"github.com/timebox/timebox/internal/early"
 )
 
-func main() { os.Exit(cli.Main(os.Args)) }
+func main() { os.Exit(cli.Main(os.Args, early.Start)) }

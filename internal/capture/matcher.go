@@ -144,13 +144,40 @@ func (m *Matcher) nextNeedle(text []byte, from int, found []int) int {
 	for i, needle := range m.needles {
 		if found[i] < from {
 			found[i] = len(text)
-			if n := bytes.Index(text[from:], needle); n >= 0 {
+			if n := index(text[from:], needle); n >= 0 {
 				found[i] = from + n
 			}
 		}
 		first = min(first, found[i])
 	}
 	return first
+}
+
+// index is bytes.Index, but leads with the byte of needle that is rarest at the start of a long text.
+// bytes.Index leads with the first, and is ten times slower if every line has that.
+func index(text, needle []byte) int {
+	const sample = 2048
+	if len(text) < 8*sample {
+		return bytes.Index(text, needle)
+	}
+	if n := bytes.Index(text[:sample], needle); n >= 0 {
+		return n
+	}
+	rare, fewest := 0, sample+1
+	for i := range min(len(needle), 16) {
+		if count := bytes.Count(text[:sample], needle[i:i+1]); count < fewest {
+			rare, fewest = i, count
+		}
+	}
+	for start := 0; ; start++ {
+		n := bytes.Index(text[start+rare:], needle[rare:])
+		if n < 0 {
+			return -1
+		}
+		if start += n; bytes.HasPrefix(text[start:], needle) {
+			return start
+		}
+	}
 }
 
 // Any reports whether a line of text matches.

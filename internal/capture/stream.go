@@ -4,10 +4,10 @@ import "bytes"
 
 // Filter picks lines, in the order Grep, Head, Tail. Its zero value keeps every line.
 type Filter struct {
-	Grep   string `json:",omitempty"`
-	Invert bool   `json:",omitempty"`
-	Head   *int   `json:",omitempty"`
-	Tail   *int   `json:",omitempty"`
+	Grep   string
+	Invert bool
+	Head   *int
+	Tail   *int
 }
 
 // tailFilterRoom is kept under a Tail filter, so that the start of the wanted lines is still known.

@@ -12,8 +12,9 @@ import (
 	"github.com/timebox/timebox/internal/mcp"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/role"
+	"github.com/timebox/timebox/internal/spawn"
 	"github.com/timebox/timebox/internal/supervisor"
-	"github.com/timebox/timebox/internal/tree"
 	"github.com/timebox/timebox/internal/version"
 )
 
@@ -78,8 +79,8 @@ type runCommand struct {
 }
 
 func (c *runCommand) execute(call *ops.Call, operands []string) ops.Reply {
-	if len(operands) > 0 && !c.afterDashes && c.Script == nil && slices.Contains(verbWords, operands[0]) {
-		lookup := tree.Command{Env: os.Environ()}
+	if len(operands) > 0 && !c.afterDashes && c.Script == nil && slices.Contains(role.Verbs(), operands[0]) {
+		lookup := spawn.Command{Env: os.Environ()}
 		if word := operands[0]; lookup.Find(word) == "" {
 			problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", word).
 				Suggest(fmt.Sprintf("%s is a verb only as the very first argument: write `timebox %s ...` with the flags after it.", word, word))

@@ -7,6 +7,7 @@ import (
 	"github.com/timebox/timebox/internal/job"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/project"
+	"github.com/timebox/timebox/internal/role"
 )
 
 var shells = []string{"bash", "zsh", "fish"}
@@ -130,13 +131,13 @@ func completeAfter(before []string, wantsFlag bool) completion {
 	case wantsFlag && !line.afterDashes:
 		return completion{"words", flags}
 	case len(before) == 0:
-		return completion{"command", verbWords}
+		return completion{"command", role.Verbs()}
 	case isRun:
 		return completion{kind: "command"}
 	case len(line.operands) > 0:
 		return completion{kind: "words"}
 	case v.name == "help":
-		return completion{"words", verbWords}
+		return completion{"words", role.Verbs()}
 	case v.operands == "ID":
 		return completion{"words", jobIDs()}
 	case v.operands == "[DIR]":

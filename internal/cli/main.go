@@ -2,10 +2,6 @@
 package cli
 
 import (
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -15,33 +11,28 @@ import (
 	"github.com/timebox/timebox/internal/gnu"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/role"
 	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/supervisor"
+	"github.com/timebox/timebox/internal/version"
 )
 
 // Main runs the binary in whichever role its arguments ask for, and returns the exit code.
-func Main(args []string) int {
-	began := time.Now()
-	if fd, ok := supervisor.LinkIn(args); ok {
-		return supervisor.Main(fd)
+func Main(args []string, start role.Start) int {
+	if link, ok := role.Supervisor(args); ok {
+		return supervisor.Main(link, start.Signals)
 	}
-	if len(args) == 0 {
-		args = []string{"timebox"}
+	if name, _, ok := role.GNU(args); ok {
+		// Package early has done all of timeout(1) but --version.
+		return gnu.Print(name, "timeout (timebox) "+version.String()+"\n")
 	}
-	if name := filepath.Base(args[0]); name == "timeout" || name == "gtimeout" {
-		return gnu.Main(args[0], args[1:])
+	call := &ops.Call{Began: start.Began, Signals: start.Signals, Console: console.Stderr()}
+	if start.SupervisorPID != 0 {
+		call.Spare = supervisor.Attach(start.SupervisorPID, start.Link)
 	}
-	if len(args) > 1 && args[1] == "--gnu" {
-		return gnu.Main("timeout", args[2:])
-	}
-
-	call := &ops.Call{Began: began, Signals: make(chan os.Signal, 4), Console: console.Stderr()}
-	if isPlainRun(args[1:]) {
-		call.Spare, _ = supervisor.SpawnForeground() // A run tries again, and reports the error.
-	}
-	signals.Catch(call.Signals, supervisor.Cancelling...)
+	<-start.Catching
 	call.Delivery.Indent = term.IsTerminal(1)
-	reply := dispatch(call, args[1:])
+	reply := dispatch(call, args[min(1, len(args)):])
 	if call.Spare != nil {
 		call.Spare.Dismiss()
 	}
@@ -55,18 +46,6 @@ func Main(args []string) int {
 		signals.Die(reply.Signal)
 	}
 	return reply.ExitCode
-}
-
-// isPlainRun guesses, before any parsing, that the call is a foreground run whose envelope goes to stdout.
-// The supervisor can then start up meanwhile, and answers for this process from that moment on.
-func isPlainRun(args []string) bool {
-	if len(args) == 0 || args[0] != "run" && slices.Contains(verbWords, args[0]) {
-		return false
-	}
-	return !slices.ContainsFunc(args, func(arg string) bool {
-		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains([]string{"--passthrough", "--background", "--on-timeout", "--resume", "--help", "--version"}, name)
-	})
 }
 
 func deliver(call *ops.Call, r report.Report) (exitCode int) {

@@ -8,9 +8,6 @@ import (
 	"github.com/timebox/timebox/internal/report"
 )
 
-// verbWords are verbs as the very first argument. No word will ever be added.
-var verbWords = []string{"run", "proc", "detect", "mcp", "describe", "completion", "help"}
-
 // verb is one way to call timebox.
 type verb struct {
 	// name is one word, or two for the proc verbs.

@@ -14,11 +14,11 @@ import (
 
 // Pulse says when heartbeats come.
 type Pulse struct {
-	Off bool `json:",omitempty"`
+	Off bool
 	// Interval is the fixed rate, or 0 to back off.
-	Interval time.Duration `json:",omitempty"`
+	Interval time.Duration
 	// AfterSilence counts from the latest output rather than the start, as suits output that is on show.
-	AfterSilence bool `json:",omitempty"`
+	AfterSilence bool
 }
 
 // Source is what heartbeats are about.

@@ -29,8 +29,8 @@ func Stderr() *Console { return New(fds.Writer(stderr)) }
 type Delivery struct {
 	report.Format
 	// Passthrough means that stdout belongs to the command.
-	Passthrough bool   `json:",omitempty"`
-	File        string `json:",omitempty"`
+	Passthrough bool
+	File        string
 }
 
 // Seal closes the console and makes the envelope. It writes the envelope file, if there is one, and

@@ -13,37 +13,37 @@ import (
 // Spec says what to run and under which rules. A limit of 0 is off.
 type Spec struct {
 	Command []string
-	Dir     string `json:",omitempty"`
+	Dir     string
 
-	Timeout        time.Duration `json:",omitempty"`
-	ConnectTimeout time.Duration `json:",omitempty"`
-	IdleTimeout    time.Duration `json:",omitempty"`
-	StallTimeout   time.Duration `json:",omitempty"`
+	Timeout        time.Duration
+	ConnectTimeout time.Duration
+	IdleTimeout    time.Duration
+	StallTimeout   time.Duration
 	// ReadyTimeout runs until [Run.Ready] is called.
-	ReadyTimeout time.Duration `json:",omitempty"`
+	ReadyTimeout time.Duration
 
 	// Signal is the first signal; 0 is TERM.
-	Signal syscall.Signal `json:",omitempty"`
+	Signal syscall.Signal
 	// KillAfter is the grace before KILL. 0 picks it by the limit, and [Never] sends no KILL.
-	KillAfter       time.Duration `json:",omitempty"`
-	KillLeftovers   bool          `json:",omitempty"`
-	TimeoutExitCode int           `json:",omitempty"`
-	PreserveStatus  bool          `json:",omitempty"`
+	KillAfter       time.Duration
+	KillLeftovers   bool
+	TimeoutExitCode int
+	PreserveStatus  bool
 
-	Merge          bool   `json:",omitempty"`
-	PTY            bool   `json:",omitempty"`
-	NonInteractive bool   `json:",omitempty"`
-	ResumeToken    string `json:",omitempty"`
+	Merge          bool
+	PTY            bool
+	NonInteractive bool
+	ResumeToken    string
 
-	Filter      capture.Filter `json:",omitzero"`
-	Select      string         `json:",omitempty"`
-	StepPattern string         `json:",omitempty"`
+	Filter      capture.Filter
+	Select      string
+	StepPattern string
 	// Room is how much of each stream's head and tail to keep.
 	Room int
 	// Stable keeps pids and measured times out of messages.
-	Stable bool `json:",omitempty"`
+	Stable bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
-	Job bool `json:",omitempty"`
+	Job bool
 }
 
 // DefaultTimeout, with its grace, ends inside the 120 s that common agent harnesses give a call.

@@ -13,6 +13,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/fds"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/spawn"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/tree"
 )
@@ -61,12 +62,12 @@ func CheckDir(dir string) error {
 }
 
 func (r *Run) launch() error {
-	command := tree.Command{
-		Args: r.spec.Command, Dir: r.spec.Dir, Placement: tree.NewGroup,
+	command := spawn.Command{
+		Args: r.spec.Command, Dir: r.spec.Dir, Placement: spawn.NewGroup,
 		Env: commandEnvironment(&r.spec, r.host.Env, r.host.Began),
 	}
 	if r.spec.NonInteractive {
-		command.Placement = tree.NewSession
+		command.Placement = spawn.NewSession
 	}
 	if r.host.Adopt {
 		command.DeathSignal = syscall.SIGKILL
@@ -121,7 +122,7 @@ func (r *Run) openStdio(stdio *[3]int, childEnds *[]int) error {
 	return nil
 }
 
-func startProblem(command tree.Command, err error) error {
+func startProblem(command spawn.Command, err error) error {
 	if err == nil {
 		return nil
 	}

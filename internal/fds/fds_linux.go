@@ -9,11 +9,6 @@ func Pipe() (reader, writer int, err error) {
 	return ends[0], ends[1], err
 }
 
-// SocketPair returns two connected, close-on-exec stream sockets.
-func SocketPair() ([2]int, error) {
-	return unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-}
-
 // GrowPipe asks for a larger pipe buffer. It may be refused.
 func GrowPipe(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
 

@@ -1,14 +1,15 @@
 // Package gnu is plain timeout(1), as GNU coreutils 9.11 behaves: one process, inherited stdio, no envelope.
 // docs/gnu.md lists the differences.
+//
+// Package early runs it, which limits what it may import.
 package gnu
 
 import (
-	"path/filepath"
-	"strings"
+	"bytes"
+	"syscall"
+	"unicode"
 
 	"github.com/timebox/timebox/exitcodes"
-	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/version"
 )
 
 const help = ` [OPTION]... DURATION COMMAND [ARG]...
@@ -33,36 +34,45 @@ KILL was sent.
 This is timebox, acting as GNU timeout.
 `
 
+// WantsVersion is what Main returns for --version. The version is not known yet when it runs.
+const WantsVersion = -1
+
 // program is the name under which we were called.
 type program string
 
+// write bypasses os.File, which would end the process on a broken pipe.
+func write(fd int, text string) error {
+	_, err := syscall.Write(fd, []byte(text))
+	return err
+}
+
 // say prints a message. Like GNU's, it carries on if stderr is closed or full.
 func (p program) say(message string) {
-	_, _ = fds.Writer(2).Write([]byte(filepath.Base(string(p)) + ": " + message + "\n"))
+	_ = write(2, string(p[bytes.LastIndexByte([]byte(p), '/')+1:])+": "+message+"\n")
 }
 
 // Main runs timeout(1) under the given name, and returns its exit status unless it ends by a signal.
 func Main(name string, args []string) int {
-	p := program(name)
 	o, err := parse(args)
 	switch {
 	case err != nil:
 		if err.Error() != "" {
-			p.say(err.Error())
+			program(name).say(err.Error())
 		}
-		_, _ = fds.Writer(2).Write([]byte("Try '" + name + " --help' for more information.\n"))
+		_ = write(2, "Try '"+name+" --help' for more information.\n")
 		return exitcodes.Failure
 	case o.help:
-		return p.print("Usage: " + name + help)
+		return Print(name, "Usage: "+name+help)
 	case o.version:
-		return p.print("timeout (timebox) " + version.String() + "\n")
+		return WantsVersion
 	}
-	return (&monitor{options: o, program: p}).run()
+	return (&monitor{options: o, program: program(name)}).run()
 }
 
-func (p program) print(text string) int {
-	if _, err := fds.Writer(1).Write([]byte(text)); err != nil {
-		p.say("write error: " + strerror(err))
+// Print writes text to stdout and returns the exit status.
+func Print(name, text string) int {
+	if err := write(1, text); err != nil {
+		program(name).say("write error: " + strerror(err))
 		return exitcodes.Failure
 	}
 	return exitcodes.OK
@@ -71,5 +81,5 @@ func (p program) print(text string) int {
 // strerror gives an errno the capital letter that it has in C.
 func strerror(err error) string {
 	text := err.Error()
-	return strings.ToUpper(text[:1]) + text[1:]
+	return string(unicode.ToUpper(rune(text[0]))) + text[1:]
 }

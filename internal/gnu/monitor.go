@@ -10,7 +10,7 @@ import (
 
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/signals"
-	"github.com/timebox/timebox/internal/tree"
+	"github.com/timebox/timebox/internal/spawn"
 )
 
 // monitor runs the command and waits for it.
@@ -21,13 +21,13 @@ type monitor struct {
 	clock    <-chan time.Time
 	received chan os.Signal
 	timedOut bool
-	// muted are the signals that went to our own group, and that we ignore from then on.
+	// muted signals are ignored: they were inherited so, or we have sent them to our own group.
 	muted []syscall.Signal
 }
 
-// early are caught before the command starts, because they would end us and orphan it. Go's runtime
-// discards the other terminating signals until they are caught, so those can wait.
-var early = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT, syscall.SIGALRM, syscall.SIGUSR1, syscall.SIGUSR2}
+// urgent are caught before the command starts, because they would end us and orphan it. Go's runtime
+// discards most others until they are caught, so those can wait.
+var urgent = []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGALRM}
 
 // harmless do not end a process by default, or cannot be caught.
 var harmless = []syscall.Signal{
@@ -42,7 +42,7 @@ func (m *monitor) run() int {
 	m.received = make(chan os.Signal, 16)
 	m.prepareSignals()
 	var err error
-	m.pid, err = tree.Spawn(tree.Command{Args: m.command, Env: os.Environ(), Stdio: [3]int{0, 1, 2}, DeathSignal: m.signal})
+	m.pid, err = spawn.Command{Args: m.command, Env: os.Environ(), Stdio: [3]int{0, 1, 2}, DeathSignal: m.signal}.Start()
 	if err != nil {
 		m.say("failed to run command " + quote(m.command[0]) + ": " + strerror(err))
 		if errors.Is(err, syscall.ENOENT) {
@@ -53,8 +53,7 @@ func (m *monitor) run() int {
 	if m.limit > 0 {
 		m.clock = time.After(m.limit)
 	}
-	signals.Ignore(syscall.SIGTTIN)
-	signals.Ignore(syscall.SIGTTOU)
+	signals.IgnoreTerminalStops(true)
 	return m.exitStatus(m.wait())
 }
 
@@ -68,20 +67,33 @@ func (m *monitor) wanted(sig syscall.Signal) bool {
 func (m *monitor) prepareSignals() {
 	for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
 		switch {
-		case m.wanted(sig) && (slices.Contains(early, sig) || sig == m.signal):
+		case m.wanted(sig) && (slices.Contains(urgent, sig) || sig == m.signal):
 			signal.Notify(m.received, sig)
-		case signals.InheritedIgnored(sig) && sig != syscall.SIGCHLD && sig != syscall.SIGURG:
-			signals.Ignore(sig)
+		case !m.wanted(sig) && signals.InheritedIgnored(sig) && sig != syscall.SIGCHLD && sig != syscall.SIGURG:
+			m.mute(sig)
 		}
 	}
 	// The command gets the default action for these even if we inherited them as ignored.
-	signals.Default(syscall.SIGTTIN)
-	signals.Default(syscall.SIGTTOU)
-	signal.Notify(m.received, syscall.SIGCHLD)
+	signals.IgnoreTerminalStops(false)
+}
+
+func (m *monitor) catch(sig syscall.Signal) {
+	if m.wanted(sig) && !slices.Contains(m.muted, sig) {
+		signal.Notify(m.received, sig)
+	}
+}
+
+func (m *monitor) mute(sig syscall.Signal) {
+	signals.Ignore(sig)
+	m.muted = append(m.muted, sig)
 }
 
 func (m *monitor) wait() syscall.WaitStatus {
-	// Catching each signal takes a round trip to another thread, which a short command need not wait for.
+	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGABRT} {
+		m.catch(sig)
+	}
+	signal.Notify(m.received, syscall.SIGCHLD)
+	// Catching some fifty more signals takes longer than a short command does.
 	catchRest := time.After(5 * time.Millisecond)
 	for {
 		var status syscall.WaitStatus
@@ -91,9 +103,7 @@ func (m *monitor) wait() syscall.WaitStatus {
 		select {
 		case <-catchRest:
 			for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
-				if m.wanted(sig) && !slices.Contains(m.muted, sig) {
-					signal.Notify(m.received, sig)
-				}
+				m.catch(sig)
 			}
 		case <-m.clock:
 			m.got(syscall.SIGALRM)
@@ -132,8 +142,7 @@ func (m *monitor) send(sig syscall.Signal) {
 		return
 	}
 	if sig != 0 && sig != syscall.SIGCHLD && sig != syscall.SIGURG {
-		signals.Ignore(sig)
-		m.muted = append(m.muted, sig)
+		m.mute(sig)
 	}
 	_ = syscall.Kill(0, sig) // Our own group, which run has made.
 }

@@ -1,7 +1,7 @@
 package gnu
 
 import (
-	"strings"
+	"bytes"
 	"syscall"
 	"time"
 )
@@ -69,11 +69,12 @@ func (p *parser) next() string {
 }
 
 func (p *parser) long(arg string) error {
-	prefix, value, attached := strings.Cut(arg[2:], "=")
+	prefix, attachedValue, attached := bytes.Cut([]byte(arg[2:]), []byte("="))
+	value := string(attachedValue)
 	var matches []option
 	possibilities := ""
 	for _, o := range known {
-		if strings.HasPrefix(o.name, prefix) {
+		if bytes.HasPrefix([]byte(o.name), prefix) {
 			matches, possibilities = append(matches, o), possibilities+" '--"+o.name+"'"
 		}
 	}

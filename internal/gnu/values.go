@@ -1,28 +1,23 @@
 package gnu
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/internal/signals"
-	"github.com/timebox/timebox/internal/units"
 )
 
 // parseInterval reads a C floating-point number with at most one of the suffixes s, m, h and d.
 // Too large a value never fires, and too small a one fires at once.
 func parseInterval(text string) (time.Duration, error) {
-	number, suffix := splitNumber(strings.TrimLeft(text, " \t\n\v\f\r"))
+	const longest = 1 << 62
+	number, nonzero, suffix := splitNumber(bytes.TrimLeft([]byte(text), " \t\n\v\f\r"))
 	value, err := strconv.ParseFloat(number, 64)
-	mantissa, _, _ := strings.Cut(strings.ToLower(number), "p")
-	if !strings.Contains(mantissa, "x") {
-		mantissa, _, _ = strings.Cut(mantissa, "e")
-	}
-	nonzero := value != 0 || strings.ContainsAny(mantissa, "123456789abcdef")
-	unit := strings.Index("smhd", suffix)
+	unit := bytes.Index([]byte("smhd"), suffix)
 	if err != nil && !errors.Is(err, strconv.ErrRange) || len(suffix) > 1 || unit < 0 || nonzero && math.Signbit(value) {
 		return 0, usageError("invalid time interval " + quote(text))
 	}
@@ -30,45 +25,45 @@ func parseInterval(text string) (time.Duration, error) {
 		return 0, nil
 	}
 	nanoseconds := value * []float64{1, 60, 3600, 86400}[unit] * 1e9
-	return max(1, time.Duration(math.Ceil(min(nanoseconds, float64(units.Longest))))), nil
+	return max(1, time.Duration(math.Ceil(min(nanoseconds, longest)))), nil
 }
 
 // splitNumber takes the longest prefix that strtod would, and rewrites it for strconv.
-func splitNumber(text string) (number, rest string) {
-	unsigned := text
-	if strings.HasPrefix(text, "+") || strings.HasPrefix(text, "-") {
-		unsigned = text[1:]
-	}
+// nonzero tells an underflow from a zero.
+func splitNumber(text []byte) (number string, nonzero bool, rest []byte) {
+	before := func(rest []byte) string { return string(text[:len(text)-len(rest)]) }
+	unsigned := skipSign(text)
 	for _, infinity := range []string{"infinity", "inf"} {
-		if hasPrefixFold(unsigned, infinity) {
-			rest = unsigned[len(infinity):]
-			return text[:len(text)-len(rest)], rest
+		if rest, ok := cutPrefixFold(unsigned, infinity); ok {
+			return before(rest), true, rest
 		}
 	}
-	digits, exponent, hex := "0123456789", "e", hasPrefixFold(unsigned, "0x")
-	if hex {
-		digits, exponent, unsigned = "0123456789abcdefABCDEF", "p", unsigned[2:]
+	digits, exponent, implied := "0123456789", "e", ""
+	if rest, hex := cutPrefixFold(unsigned, "0x"); hex {
+		digits, exponent, implied, unsigned = "0123456789abcdefABCDEF", "p", "p0", rest
 	}
-	if rest = strings.TrimLeft(unsigned, digits); strings.HasPrefix(rest, ".") {
-		rest = strings.TrimLeft(rest[1:], digits)
-	}
-	if hasPrefixFold(rest, exponent) {
-		power := rest[1:]
-		if strings.HasPrefix(power, "+") || strings.HasPrefix(power, "-") {
-			power = power[1:]
-		}
-		if after := strings.TrimLeft(power, "0123456789"); len(after) < len(power) {
-			return text[:len(text)-len(after)], after
+	rest = bytes.TrimLeft(bytes.TrimPrefix(bytes.TrimLeft(unsigned, digits), []byte(".")), digits)
+	nonzero = bytes.ContainsAny(unsigned[:len(unsigned)-len(rest)], digits[1:])
+	if power, ok := cutPrefixFold(rest, exponent); ok {
+		if after := bytes.TrimLeft(skipSign(power), "0123456789"); len(after) < len(skipSign(power)) {
+			return before(after), nonzero, after
 		}
 	}
-	if number = text[:len(text)-len(rest)]; hex {
-		number += "p0"
-	}
-	return number, rest
+	return before(rest) + implied, nonzero, rest
 }
 
-func hasPrefixFold(text, prefix string) bool {
-	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+func skipSign(text []byte) []byte {
+	if len(text) > 0 && (text[0] == '+' || text[0] == '-') {
+		return text[1:]
+	}
+	return text
+}
+
+func cutPrefixFold(text []byte, prefix string) (rest []byte, found bool) {
+	if len(text) < len(prefix) || !bytes.EqualFold(text[:len(prefix)], []byte(prefix)) {
+		return text, false
+	}
+	return text[len(prefix):], true
 }
 
 // parseSignal also takes a shell's exit status for a signal: 128+n, or ksh's 256+n.

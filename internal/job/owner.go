@@ -33,10 +33,10 @@ const (
 // Naming says how a new record gets its id.
 type Naming struct {
 	// ID is the caller's choice, if there is one.
-	ID string `json:",omitempty"`
+	ID string
 	// Name is the base of a generated id. With Bare it is first tried without a suffix.
-	Name string `json:",omitempty"`
-	Bare bool   `json:",omitempty"`
+	Name string
+	Bare bool
 }
 
 // Owner is a supervisor's hold on its record.

@@ -14,9 +14,9 @@ import (
 	"github.com/timebox/timebox/internal/project"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/spawn"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/text"
-	"github.com/timebox/timebox/internal/tree"
 	"github.com/timebox/timebox/internal/units"
 )
 
@@ -117,7 +117,7 @@ func (p *plan) planOutput(o *RunOptions) {
 }
 
 func shellCommand(text string) []string {
-	if (tree.Command{Env: os.Environ()}).Find("bash") != "" {
+	if (spawn.Command{Env: os.Environ()}).Find("bash") != "" {
 		return []string{"bash", "-c", text}
 	}
 	return []string{"/bin/sh", "-c", text}

@@ -24,6 +24,8 @@ type steps struct {
 	phase, phaseNumber string
 	// tests have begun and not ended, in order of beginning.
 	tests []test
+	// pytest means that its output has been seen.
+	pytest bool
 }
 
 type test struct{ suite, name string }
@@ -81,28 +83,39 @@ func (s *steps) scanPattern(lines []byte, pattern *capture.Matcher) {
 	}
 }
 
-// scan looks at single lines only if a quick search of the whole text says that it could pay.
-func (s *steps) scan(lines []byte, hasJSON bool) {
-	pytest := bytes.Contains(lines, []byte(".py::"))
-	goText := bytes.Contains(lines, []byte("=== ")) || bytes.Contains(lines, []byte("--- "))
-	phases := bytes.IndexByte(lines, '/') >= 0
-	hasJSON = hasJSON && (bytes.Contains(lines, []byte(`Action"`)) || bytes.Contains(lines, []byte(`_steps"`)))
-	if !pytest && !goText && !phases && !hasJSON && len(s.tests) == 0 {
+// pytestReach is how far into the output pytest's lines are looked for without its banner.
+// They start with no fixed word, so looking for them everywhere would slow every flood.
+const pytestReach = 1 << 20
+
+// scan reads whole lines that begin offset bytes into the output.
+func (s *steps) scan(lines []byte, offset int64, hasJSON bool) {
+	if offset >= pytestReach && !s.pytest && len(s.tests) == 0 && !hasJSON &&
+		bytes.IndexByte(lines, '=') < 0 && bytes.IndexByte(lines, '/') < 0 {
 		return
 	}
-	for line := range bytes.Lines(lines) {
-		switch line = bytes.TrimSpace(line); {
+	hasJSON = hasJSON && (bytes.Contains(lines, []byte(`Action"`)) || bytes.Contains(lines, []byte(`_steps"`)))
+	for len(lines) > 0 {
+		end := bytes.IndexByte(lines, '\n')
+		line := lines[:end]
+		for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
+			line = line[1:]
+		}
+		switch {
 		case len(line) == 0:
 		case line[0] == '{':
 			if hasJSON {
 				s.readJSON(line)
 			}
-		case line[0] == '=', line[0] == '-':
+		case line[0] == '=':
+			s.pytest = s.pytest || bytes.Contains(line, []byte("= test session starts ="))
 			s.readGoTest(line)
-		case s.readPhase(line):
-		case pytest || len(s.tests) > 0:
+		case line[0] == '-' && len(s.tests) > 0:
+			s.readGoTest(line)
+		case (line[0]|0x20 == 'p' || line[0]|0x20 == 's') && s.readPhase(line):
+		case s.pytest || offset < pytestReach:
 			s.readPytest(line)
 		}
+		lines, offset = lines[end+1:], offset+int64(end)+1
 	}
 }
 
@@ -136,6 +149,9 @@ func (s *steps) readPhase(line []byte) bool {
 
 // readGoTest follows "=== RUN   TestA" and "--- PASS: TestA (0.00s)".
 func (s *steps) readGoTest(line []byte) {
+	if len(line) < 4 || line[3] != ' ' {
+		return
+	}
 	fields := bytes.Fields(line[:min(len(line), 2*maxName)])
 	if len(fields) < 3 {
 		return
@@ -202,6 +218,7 @@ func (s *steps) readPytest(line []byte) {
 		s.leave(s.tests[running])
 	}
 	t := test{suite: suite, name: stepName(name)}
+	s.pytest = true
 	s.begin(t)
 	if slices.ContainsFunc(pytestOutcomes, func(word string) bool { return bytes.Contains(line[len(name):], []byte(word)) }) {
 		s.end(t)

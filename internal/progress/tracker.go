@@ -73,7 +73,7 @@ func (t *Tracker) scan(lines []byte, stdout bool) {
 	if t.stepPattern != nil {
 		t.steps.scanPattern(lines, t.stepPattern)
 	} else {
-		t.steps.scan(lines, hasJSON)
+		t.steps.scan(lines, t.seen-int64(len(lines)), hasJSON)
 	}
 }
 
@@ -113,9 +113,11 @@ func (t *Tracker) Summary(pendingStdout, pendingStderr []byte) Summary {
 	for stream, pending := range [][]byte{pendingStdout, pendingStderr} {
 		// Half a line could give a step pattern half a name.
 		if len(pending) > 0 && !t.inLongLine[stream] && (t.stepPattern == nil || pending[0] == '{') {
+			final.seen += int64(len(pending)) + 1
 			final.scan(append(bytes.Clone(pending), '\n'), stream == 0)
 		}
 	}
+	final.seen, final.jsonMeterAt = t.seen, min(final.jsonMeterAt, t.seen)
 	summary := Summary{
 		Completed:   append([]string{}, final.steps.lastCompleted()...),
 		Current:     final.steps.current(),

@@ -19,9 +19,9 @@ const (
 // Format says how a report becomes an envelope.
 type Format struct {
 	// MaxOutput bounds the encoded envelope. 0 picks a default by outcome.
-	MaxOutput int  `json:",omitempty"`
-	Stable    bool `json:",omitempty"`
-	Indent    bool `json:",omitempty"`
+	MaxOutput int
+	Stable    bool
+	Indent    bool
 }
 
 // Room is the most output that an envelope of this format can hold.

@@ -19,15 +19,6 @@ func Ignore(sig syscall.Signal) {
 	setDisposition(sig, ignoreAction)
 }
 
-// Catch relays to c those of the signals that are not ignored. Catching an ignored one would undo nohup.
-func Catch(c chan<- os.Signal, wanted ...syscall.Signal) {
-	for _, sig := range wanted {
-		if !signal.Ignored(sig) {
-			signal.Notify(c, sig)
-		}
-	}
-}
-
 // Die ends this process by sig, without a core file or a goroutine dump.
 // It returns if the signal cannot end the process, as for pid 1.
 func Die(sig syscall.Signal) {
@@ -45,5 +36,13 @@ func Suspend(c chan<- os.Signal) {
 	signal.Notify(c, syscall.SIGTSTP)
 }
 
-// Default gives sig its default action. It is for signals that the Go runtime does not handle.
-func Default(sig syscall.Signal) { setDisposition(sig, defaultAction) }
+// IgnoreTerminalStops ignores TTIN and TTOU, or gives them their default action.
+// The Go runtime leaves these two alone, so it need not be told.
+func IgnoreTerminalStops(ignore bool) {
+	action := uintptr(defaultAction)
+	if ignore {
+		action = ignoreAction
+	}
+	setDisposition(syscall.SIGTTIN, action)
+	setDisposition(syscall.SIGTTOU, action)
+}

@@ -3,12 +3,11 @@ package signals
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"os/signal"
 	"sync"
 	"syscall"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 // InheritedIgnored reports whether sig was ignored when this process started.
@@ -26,17 +25,17 @@ func InheritedIgnored(sig syscall.Signal) bool {
 type handlerTable [Last + 1]uint64
 
 var inheritedHandlers = sync.OnceValue(func() *handlerTable {
-	fd, err := unix.Open("/proc/self/exe", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := syscall.Open("/proc/self/exe", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
-	defer unix.Close(fd)
-	size, _ := unix.Seek(fd, 0, unix.SEEK_END)
-	image, err := unix.Mmap(fd, 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
+	defer syscall.Close(fd)
+	size, _ := syscall.Seek(fd, 0, io.SeekEnd)
+	image, err := syscall.Mmap(fd, 0, int(size), syscall.PROT_READ, syscall.MAP_PRIVATE)
 	if err != nil {
 		return nil
 	}
-	defer func() { _ = unix.Munmap(image) }()
+	// The mapping stays: removing it would interrupt every other thread.
 	return (*handlerTable)(unsafe.Add(nil, symbolAddress(image, "runtime.fwdSig", uint64(unsafe.Sizeof(handlerTable{})))))
 })
 

@@ -1,19 +1,37 @@
 // Package signals names signals and changes their handling where os/signal cannot.
+//
+// Package early depends on it, which limits what it may import.
 package signals
 
 import (
+	"bytes"
+	"slices"
 	"strconv"
-	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
+
+type entry struct {
+	signal syscall.Signal
+	name   string
+}
+
+// names has each signal's usual name before any other.
+func names() []entry {
+	return append(systemNames(), []entry{
+		{syscall.SIGHUP, "HUP"}, {syscall.SIGINT, "INT"}, {syscall.SIGQUIT, "QUIT"}, {syscall.SIGILL, "ILL"},
+		{syscall.SIGTRAP, "TRAP"}, {syscall.SIGABRT, "ABRT"}, {syscall.SIGBUS, "BUS"}, {syscall.SIGFPE, "FPE"},
+		{syscall.SIGKILL, "KILL"}, {syscall.SIGUSR1, "USR1"}, {syscall.SIGSEGV, "SEGV"}, {syscall.SIGUSR2, "USR2"},
+		{syscall.SIGPIPE, "PIPE"}, {syscall.SIGALRM, "ALRM"}, {syscall.SIGTERM, "TERM"}, {syscall.SIGCHLD, "CHLD"},
+		{syscall.SIGCONT, "CONT"}, {syscall.SIGSTOP, "STOP"}, {syscall.SIGTSTP, "TSTP"}, {syscall.SIGTTIN, "TTIN"},
+		{syscall.SIGTTOU, "TTOU"}, {syscall.SIGURG, "URG"}, {syscall.SIGXCPU, "XCPU"}, {syscall.SIGXFSZ, "XFSZ"},
+		{syscall.SIGVTALRM, "VTALRM"}, {syscall.SIGPROF, "PROF"}, {syscall.SIGWINCH, "WINCH"}, {syscall.SIGIO, "IO"},
+		{syscall.SIGSYS, "SYS"}, {syscall.SIGABRT, "IOT"}, {syscall.SIGCHLD, "CLD"},
+	}...)
+}
 
 // Name returns a signal's name without "SIG", or its number if it has none.
 func Name(sig syscall.Signal) string {
 	switch {
-	case sig == syscall.SIGIO:
-		return ioName
 	case sig == firstRealtime:
 		return "RTMIN"
 	case sig > firstRealtime && sig <= (firstRealtime+Last)/2:
@@ -23,8 +41,8 @@ func Name(sig syscall.Signal) string {
 	case sig > firstRealtime && sig == Last:
 		return "RTMAX"
 	}
-	if name := unix.SignalName(sig); name != "" {
-		return strings.TrimPrefix(name, "SIG")
+	if i := slices.IndexFunc(names(), func(e entry) bool { return e.signal == sig }); i >= 0 {
+		return names()[i].name
 	}
 	return strconv.Itoa(int(sig))
 }
@@ -34,33 +52,20 @@ func FullName(sig syscall.Signal) string { return "SIG" + Name(sig) }
 
 // Parse reads a number or a name, in any letter case, with or without "SIG". It accepts 0.
 func Parse(text string) (syscall.Signal, bool) {
-	name := strings.ToUpper(text)
-	if sig, ok := parseBare(name); ok {
-		return sig, true
-	}
-	return parseBare(strings.TrimPrefix(name, "SIG"))
-}
-
-func parseBare(name string) (syscall.Signal, bool) {
-	if number, err := strconv.ParseUint(name, 10, 16); err == nil {
+	name := bytes.TrimPrefix(bytes.ToUpper([]byte(text)), []byte("SIG"))
+	if number, err := strconv.ParseUint(string(name), 10, 16); err == nil {
 		return syscall.Signal(number), syscall.Signal(number) <= Last
 	}
-	switch {
-	case name == "EXIT":
-		return 0, true
-	case name == "IOT":
-		return syscall.SIGABRT, true
-	case name == "CLD":
-		return syscall.SIGCHLD, true
-	case name == ioName:
-		return syscall.SIGIO, true
-	case strings.HasPrefix(name, "RTMIN"):
-		return realtime(firstRealtime, name[len("RTMIN"):])
-	case strings.HasPrefix(name, "RTMAX"):
-		return realtime(Last, name[len("RTMAX"):])
+	if offset, ok := bytes.CutPrefix(name, []byte("RTMIN")); ok {
+		return realtime(firstRealtime, string(offset))
 	}
-	sig := unix.SignalNum("SIG" + name)
-	return sig, sig != 0
+	if offset, ok := bytes.CutPrefix(name, []byte("RTMAX")); ok {
+		return realtime(Last, string(offset))
+	}
+	if i := slices.IndexFunc(names(), func(e entry) bool { return e.name == string(name) }); i >= 0 {
+		return names()[i].signal, true
+	}
+	return 0, string(name) == "EXIT"
 }
 
 func realtime(base syscall.Signal, offset string) (syscall.Signal, bool) {

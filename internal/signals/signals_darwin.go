@@ -12,8 +12,9 @@ const (
 	Last syscall.Signal = 31
 	// firstRealtime is out of range, since macOS has no real-time signals.
 	firstRealtime syscall.Signal = 1 << 20
-	ioName                       = "IO"
 )
+
+func systemNames() []entry { return []entry{{syscall.SIGEMT, "EMT"}, {syscall.SIGINFO, "INFO"}} }
 
 // setDisposition installs SIG_DFL or SIG_IGN without telling the Go runtime.
 func setDisposition(sig syscall.Signal, handler uintptr) {

@@ -4,8 +4,6 @@ import (
 	"runtime"
 	"syscall"
 	"unsafe"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -13,8 +11,12 @@ const (
 	Last syscall.Signal = 64
 	// firstRealtime is glibc's SIGRTMIN; it keeps 32 and 33 for itself.
 	firstRealtime syscall.Signal = 34
-	ioName                       = "POLL"
+	sigsetSize                   = 8
 )
+
+func systemNames() []entry {
+	return []entry{{syscall.SIGIO, "POLL"}, {syscall.SIGSTKFLT, "STKFLT"}, {syscall.SIGPWR, "PWR"}}
+}
 
 // setDisposition installs SIG_DFL or SIG_IGN without telling the Go runtime.
 func setDisposition(sig syscall.Signal, handler uintptr) {
@@ -22,20 +24,18 @@ func setDisposition(sig syscall.Signal, handler uintptr) {
 		handler uintptr
 		rest    [3]uint64
 	}{handler: handler}
-	const sigsetSize = 8
-	_, _, _ = syscall.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, sigsetSize, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, sigsetSize, 0, 0)
 }
 
 // raise signals the calling thread, so that the signal has had its effect by the time it returns.
 func raise(sig syscall.Signal) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var set unix.Sigset_t
-	bits := int(unsafe.Sizeof(set.Val[0])) * 8
-	set.Val[int(sig-1)/bits] = 1 << (int(sig-1) % bits)
-	_ = unix.PthreadSigmask(unix.SIG_UNBLOCK, &set, nil)
-	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
+	const unblock = 1
+	set := uint64(1) << (sig - 1)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, unblock, uintptr(unsafe.Pointer(&set)), 0, sigsetSize, 0, 0)
+	_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), sig)
 }
 
 // disableCore uses the dumpable flag because a core_pattern pipe ignores RLIMIT_CORE.
-func disableCore() { _ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) }
+func disableCore() { _, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0) }

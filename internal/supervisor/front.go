@@ -3,6 +3,7 @@ package supervisor
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
 	"syscall"
 	"time"
@@ -50,11 +51,14 @@ func (p *Process) Run(request Request, front Front) (Outcome, *report.Report) {
 	terminal := tree.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()
 	if terminal != nil {
-		signals.Catch(front.Signals, syscall.SIGTSTP)
+		signal.Notify(front.Signals, syscall.SIGTSTP)
 	}
-	if err := p.request(request); err != nil {
-		return Outcome{}, new(report.Failure(err))
+	// A server runs many trees at once, and could not tell whose orphans it had adopted.
+	if !request.Relay {
+		p.guardian = tree.NewGuardian()
 	}
+	p.link.send(sayRun, request.encode())
+	p.guardian.SpareAllBut(p.pid)
 	stopForwarding := p.forward(front.Signals, request)
 	defer p.link.file.Close()
 

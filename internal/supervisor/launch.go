@@ -20,9 +20,7 @@ type Launch struct {
 
 // StartJob has the supervisor start a job.
 func (p *Process) StartJob(request Request) (*Launch, error) {
-	if err := p.request(request); err != nil {
-		return nil, err
-	}
+	p.link.send(sayRun, request.encode())
 	m, alive := p.link.receive()
 	if alive && m.word == sayStarted {
 		_, id, _ := strings.Cut(m.rest, " ")

@@ -9,18 +9,12 @@ package supervisor
 
 import (
 	"bufio"
-	"encoding/json"
 	"os"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/job"
 )
 
 // word is the first word of a line on the link.
@@ -28,7 +22,7 @@ type word string
 
 // From the front.
 const (
-	sayRun    word = "run"    // The Request as JSON.
+	sayRun    word = "run"    // The Request.
 	saySignal word = "signal" // A signal that the front got, by number.
 	sayReady  word = "ready"
 	// sayRelease lets a job outlive the front.
@@ -85,80 +79,4 @@ func (l *link) receive() (message, bool) {
 	line, err := l.reader.ReadString('\n')
 	first, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 	return message{word(first), rest}, err == nil
-}
-
-// Request is all that a supervisor is told.
-type Request struct {
-	Spec     engine.Spec
-	Began    time.Time `json:"-"`
-	Delivery console.Delivery
-	Pulse    console.Pulse `json:",omitzero"`
-	Live     bool          `json:",omitempty"`
-	Verbose  bool          `json:",omitempty"`
-	// Relay sends heartbeats and the envelope to the front instead of printing them.
-	Relay bool `json:",omitempty"`
-	// CallerGroup is the process group with which the command shares the terminal, or 0.
-	CallerGroup int
-	Keep        Keep       `json:",omitempty"`
-	Naming      job.Naming `json:",omitzero"`
-	// Warnings are about the call itself.
-	Warnings []Warning `json:",omitempty"`
-}
-
-// Warning is an envelope.Warning without a context.
-type Warning struct {
-	Code    envelope.WarningCode
-	Message string
-}
-
-// Keep says when a foreground run's output is saved.
-type Keep uint8
-
-// The choices.
-const (
-	KeepIfCut Keep = iota
-	KeepNothing
-	// KeepInstead always saves the output, and leaves it out of the envelope.
-	KeepInstead
-)
-
-// wireRequest carries as bytes the strings that need not be UTF-8, which JSON would alter.
-type wireRequest struct {
-	Request
-	BeganNS  int64
-	Verbatim [][]byte
-}
-
-func (r *Request) verbatim() []*string {
-	texts := []*string{&r.Spec.Dir, &r.Spec.ResumeToken, &r.Delivery.File}
-	for i := range r.Spec.Command {
-		texts = append(texts, &r.Spec.Command[i])
-	}
-	return texts
-}
-
-func (r Request) encode() (string, error) {
-	wire := wireRequest{Request: r, BeganNS: r.Began.UnixNano()}
-	for _, text := range r.verbatim() {
-		wire.Verbatim = append(wire.Verbatim, []byte(*text))
-	}
-	wire.Spec.Command = make([]string, len(r.Spec.Command))
-	encoded, err := json.Marshal(wire)
-	return string(encoded), err
-}
-
-func decodeRequest(encoded string) (Request, error) {
-	var wire wireRequest
-	if err := json.Unmarshal([]byte(encoded), &wire); err != nil {
-		return Request{}, err
-	}
-	for i, text := range wire.verbatim() {
-		if i < len(wire.Verbatim) {
-			*text = string(wire.Verbatim[i])
-		}
-	}
-	// Only this one step uses the wall clock, and a jump in that cannot move the limit far.
-	now := time.Now()
-	wire.Began = now.Add(-min(max(0, time.Duration(now.UnixNano()-wire.BeganNS)), 2*time.Second))
-	return wire.Request, nil
 }

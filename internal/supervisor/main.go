@@ -2,24 +2,22 @@ package supervisor
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"sync"
 	"syscall"
 	"time"
 
+	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/fds"
 	"github.com/timebox/timebox/internal/job"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
-
-// Cancelling are the signals that cancel a call.
-var Cancelling = []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT}
 
 // supervisor is the state of the supervisor process.
 type supervisor struct {
@@ -27,19 +25,20 @@ type supervisor struct {
 	link    *link
 	console *console.Console
 	run     *engine.Run
-	// direct gets the signals that are sent to this process rather than to the front.
-	direct chan os.Signal
+	direct  <-chan os.Signal
 	// cancelled is closed at the first cancelling signal, or the front's death.
 	cancelled chan struct{}
 	cancel    func()
 }
 
 // Main is the whole life of a supervisor process. It returns the exit code, which nobody relies on.
-func Main(linkFD int) int {
+// direct delivers the signals that are sent to this process rather than to the front.
+func Main(linkFD int, direct <-chan os.Signal) int {
 	syscall.CloseOnExec(linkFD)
-	s := &supervisor{link: newLink(linkFD), console: console.Stderr(), direct: make(chan os.Signal, 4), cancelled: make(chan struct{})}
+	s := &supervisor{link: newLink(linkFD), console: console.Stderr(), direct: direct, cancelled: make(chan struct{})}
 	s.cancel = sync.OnceFunc(func() { close(s.cancelled) })
-	signals.Catch(s.direct, Cancelling...)
+	// Preparing the encoder takes as long as a short command does, so the two overlap.
+	go func() { _, _ = envelope.Envelope{}.Encode(false) }()
 
 	var nothing report.Report
 	m, alive := s.link.receive()
@@ -115,7 +114,7 @@ func letGo() {
 func (s *supervisor) linger() {
 	stop := make(chan struct{})
 	told := make(chan os.Signal, 1)
-	signals.Catch(told, syscall.SIGTERM)
+	signal.Notify(told, syscall.SIGTERM)
 	go func() {
 		<-told
 		close(stop)

@@ -15,10 +15,6 @@ import (
 
 func becomeSubreaper() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
 
-// setDeathSignal relies on Go never ending a thread unless a goroutine exits while locked to it:
-// the kernel sends this signal when the forking thread ends, not the process.
-func setDeathSignal(attributes *syscall.SysProcAttr, sig syscall.Signal) { attributes.Pdeathsig = sig }
-
 // wouldWaitFor reports whether a child matches, without reaping it.
 func wouldWaitFor(idType, id int) bool {
 	var info unix.Siginfo

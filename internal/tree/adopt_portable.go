@@ -9,12 +9,10 @@ import (
 	"github.com/timebox/timebox/internal/procinfo"
 )
 
-// macOS has neither subreapers nor a parent-death signal, so orphans are never ours.
+// macOS has no subreapers, so orphans are never ours.
 
-func becomeSubreaper() bool                               { return false }
-func setDeathSignal(*syscall.SysProcAttr, syscall.Signal) {}
-func hasChildren() bool                                   { return false }
-func ownChildren() []int                                  { return nil }
+func becomeSubreaper() bool { return false }
+func ownChildren() []int    { return nil }
 
 // ReapedCPU is 0: our only children beside the command are ps and lsof.
 func ReapedCPU() time.Duration { return 0 }

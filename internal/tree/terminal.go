@@ -1,8 +1,6 @@
 package tree
 
 import (
-	"os"
-	"os/signal"
 	"sync/atomic"
 	"syscall"
 
@@ -10,6 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/signals"
 )
 
 // Terminal shares the controlling terminal between the caller's process group and the command's.
@@ -50,14 +49,14 @@ func OpenTerminal(callerGroup int) *Terminal {
 // inherited those signals as ignored, as under an interactive shell's $(...).
 func (t *Terminal) BeforeStart() {
 	if t != nil {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
+		signals.IgnoreTerminalStops(false)
 	}
 }
 
 // AfterStart lets this process use the terminal from the background. Children would inherit that.
 func (t *Terminal) AfterStart() {
 	if t != nil {
-		signal.Ignore(syscall.SIGTTOU)
+		signals.IgnoreTerminalStops(true)
 	}
 }
 

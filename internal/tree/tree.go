@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/spawn"
 )
 
 // Tree is a command and its descendants. Members may be called from any goroutine; the other
@@ -36,10 +37,10 @@ type Tree struct {
 
 // Start starts a command in a process group of its own. With adopt, this process takes over the
 // command's orphans where the system allows that, and must have no other children.
-func Start(c Command, adopt bool) (*Tree, error) {
+func Start(c spawn.Command, adopt bool) (*Tree, error) {
 	t := &Tree{adopts: adopt && becomeSubreaper(), changed: make(chan os.Signal, 1)}
 	var err error
-	if t.root, err = Spawn(c); err != nil {
+	if t.root, err = c.Start(); err != nil {
 		return nil, err
 	}
 	t.listen()
@@ -197,33 +198,4 @@ func (t *Tree) membersByLinks() []procinfo.Process {
 // children lists our own children that belong to the tree, zombies included.
 func (t *Tree) children() []int {
 	return slices.DeleteFunc(ownChildren(), func(pid int) bool { return slices.Contains(t.spared, pid) })
-}
-
-// Guardian lets the parent of a supervisor end the tree if that supervisor dies.
-type Guardian struct {
-	adopts bool
-	spared []int
-}
-
-// NewGuardian must be called before the supervisor starts. Children that this process already has,
-// as after "server & exec timebox", are never touched.
-func NewGuardian() Guardian {
-	g := Guardian{adopts: becomeSubreaper()}
-	if g.adopts && hasChildren() {
-		g.spared = ownChildren()
-	}
-	return g
-}
-
-// Orphans returns what is left of the tree whose command had the given pid, or 0 if that is unknown.
-// The zero Guardian finds it by process group and parent links.
-func (g Guardian) Orphans(pid int) *Tree {
-	t := &Tree{root: pid, adopts: g.adopts, spared: g.spared, changed: make(chan os.Signal, 1)}
-	if t.status = new(syscall.WaitStatus); !g.adopts {
-		if p, ok := procinfo.Get(pid); ok && p.Group == pid {
-			t.known = []procinfo.Process{p}
-		}
-	}
-	t.listen()
-	return t
 }

@@ -1,14 +1,14 @@
-package tree
+// Package spawn starts a process as execvp would.
+//
+// Package early depends on it, which limits what it may import.
+package spawn
 
 import (
+	"bytes"
 	"errors"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 // Command says what to start.
@@ -41,12 +41,12 @@ const (
 // spawning keeps one child from inheriting a descriptor that is being passed to another.
 var spawning sync.Mutex
 
-// Spawn starts a command as execvp would and returns its pid. A failure is a syscall.Errno.
-func Spawn(c Command) (int, error) {
+// Start returns the child's pid. A failure is a syscall.Errno.
+func (c Command) Start() (int, error) {
 	spawning.Lock()
 	defer spawning.Unlock()
 	if c.Pass != 0 {
-		if _, err := unix.FcntlInt(uintptr(c.Pass), unix.F_SETFD, 0); err != nil {
+		if _, err := fcntl(c.Pass, syscall.F_SETFD); err != nil {
 			return 0, err
 		}
 		defer syscall.CloseOnExec(c.Pass)
@@ -57,15 +57,15 @@ func Spawn(c Command) (int, error) {
 	if name == "" {
 		name = c.Args[0]
 	}
-	if strings.Contains(name, "/") {
-		return c.start(name)
+	if hasSlash(name) {
+		return c.exec(name)
 	}
 	failure := error(syscall.ENOENT)
 	for _, candidate := range candidates(name, c.Env) {
-		err := unix.Access(c.resolve(candidate), unix.F_OK)
+		err := syscall.Access(c.resolve(candidate), 0)
 		if err == nil {
 			var pid int
-			if pid, err = c.start(candidate); err == nil {
+			if pid, err = c.exec(candidate); err == nil {
 				return pid, nil
 			}
 			if errors.Is(err, syscall.EACCES) {
@@ -80,10 +80,10 @@ func Spawn(c Command) (int, error) {
 	return 0, failure
 }
 
-// Find returns the executable file that Spawn would try first for name, or "".
+// Find returns the executable file that Start would try first for name, or "".
 func (c Command) Find(name string) string {
 	paths := []string{name}
-	if !strings.Contains(name, "/") {
+	if !hasSlash(name) {
 		paths = candidates(name, c.Env)
 	}
 	for _, path := range paths {
@@ -95,7 +95,7 @@ func (c Command) Find(name string) string {
 }
 
 func (c Command) resolve(path string) string {
-	if c.Dir == "" || filepath.IsAbs(path) {
+	if c.Dir == "" || path[0] == '/' {
 		return path
 	}
 	return c.Dir + "/" + path
@@ -105,23 +105,35 @@ func candidates(name string, env []string) []string {
 	if name == "" {
 		return nil
 	}
-	search := "/bin:/usr/bin"
+	search := []byte("/bin:/usr/bin")
 	for _, variable := range env {
-		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
-			search = value
+		if len(variable) >= len("PATH=") && variable[:len("PATH=")] == "PATH=" {
+			search = []byte(variable[len("PATH="):])
 			break
 		}
 	}
-	paths := strings.Split(search, ":")
-	for i, dir := range paths {
-		if paths[i] = dir + "/" + name; dir == "" {
-			paths[i] = name
+	var paths []string
+	for dir := range bytes.SplitSeq(search, []byte(":")) {
+		if len(dir) == 0 {
+			paths = append(paths, name)
+		} else {
+			paths = append(paths, string(dir)+"/"+name)
 		}
 	}
 	return paths
 }
 
-func (c Command) start(path string) (int, error) {
+func hasSlash(name string) bool { return bytes.ContainsRune([]byte(name), '/') }
+
+func fcntl(fd, command int) (int, error) {
+	result, _, errno := syscall.Syscall(syscall.SYS_FCNTL, uintptr(fd), uintptr(command), 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(result), nil
+}
+
+func (c Command) exec(path string) (int, error) {
 	attributes := &syscall.ProcAttr{
 		Dir: c.Dir, Env: c.Env,
 		Files: []uintptr{uintptr(c.Stdio[0]), uintptr(c.Stdio[1]), uintptr(c.Stdio[2])},
@@ -141,7 +153,7 @@ func (c Command) start(path string) (int, error) {
 func plugHolesBelow(fd int) (release func()) {
 	var plugs []int
 	for fd > 2 {
-		plug, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		plug, err := fcntl(fd, syscall.F_DUPFD_CLOEXEC)
 		if err != nil {
 			break
 		}
@@ -151,7 +163,7 @@ func plugHolesBelow(fd int) (release func()) {
 	}
 	return func() {
 		for _, plug := range plugs {
-			_ = unix.Close(plug)
+			_ = syscall.Close(plug)
 		}
 	}
 }

@@ -1,0 +1,44 @@
+package tree
+
+import (
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/timebox/timebox/internal/procinfo"
+)
+
+// Guardian lets the parent of a supervisor end the tree if that supervisor dies.
+type Guardian struct {
+	adopts bool
+	spared []int
+}
+
+// NewGuardian must be called before the supervisor starts its command.
+func NewGuardian() Guardian { return Guardian{adopts: becomeSubreaper()} }
+
+// SpareAllBut protects the children that this process has beside its supervisor, as after "server & exec timebox".
+func (g *Guardian) SpareAllBut(supervisor int) {
+	if !g.adopts || !procinfo.Available() {
+		return
+	}
+	// If the supervisor has died already, its orphans are in the list too. They are younger than it is.
+	born, _ := procinfo.Get(supervisor)
+	g.spared = slices.DeleteFunc(ownChildren(), func(pid int) bool {
+		child, _ := procinfo.Get(pid)
+		return pid == supervisor || child.Start > born.Start || child.Start == born.Start && pid > supervisor
+	})
+}
+
+// Orphans returns what is left of the tree whose command had the given pid, or 0 if that is unknown.
+// The zero Guardian finds it by process group and parent links.
+func (g Guardian) Orphans(pid int) *Tree {
+	t := &Tree{root: pid, adopts: g.adopts, spared: g.spared, changed: make(chan os.Signal, 1)}
+	if t.status = new(syscall.WaitStatus); !g.adopts {
+		if p, ok := procinfo.Get(pid); ok && p.Group == pid {
+			t.known = []procinfo.Process{p}
+		}
+	}
+	t.listen()
+	return t
+}
