@@ -7,6 +7,7 @@ import (
 
 	"github.com/timebox/timebox/internal/cli"
 	"github.com/timebox/timebox/internal/early"
+	_ "github.com/timebox/timebox/internal/early/supervise"
 )
 
 func main() { os.Exit(cli.Main(os.Args, early.Start)) }

@@ -17,11 +17,8 @@ import (
 	"github.com/timebox/timebox/internal/version"
 )
 
-// Main runs the binary in whichever role its arguments ask for, and returns the exit code.
+// Main carries out a command line and returns the exit code.
 func Main(args []string, start role.Start) int {
-	if link, ok := role.Supervisor(args); ok {
-		return supervisor.Main(link, start.Signals)
-	}
 	if name, _, ok := role.GNU(args); ok {
 		// Package early has done all of timeout(1) but --version.
 		return gnu.Print(name, "timeout (timebox) "+version.String()+"\n")

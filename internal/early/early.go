@@ -6,7 +6,7 @@
 // It runs plain timeout(1) to its end. For a wrapped run it starts the supervisor, which then starts up
 // beside this process and answers for it almost from its first instruction.
 //
-// Importing it has these effects, so only package main may.
+// Importing it has these effects, so only the binary may.
 package early
 
 import (

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,9 @@ func toolOutput(name string, args ...string) (string, error) {
 
 // Available reports whether processes can be seen.
 func Available() bool { return tool("ps") != "" }
+
+// InitReaps reports whether pid 1 can be trusted to reap orphans, as launchd can.
+func InitReaps() bool { return runtime.GOOS == "darwin" }
 
 const psColumns = "pid=,ppid=,pgid=,state=,time=,lstart=,ucomm="
 

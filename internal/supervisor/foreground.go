@@ -62,6 +62,9 @@ func (s *supervisor) superviseForeground() {
 func (s *supervisor) attend() engine.Result {
 	s.link.send(sayStarted, strconv.Itoa(s.run.PID()))
 	go s.takeDirectSignals()
+	if s.Delivery.File == "" { // It may be named by its descriptor, as /dev/fd/3.
+		fds.CloseInherited()
+	}
 	go func() {
 		for m, alive := s.link.receive(); alive; m, alive = s.link.receive() {
 			s.signalled(syscall.Signal(m.number(0)))

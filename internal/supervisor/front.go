@@ -10,6 +10,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/tree"
@@ -62,6 +63,7 @@ func (p *Process) Run(request Request, front Front) (Outcome, *report.Report) {
 	stopForwarding := p.forward(front.Signals, request)
 	defer p.link.file.Close()
 
+	orphansAreReaped := procinfo.InitReaps()
 	var outcome Outcome
 	command, printing := 0, false
 	for {
@@ -84,8 +86,8 @@ func (p *Process) Run(request Request, front Front) (Outcome, *report.Report) {
 			stopForwarding()
 			outcome.ExitCode, outcome.Signal = m.number(0), syscall.Signal(m.number(1))
 			outcome.ToGroup, outcome.lingers = m.number(2)&1 != 0, m.number(2)&2 != 0
-			// Left unreaped, it would be a zombie for good under a pid 1 that does not reap.
-			if outcome.lingers {
+			// Waiting for its exit is a twentieth of a short call, and needed only to prevent a zombie.
+			if outcome.lingers || orphansAreReaped {
 				go p.reap()
 			} else {
 				p.reap()

@@ -95,18 +95,16 @@ func (s *supervisor) finish(result engine.Result, save func() string, draft *job
 		s.link.send(sayEnvelope, "")
 		s.console.Print(s.Delivery, encoded, s.cancelled)
 	}
-	// A supervisor that is about to exit needs none of this, since the front waits for that.
-	if result.Lingering {
-		letGo()
-	}
+	s.letGo()
 	outcome := Outcome{ExitCode: sealed.Meta.ExitCode, Signal: result.Signal, ToGroup: result.ByTerminal, lingers: result.Lingering}
 	s.link.send(sayDone, outcome.encode())
 }
 
 // letGo drops every descriptor that came from the caller, and the caller's folder.
-func letGo() {
-	fds.Release(0, 1, 2)
-	fds.CloseInherited()
+func (s *supervisor) letGo() {
+	if fds.Release(0, 1, 2); s.Delivery.File != "" || s.run == nil {
+		fds.CloseInherited() // Otherwise that was done while the command ran.
+	}
 	_ = os.Chdir("/")
 }
 
