@@ -6,6 +6,7 @@ package capture
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -78,11 +79,16 @@ func (c *Cleaner) Flush() {
 	}
 }
 
-// hasControl makes one vectorised pass for each byte, which beats a single loop over the text.
-func hasControl(text []byte) bool {
-	for _, control := range []byte{escape, '\r', backspace, bell} {
-		if bytes.IndexByte(text, control) >= 0 {
-			return true
+func hasControl(text []byte) bool { return ContainsByteOf(text, escape, '\r', backspace, bell) }
+
+// ContainsByteOf makes one vectorised pass for each byte, over pieces that stay in the fastest cache.
+// On long text that beats the single loop of bytes.ContainsAny many times over.
+func ContainsByteOf(text []byte, set ...byte) bool {
+	for piece := range slices.Chunk(text, 16<<10) {
+		for _, b := range set {
+			if bytes.IndexByte(piece, b) >= 0 {
+				return true
+			}
 		}
 	}
 	return false

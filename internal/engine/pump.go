@@ -16,7 +16,6 @@ const (
 	// A stream starts small and grows once it floods: large pipes count against a per-user quota.
 	smallRead = 16 << 10
 	largeRead = 256 << 10
-	largePipe = 1 << 20
 )
 
 // pump moves one stream from the command to the output and the host.
@@ -92,8 +91,10 @@ func isClosed(c <-chan struct{}) bool {
 
 // follow reads until finish is called, and reports whether the stream is still open.
 func (p *pump) follow() bool {
+	reader, release := io.Reader(p.source), func() {}
+	defer func() { release() }()
 	for {
-		n, err := p.source.Read(p.buffer)
+		n, err := reader.Read(p.buffer)
 		if n == 0 {
 			return errors.Is(err, os.ErrDeadlineExceeded)
 		}
@@ -102,7 +103,7 @@ func (p *pump) follow() bool {
 		}
 		if n == smallRead && len(p.buffer) == smallRead {
 			p.buffer = make([]byte, largeRead)
-			fds.GrowPipe(p.fd, largePipe)
+			reader, release = fds.Flooded(p.source, p.fd, largeRead)
 		}
 	}
 }

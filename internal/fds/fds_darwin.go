@@ -1,6 +1,8 @@
 package fds
 
 import (
+	"io"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -18,8 +20,8 @@ func Pipe() (reader, writer int, err error) {
 	return ends[0], ends[1], err
 }
 
-// GrowPipe does nothing: macOS sizes its pipes itself.
-func GrowPipe(_, _ int) {}
+// Flooded returns the pipe as it is: macOS sizes its pipes itself, and has no splice.
+func Flooded(pipe *os.File, _, _ int) (reader io.Reader, release func()) { return pipe, func() {} }
 
 // PipeSize returns 0: macOS does not tell.
 func PipeSize(int) int { return 0 }

@@ -9,9 +9,6 @@ func Pipe() (reader, writer int, err error) {
 	return ends[0], ends[1], err
 }
 
-// GrowPipe asks for a larger pipe buffer. It may be refused.
-func GrowPipe(fd, size int) { _, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, size) }
-
 // PipeSize returns a pipe's capacity, or 0 if that is unknown.
 func PipeSize(fd int) int {
 	size, _ := unix.FcntlInt(uintptr(fd), unix.F_GETPIPE_SZ, 0)

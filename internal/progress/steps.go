@@ -87,12 +87,13 @@ func (s *steps) scanPattern(lines []byte, pattern *capture.Matcher) {
 // They start with no fixed word, so looking for them everywhere would slow every flood.
 const pytestReach = 1 << 20
 
+// idle reports whether, from offset on, only a line with '{', '=' or '/' can be a step.
+func (s *steps) idle(offset int64) bool {
+	return offset >= pytestReach && !s.pytest && len(s.tests) == 0
+}
+
 // scan reads whole lines that begin offset bytes into the output.
 func (s *steps) scan(lines []byte, offset int64, hasJSON bool) {
-	if offset >= pytestReach && !s.pytest && len(s.tests) == 0 && !hasJSON &&
-		bytes.IndexByte(lines, '=') < 0 && bytes.IndexByte(lines, '/') < 0 {
-		return
-	}
 	hasJSON = hasJSON && (bytes.Contains(lines, []byte(`Action"`)) || bytes.Contains(lines, []byte(`_steps"`)))
 	for len(lines) > 0 {
 		end := bytes.IndexByte(lines, '\n')

@@ -66,6 +66,9 @@ func (t *Tracker) add(text []byte, stream int) {
 }
 
 func (t *Tracker) scan(lines []byte, stdout bool) {
+	if t.stepPattern == nil && t.steps.idle(t.seen-int64(len(lines))) && !capture.ContainsByteOf(lines, '{', '=', '/') {
+		return
+	}
 	hasJSON := bytes.IndexByte(lines, '{') >= 0
 	if hasJSON {
 		t.scanJSON(lines, stdout)

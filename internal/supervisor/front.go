@@ -38,6 +38,10 @@ func (o Outcome) encode() string {
 	return strconv.Itoa(o.ExitCode) + " " + strconv.Itoa(int(o.Signal)) + " " + strconv.Itoa(flags)
 }
 
+// shortCall is the length below which the front does not wait for the supervisor's exit, which would be
+// a twentieth of the cost of a call. Otherwise it does, so that time(1) sees the command's CPU time.
+const shortCall = 20 * time.Millisecond
+
 // Front is the caller's side of a foreground run.
 type Front struct {
 	// Signals are passed on to the run.
@@ -86,8 +90,7 @@ func (p *Process) Run(request Request, front Front) (Outcome, *report.Report) {
 			stopForwarding()
 			outcome.ExitCode, outcome.Signal = m.number(0), syscall.Signal(m.number(1))
 			outcome.ToGroup, outcome.lingers = m.number(2)&1 != 0, m.number(2)&2 != 0
-			// Waiting for its exit is a twentieth of a short call, and needed only to prevent a zombie.
-			if outcome.lingers || orphansAreReaped {
+			if outcome.lingers || orphansAreReaped && time.Since(request.Began) < shortCall {
 				go p.reap()
 			} else {
 				p.reap()
