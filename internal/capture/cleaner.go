@@ -19,6 +19,7 @@ const (
 	escape    = 0x1b
 	// maxSequence bounds an escape sequence, so that an unterminated one cannot swallow the output.
 	maxSequence = 4096
+	maxBatch    = 128 << 10
 )
 
 type escapeState uint8
@@ -123,7 +124,9 @@ func (c *Cleaner) control(one []byte) {
 	switch one[0] {
 	case '\n':
 		c.batch = append(append(c.batch, c.line...), '\n')
-		c.line, c.returned = c.line[:0], false
+		if c.line, c.returned = c.line[:0], false; len(c.batch) >= maxBatch {
+			c.emitBatch()
+		}
 	case '\r':
 		c.returned = true
 	case backspace:

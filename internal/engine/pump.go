@@ -15,7 +15,7 @@ import (
 const (
 	// A stream starts small and grows once it floods: large pipes count against a per-user quota.
 	smallRead = 16 << 10
-	largeRead = 256 << 10
+	largeRead = 1 << 20
 )
 
 // pump moves one stream from the command to the output and the host.
