@@ -70,6 +70,7 @@ func (c *Console) Show(p Pulse, stop <-chan struct{}, began time.Time, source So
 	p.Run(stop, began, source, func(beat heartbeat.Beat) {
 		free, prompt := source.Terminal()
 		if free {
+			asked = ""
 			width, _, _ := term.GetSize(stderr)
 			c.offer(entry{status, []byte("\r" + statusLine(beat, width, os.Getenv("NO_COLOR") == "") + "\x1b[K")})
 			return

@@ -157,7 +157,7 @@ func (c *Console) write(e entry) error {
 	text := e.text
 	switch {
 	case e.kind == keepStatus:
-		c.midLine, c.statusShown = false, false
+		c.midLine, c.statusShown = false, false // The answer's own newline ends the line.
 		return nil
 	case c.statusShown && e.kind != status:
 		text = append([]byte(eraseLine), text...)

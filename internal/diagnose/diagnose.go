@@ -136,7 +136,7 @@ func (h *History) findNothing() *Finding {
 		f.Reason = now.Opaque()
 	case len(now.Processes) == 0:
 		f.Reason = "no process could be seen"
-	case anyRunning(now):
+	case anyRunning(now), h.movedFiles:
 		return found(envelope.KindBusy, h.busiest())
 	case v.callsHidden():
 		f.Reason = "the system does not show which call it waits in"

@@ -30,6 +30,7 @@ type History struct {
 	samples []Sample
 	// lastActive is when the latest sign of work of any kind was seen.
 	lastActive time.Duration
+	movedFiles bool
 	connect    connectPhase
 	flows      map[uint64]flow
 }
@@ -48,7 +49,7 @@ func (h *History) Add(s Sample) {
 		cpu:     h.cpuShare(),
 		network: h.updateFlows(previous, now),
 	}
-	if change.lines || change.cpu >= someWork || change.network || fileTraffic(previous, now) || now.Opaque() != "" {
+	if h.movedFiles = fileTraffic(previous, now); change.lines || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
 	}
 	h.connect.update(previous, now, change)

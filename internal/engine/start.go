@@ -81,12 +81,13 @@ func (r *Run) launch() error {
 	err := r.openStdio(&command.Stdio, &childEnds)
 	if err == nil {
 		r.terminal = tree.OpenTerminal(r.host.CallerGroup)
-		r.terminal.BeforeStart()
+		r.terminal.Prepare(&command)
 		r.tree, err = tree.Start(command, r.host.Adopt)
-		r.terminal.AfterStart()
+		r.terminal.Started()
 		r.started, err = time.Now(), startProblem(command, err)
 	}
 	if err != nil {
+		r.terminal.Release(false)
 		r.terminal.Close()
 		for _, p := range r.pumps {
 			_ = p.source.Close()

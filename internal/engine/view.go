@@ -34,20 +34,22 @@ func (r *Run) Beat(gap time.Duration) heartbeat.Beat {
 // SilentSince returns when the command last printed anything.
 func (r *Run) SilentSince() time.Time { return r.output.silentSince() }
 
-// Terminal says whether a status line may be drawn and, while the command has the terminal instead,
+// Terminal says whether a status line may be drawn and, while the command is using the terminal,
 // the unfinished line with which it may be asking for input.
 func (r *Run) Terminal() (free bool, prompt string) {
 	if !r.terminal.HeldByCommand() {
 		return r.terminal.CallerInForeground(), ""
+	}
+	seen := r.watcher.look(0, 50*time.Millisecond)
+	reading := seen != nil && (seen.finding.Kind == envelope.KindStdin || seen.finding.Kind == envelope.KindTerminal)
+	if !reading && r.terminal.InLineMode() {
+		return true, ""
 	}
 	if g := r.output.glimpse(); g.unfinished {
 		prompt = g.line
 	}
 	return false, prompt
 }
-
-// Ending reports whether the first signal has been sent or the command has ended.
-func (r *Run) Ending() bool { return isClosed(r.watcher.stop) }
 
 // View is a look at a run that goes on.
 type View struct {

@@ -24,6 +24,8 @@ type Command struct {
 	Pass int
 	// Placement is the child's process group and session.
 	Placement Placement
+	// Foreground also makes a new group the foreground group of the terminal on Stdio[0].
+	Foreground bool
 	// DeathSignal is sent to the child if this process dies, where the system can do that.
 	DeathSignal syscall.Signal
 }
@@ -138,6 +140,9 @@ func (c Command) exec(path string) (int, error) {
 		Dir: c.Dir, Env: c.Env,
 		Files: []uintptr{uintptr(c.Stdio[0]), uintptr(c.Stdio[1]), uintptr(c.Stdio[2])},
 		Sys:   &syscall.SysProcAttr{Setpgid: c.Placement == NewGroup, Setsid: c.Placement == NewSession},
+	}
+	if c.Foreground {
+		attributes.Sys.Foreground, attributes.Sys.Ctty = true, c.Stdio[0]
 	}
 	setDeathSignal(attributes.Sys, c.DeathSignal)
 	pid, err := syscall.ForkExec(path, c.Args, attributes)

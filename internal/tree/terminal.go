@@ -9,12 +9,13 @@ import (
 
 	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/spawn"
 )
 
 // Terminal shares the controlling terminal between the caller's process group and the command's.
 //
-// The command gets it only once it needs it. Handing it over at the start would take it from the
-// pager in "timebox cmd | less", and Ctrl-C would no longer reach timebox.
+// The command gets it at the start if it is plainly meant to have it. In a pipeline, as in
+// "timebox cmd | less", others need it too, and the command gets it only once it stops for it.
 //
 // A nil Terminal stands for none, and its methods do nothing.
 type Terminal struct {
@@ -45,16 +46,28 @@ func OpenTerminal(callerGroup int) *Terminal {
 	return t
 }
 
-// BeforeStart makes sure that the command will stop when it touches the terminal, even if we
-// inherited those signals as ignored, as under an interactive shell's $(...).
-func (t *Terminal) BeforeStart() {
-	if t != nil {
-		signals.IgnoreTerminalStops(false)
+// Prepare sets a command up for the terminal. Started must follow, whether or not the start succeeds.
+func (t *Terminal) Prepare(c *spawn.Command) {
+	if t == nil {
+		return
+	}
+	// The command must stop when it touches the terminal, even if we inherited those signals as
+	// ignored, as under an interactive shell's $(...).
+	signals.IgnoreTerminalStops(false)
+	group, err := unix.IoctlGetInt(c.Stdio[0], unix.TIOCGPGRP)
+	if err == nil && group == t.caller && c.Placement == spawn.NewGroup && !isPipe(1) && !isPipe(2) {
+		c.Foreground, t.wanted, t.lent = true, true, true
+		t.held.Store(true)
 	}
 }
 
-// AfterStart lets this process use the terminal from the background. Children would inherit that.
-func (t *Terminal) AfterStart() {
+func isPipe(fd int) bool {
+	var stat unix.Stat_t
+	return unix.Fstat(fd, &stat) == nil && (stat.Mode&unix.S_IFMT == unix.S_IFIFO || stat.Mode&unix.S_IFMT == unix.S_IFSOCK)
+}
+
+// Started lets this process use the terminal from the background. Children would inherit that.
+func (t *Terminal) Started() {
 	if t != nil {
 		signals.IgnoreTerminalStops(true)
 	}
@@ -70,6 +83,13 @@ func (t *Terminal) CallerInForeground() bool { return t == nil || t.foreground()
 
 // HeldByCommand may be called from any goroutine.
 func (t *Terminal) HeldByCommand() bool { return t != nil && t.held.Load() }
+
+// InLineMode reports whether the terminal echoes and edits lines, as it does unless a program is
+// using it. It may be called from any goroutine.
+func (t *Terminal) InLineMode() bool {
+	modes, err := unix.IoctlGetTermios(t.fd, getModes)
+	return err == nil && modes.Lflag&unix.ECHO != 0 && modes.Lflag&unix.ICANON != 0
+}
 
 func (t *Terminal) give(group int) bool {
 	return unix.IoctlSetPointerInt(t.fd, unix.TIOCSPGRP, group) == nil
@@ -182,7 +202,7 @@ func (t *Terminal) Release(killed bool) {
 // Reclaim is Release for a terminal that a dead supervisor may have lent to a tree that is gone.
 func (t *Terminal) Reclaim() {
 	if t != nil && !t.CallerInForeground() && signalGroup(t.foreground(), 0) != nil {
-		t.AfterStart()
+		t.Started()
 		t.lent = t.give(t.caller)
 		t.Release(true)
 	}
