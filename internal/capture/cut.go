@@ -29,6 +29,11 @@ func (e Excerpt) Need(limit int) int {
 	return limit
 }
 
+// MayBeBinary reports whether a cut of the excerpt could need U+FFFD.
+func (e Excerpt) MayBeBinary() bool {
+	return !utf8.Valid(e.Head) || !utf8.Valid(e.Tail) || bytes.IndexByte(e.Head, 0) >= 0 || bytes.IndexByte(e.Tail, 0) >= 0
+}
+
 func (e Excerpt) joined() []byte { return append(e.Head[:len(e.Head):len(e.Head)], e.Tail...) }
 
 // Cut returns text that takes at most room bytes inside a JSON string: all of it if possible, else
@@ -38,7 +43,7 @@ func (e Excerpt) Cut(room int) Cut {
 	head, tail, lines := e.Head, e.Tail, newlines(e.Head)+e.GapLines+newlines(e.Tail)
 	if e.GapBytes == 0 {
 		whole := e.joined()
-		if length, _ := prefixWithin(whole, room); length == len(whole) {
+		if len(whole) <= room && fits(whole, room) {
 			valid, binary := Valid(whole)
 			return Cut{Text: valid, Binary: binary}
 		}
@@ -87,6 +92,11 @@ func wholeLines(text []byte, start int) []byte {
 		start++
 	}
 	return text[start:]
+}
+
+func fits(text []byte, room int) bool {
+	length, _ := prefixWithin(text, room)
+	return length == len(text)
 }
 
 func prefixWithin(text []byte, room int) (length, cost int) {

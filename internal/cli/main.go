@@ -10,7 +10,6 @@ import (
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/gnu"
 	"github.com/timebox/timebox/internal/ops"
-	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/role"
 	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/supervisor"
@@ -34,7 +33,7 @@ func Main(args []string, start role.Start) int {
 		call.Spare.Dismiss()
 	}
 	if !reply.Delivered {
-		reply.ExitCode = deliver(call, reply.Report)
+		deliver(call, &reply)
 	}
 	if reply.Signal != 0 {
 		if group := syscall.Getpgrp(); reply.ToGroup && group > 1 {
@@ -45,15 +44,15 @@ func Main(args []string, start role.Start) int {
 	return reply.ExitCode
 }
 
-func deliver(call *ops.Call, r report.Report) (exitCode int) {
-	r.Envelope.Meta.DurationMS = time.Since(call.Began).Milliseconds()
-	sealed, encoded := call.Console.Seal(call.Delivery, r, nil)
-	giveUp := make(chan struct{})
+func deliver(call *ops.Call, reply *ops.Reply) {
+	reply.Report.Envelope.Meta.DurationMS = time.Since(call.Began).Milliseconds()
+	sealed, encoded := call.Console.Seal(call.Delivery, reply.Report, nil)
+	reply.ExitCode = sealed.Meta.ExitCode
+	giveUp, cancelledBy := make(chan struct{}), syscall.Signal(0)
 	go func() {
-		<-call.Signals
+		cancelledBy = (<-call.Signals).(syscall.Signal)
 		close(giveUp)
 	}()
 	call.Console.Hurry(time.Now())
-	call.Console.Print(call.Delivery, encoded, giveUp)
-	return sealed.Meta.ExitCode
+	reply.Printed(call.Console.Print(call.Delivery, encoded, giveUp), func() syscall.Signal { return cancelledBy })
 }

@@ -3,6 +3,8 @@ package console
 
 import (
 	"io"
+	"os"
+	"slices"
 	"sync"
 	"time"
 )
@@ -11,7 +13,7 @@ const (
 	// maxBacklog is how much live output may wait for a slow reader before the command has to.
 	maxBacklog = 1 << 20
 	// piece keeps writes short enough to tell a slow reader from one that has stopped.
-	piece = 16 << 10
+	piece = 4 << 10
 	// stallTime is how long one piece may take before the reader counts as stopped.
 	stallTime = 200 * time.Millisecond
 	eraseLine = "\r\x1b[K"
@@ -35,6 +37,8 @@ type Console struct {
 	progress chan struct{}
 	// deadline, if set, is when live output stops waiting for the reader.
 	deadline time.Time
+	// envelopeBy is when an envelope stops waiting too. It is zero until a limit fires or a cancel comes.
+	envelopeBy time.Time
 	// unwritten counts the live output that has not reached the reader, queued or dropped.
 	unwritten  int64
 	used       bool
@@ -119,14 +123,32 @@ func (c *Console) waitWhile(condition func() bool, patience time.Duration) bool 
 	return true
 }
 
-// Hurry sets a time after which nothing waits for the reader any more. The earliest one counts.
-func (c *Console) Hurry(deadline time.Time) {
+// Limit sets a time after which heartbeats and live output no longer wait for the reader.
+// The earliest one counts.
+func (c *Console) Limit(deadline time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.deadline.IsZero() || deadline.Before(c.deadline) {
 		c.deadline = deadline
 		c.notify()
 	}
+}
+
+// Hurry is Limit for a run that is being ended. It also bounds the wait for an envelope on this stream.
+func (c *Console) Hurry(deadline time.Time) {
+	c.Limit(deadline)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.envelopeBy.IsZero() || deadline.Before(c.envelopeBy) {
+		c.envelopeBy = deadline
+	}
+}
+
+// AssumeMidLine is for a stream on which another process may have left a line unfinished.
+func (c *Console) AssumeMidLine() {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	c.midLine, c.used = true, true
 }
 
 func (c *Console) notify() {
@@ -173,11 +195,21 @@ func (c *Console) write(e entry) error {
 }
 
 // Write prints the command's own bytes at once. Unlike Live it blocks and fails as a pipe would.
-func (c *Console) Write(text []byte) (int, error) {
-	if err := c.write(entry{raw, text}); err != nil {
-		return 0, err
+// Close cuts it short, to make way for the envelope.
+func (c *Console) Write(text []byte) (written int, err error) {
+	for part := range slices.Chunk(text, 4*piece) {
+		c.mu.Lock()
+		closed := c.closed
+		c.mu.Unlock()
+		if closed {
+			return written, os.ErrClosed
+		}
+		if err := c.write(entry{raw, part}); err != nil {
+			return written, err
+		}
+		written += len(part)
 	}
-	return len(text), nil
+	return written, nil
 }
 
 // Close clears the status line and waits for what is queued, as long as the reader keeps reading.

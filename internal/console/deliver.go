@@ -3,14 +3,8 @@ package console
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/fds"
@@ -33,15 +27,23 @@ type Delivery struct {
 	File        string
 }
 
+func (d Delivery) descriptor() int {
+	if d.Passthrough {
+		return stderr
+	}
+	return stdout
+}
+
 // Seal closes the console and makes the envelope. It writes the envelope file, if there is one, and
 // returns what is still to be printed. For save, see [report.Report.Fit].
 func (c *Console) Seal(d Delivery, r report.Report, save func() string) (e envelope.Envelope, toPrint []byte) {
 	if lost := c.Close(); lost > 0 {
-		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because stderr was not being read", lost),
+		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because stderr was not read in time", lost),
 			&envelope.WarningContext{OmittedBytes: lost})
 	}
 	e, encoded := r.Fit(d.Format, save)
-	if d.File == "" {
+	// A file such as /dev/stdout may be where the envelope goes anyway.
+	if d.File == "" || leadsTo(d.File, d.descriptor()) {
 		return e, encoded
 	}
 	oneLine, _ := e.Encode(false)
@@ -55,94 +57,57 @@ func (c *Console) Seal(d Delivery, r report.Report, save func() string) (e envel
 	return e, encoded
 }
 
-// Print writes a sealed envelope as the last line of its stream. On stdout it waits for the reader,
-// until a moment after giveUp fires. On stderr it also stops waiting at the console's deadline.
-func (c *Console) Print(d Delivery, encoded []byte, giveUp <-chan struct{}) {
+// ErrGaveUp means that a signal came while an envelope was waiting for its reader.
+var ErrGaveUp = errors.New("gave up on the envelope")
+
+// Print writes a sealed envelope as the last line of its stream. It waits for the reader of stdout until
+// a second after giveUp fires. A reader that has left is no error.
+func (c *Console) Print(d Delivery, encoded []byte, giveUp <-chan struct{}) error {
 	if len(encoded) == 0 {
-		return
+		return nil
 	}
-	written := make(chan struct{})
+	c.mu.Lock()
+	used, deadline, envelopeBy := c.used, c.deadline, c.envelopeBy
+	c.mu.Unlock()
+	shared := (used || d.Passthrough) && fds.Same(stdout, stderr)
+	written := make(chan error, 1)
 	go func() {
-		defer close(written)
-		if d.Passthrough || c.wasUsed() && fds.Same(stdout, stderr) {
-			_ = c.write(entry{line, encoded})
-		} else if _, err := fds.Writer(stdout).Write(encoded); err != nil && !errors.Is(err, syscall.EPIPE) {
-			_ = c.write(entry{line, []byte("timebox: cannot write the envelope to stdout: " + err.Error() + "\n")})
+		if d.Passthrough || shared {
+			_ = c.write(entry{line, encoded}) // A broken stderr never fails a call.
+			written <- nil
+		} else {
+			written <- printTo(stdout, encoded)
 		}
 	}()
-	var expired <-chan time.Time
-	if deadline := c.hurryBy(); d.Passthrough && !deadline.IsZero() {
+	// A stderr of its own may never be read, and must not outlast the limit.
+	if shared || !envelopeBy.IsZero() {
+		deadline = envelopeBy
+	}
+	var expired, lastChance <-chan time.Time
+	if d.Passthrough && !deadline.IsZero() {
 		expired = time.After(max(time.Until(deadline), stallTime/2))
 	}
 	for {
 		select {
-		case <-written:
-			return
+		case err := <-written:
+			return err
 		case <-expired:
-			return
+			return nil
 		case <-giveUp:
-			if giveUp = nil; expired == nil || time.Until(c.hurryBy()) > time.Second {
-				expired = time.After(time.Second)
-			}
+			giveUp, lastChance = nil, time.After(time.Second)
+		case <-lastChance:
+			return ErrGaveUp
 		}
 	}
 }
 
-func (c *Console) wasUsed() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.used
-}
-
-func (c *Console) hurryBy() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.deadline
-}
-
-// isStream reports whether path is a device, pipe or inherited descriptor, which must be written
-// to rather than replaced.
-func isStream(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir() &&
-		(!info.Mode().IsRegular() || strings.HasPrefix(path, "/dev/std") || strings.Contains(path, "/fd/"))
-}
-
-// CheckFile says why an envelope could not be written to path, so that the command is not run in vain.
-func CheckFile(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return errors.New("it is a folder")
-	}
-	if isStream(path) {
+func printTo(fd int, encoded []byte) error {
+	_, err := fds.Writer(fd).Write(encoded)
+	if err == nil || errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
-	return unix.Access(filepath.Dir(path)+"/.", unix.W_OK)
-}
-
-func writeFile(path string, content []byte) error {
-	if isStream(path) {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		_ = file.SetWriteDeadline(time.Now().Add(time.Second))
-		_, err = file.Write(content)
-		return errors.Join(err, file.Close())
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	mode := os.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".timebox-%016x", rand.Uint64()))
-	err := os.WriteFile(temporary, content, mode)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
-	}
+	c := Stderr()
+	c.Line("timebox: cannot write the envelope: " + err.Error())
+	c.Close()
 	return err
 }

@@ -88,7 +88,7 @@ func (f Finding) advice(s Situation) string {
 func (f Finding) serverAdvice(s Situation) string {
 	switch {
 	case s.Limit == envelope.NotReady:
-		return "The server is up, so check that the readiness options match its port and output."
+		return "The server was up."
 	case s.Job:
 		return "This is a server, which will not exit by itself. Use it, and end it with `timebox proc stop`."
 	case len(f.Ports) == 0:
@@ -102,7 +102,7 @@ func workAdvice(s Situation) string {
 	case envelope.IdleTimeout:
 		return "It was still working, only silently. Raise the limit, or use --stall-timeout, which spares silent work."
 	case envelope.NotReady:
-		return "It was still working. Raise the limit with --ready-timeout."
+		return "It was still working."
 	case "":
 		return "It is still working."
 	}

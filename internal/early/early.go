@@ -31,10 +31,6 @@ func start() role.Start {
 			os.Exit(status)
 		}
 	}
-	if role.IsPlainRun(os.Args) {
-		// If this fails, the run tries again and says what is wrong.
-		s.SupervisorPID, s.Link, _ = role.SpawnSupervisor([3]int{0, 1, 2}, spawn.NewGroup)
-	}
 	// Catching a signal takes a round trip to another thread, which can overlap with initialisation too.
 	go func(received chan<- os.Signal) {
 		defer close(catching)
@@ -44,5 +40,9 @@ func start() role.Start {
 			}
 		}
 	}(s.Signals)
+	if role.IsPlainRun(os.Args) {
+		// If this fails, the run tries again and says what is wrong.
+		s.SupervisorPID, s.Link, _ = role.SpawnSupervisor([3]int{0, 1, 2}, spawn.NewGroup)
+	}
 	return s
 }

@@ -116,7 +116,7 @@ func (r *Run) limitFired(fired limit) {
 	}
 	// A command that has ended by now was in time.
 	if r.childChanged(); r.state == running {
-		r.fired = &fired
+		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
 		r.terminate(r.spec.firstSignal(), r.spec.grace(fired.length))
 	}
 }
@@ -200,7 +200,7 @@ func earlier(a, b time.Time) time.Time {
 
 func (r *Run) announce(sig syscall.Signal) {
 	if r.host.OnSignal != nil {
-		r.host.OnSignal(sig, r.killAt)
+		r.host.OnSignal(sig, r.PID(), r.killAt)
 	}
 }
 
@@ -233,8 +233,9 @@ func (r *Run) drain() {
 	r.terminal.Release(forced || status.Signaled())
 	r.state, r.wake = draining, time.Time{}
 	if forced {
+		// Half of what is left of the grace is for the envelope, which may have the same slow reader.
 		const leastTime, mostTime = 80 * time.Millisecond, time.Second
-		r.wake = time.Now().Add(leastTime + min(max(0, time.Until(r.killAt)), mostTime))
+		r.wake = time.Now().Add(leastTime + min(max(0, time.Until(r.killAt)/2), mostTime))
 	}
 	r.drained = make(chan struct{})
 	for _, p := range r.pumps {

@@ -29,7 +29,7 @@ func (r *Run) conclude() Result {
 	} else if ended {
 		exit.ExitCode, ownCode = new(status.ExitStatus()), status.ExitStatus()
 	}
-	result := Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: exit}})}
+	result := Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: exit}}), Leftovers: r.treeRemains}
 	rep := &result.Report
 	switch {
 	case r.cancel != nil:
@@ -55,7 +55,7 @@ func (r *Run) conclude() Result {
 	r.warnAboutBlindness(rep)
 	for _, p := range r.pumps {
 		result.Lingering = result.Lingering || p.heldOpen
-		warnAboutCopy(rep, p)
+		r.accountFor(p, rep)
 	}
 	return result
 }
@@ -105,6 +105,9 @@ func (r *Run) describeLimit(rep *report.Report) {
 	}
 	rep.Fail(&report.Problem{Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code))})
 	rep.Envelope.Error.Diagnosis = &r.finding.Diagnosis
+	if r.finding.Kind == envelope.KindPipe && r.heldUp {
+		rep.Envelope.Error.Suggestion = "The reader of timebox's own output is slow or has stopped reading."
+	}
 	if r.finding.InConnectPhase() {
 		rep.Envelope.Error.Phase = envelope.PhaseConnect
 	}
@@ -155,7 +158,9 @@ func (r *Run) warnAboutProcesses(rep *report.Report) {
 	}
 	code, processes, message := envelope.WarnSurvivors, r.survivors, "could not be ended: %s"
 	if r.sent == 0 {
-		code, processes, message = envelope.WarnLeftoverProcesses, r.leftovers, "still running: %s; --leftovers kill would end them"
+		code, processes, message = envelope.WarnLeftoverProcesses, r.leftovers, "still running, with any further output dropped: %s; --leftovers kill would end them"
+	} else if r.spec.KillAfter == Never {
+		message = "still running, since -k 0 sends no KILL: %s"
 	}
 	names := make([]string, len(processes))
 	for i, p := range processes {
@@ -183,12 +188,28 @@ func (r *Run) warnAboutBlindness(rep *report.Report) {
 	}
 }
 
-func warnAboutCopy(rep *report.Report, p *pump) {
+// accountFor reports the output that did not get where it should.
+func (r *Run) accountFor(p *pump, rep *report.Report) {
 	stream := []string{"stdout", "stderr"}[p.stream]
+	lose := func(size int64, why string) {
+		if r.spec.Stable {
+			rep.Warn(envelope.WarnOutputLost, "some of "+stream+" "+why, nil)
+		} else {
+			rep.Warn(envelope.WarnOutputLost, fmt.Sprintf("up to %d bytes of %s %s", size, stream, why), &envelope.WarningContext{OmittedBytes: size})
+		}
+	}
+	if p.unexamined > 0 {
+		lose(p.unexamined, "could not be matched against the pattern in time")
+	}
 	if p.lost > 0 {
-		rep.Warn(envelope.WarnOutputLost, fmt.Sprintf("up to %d bytes of %s were not read in time", p.lost, stream),
-			&envelope.WarningContext{OmittedBytes: p.lost})
-	} else if p.copyError != nil && !errors.Is(p.copyError, syscall.EPIPE) {
-		rep.Warn(envelope.WarnOutputLost, fmt.Sprintf("cannot write %s: %v", stream, p.copyError), nil)
+		lose(p.lost, "did not find a reader in time")
+	}
+	if p.copyError == nil || errors.Is(p.copyError, syscall.EPIPE) {
+		return
+	}
+	message := fmt.Sprintf("cannot write %s: %v", stream, p.copyError)
+	// The command would have failed had it met this error itself.
+	if rep.Warn(envelope.WarnOutputLost, message, nil); rep.Envelope.Error == nil && p.stream == Stdout {
+		rep.Fail(&report.Problem{Code: envelope.Internal, Message: message})
 	}
 }

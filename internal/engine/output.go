@@ -16,9 +16,10 @@ import (
 // output is all that is known of what the command printed. It is safe for concurrent use.
 type output struct {
 	// The clock reads these without the lock, which a slow pattern can hold for long.
-	origin   time.Time
-	lastByte atomic.Int64
-	holdUps  atomic.Int32
+	origin       time.Time
+	slowPatterns bool
+	lastByte     atomic.Int64
+	holdUps      atomic.Int32
 
 	mu           sync.Mutex
 	streams      [2]*capture.Stream
@@ -30,7 +31,7 @@ type output struct {
 }
 
 func newOutput(spec *Spec) (*output, error) {
-	o := &output{origin: time.Now()}
+	o := &output{origin: time.Now(), slowPatterns: spec.Filter.Grep != "" || spec.StepPattern != ""}
 	o.lastLine = o.origin
 	var err error
 	if o.tracker, err = progress.New(spec.StepPattern); err != nil {
@@ -48,7 +49,6 @@ func newOutput(spec *Spec) (*output, error) {
 }
 
 func (o *output) add(stream int, raw []byte) {
-	o.touch()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.streams[stream].Add(raw)
@@ -62,13 +62,11 @@ func (o *output) add(stream int, raw []byte) {
 	}
 }
 
-func (o *output) touch() { o.lastByte.Store(int64(time.Since(o.origin))) }
-
-// holdUp marks the time during which a slow reader, and not the command, is why nothing comes.
+// holdUp marks the time during which we or a slow reader, and not the command, is why nothing comes.
 func (o *output) holdUp() (over func()) {
 	o.holdUps.Add(1)
 	return func() {
-		o.touch()
+		o.lastByte.Store(int64(time.Since(o.origin)))
 		o.holdUps.Add(-1)
 	}
 }

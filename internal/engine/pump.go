@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -38,9 +39,9 @@ type pump struct {
 	closed   chan struct{}
 
 	// These may be read once finished is closed.
-	lost      int64
-	copyError error
-	heldOpen  bool
+	lost, unexamined int64
+	copyError        error
+	heldOpen         bool
 }
 
 func newPump(fd, stream int, output *output, host *Host) *pump {
@@ -127,7 +128,8 @@ func (p *pump) drain() bool {
 
 // deliver reports whether the stream should stay open.
 func (p *pump) deliver(raw []byte) bool {
-	p.output.add(p.stream, raw)
+	defer p.output.holdUp()()
+	p.examine(raw)
 	if p.host.Tap != nil {
 		p.host.Tap(p.stream, raw)
 	}
@@ -138,7 +140,6 @@ func (p *pump) deliver(raw []byte) bool {
 		p.lost += int64(len(raw))
 		return true
 	}
-	defer p.output.holdUp()()
 	p.toCopy <- raw
 	select {
 	case p.copyError = <-p.copied:
@@ -147,6 +148,21 @@ func (p *pump) deliver(raw []byte) bool {
 		p.lost, p.buffer = int64(len(raw)), make([]byte, len(p.buffer))
 	}
 	return p.copyError == nil
+}
+
+// examine goes in small steps under a user's pattern, which can be slow enough to outlast a limit.
+func (p *pump) examine(raw []byte) {
+	step := len(raw)
+	if p.output.slowPatterns {
+		step = smallRead
+	}
+	for part := range slices.Chunk(raw, step) {
+		if p.output.slowPatterns && isClosed(p.abandon) {
+			p.unexamined += int64(len(part))
+		} else {
+			p.output.add(p.stream, part)
+		}
+	}
 }
 
 // copy has a goroutine of its own, because a write to an inherited descriptor cannot be interrupted.

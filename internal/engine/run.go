@@ -58,12 +58,14 @@ type Run struct {
 	// The rest belongs to the loop, which never writes to anything and so cannot be held up.
 	state state
 	// wake is the end of the present state's wait, except while running.
-	wake        time.Time
-	killAt      time.Time
-	sent        syscall.Signal
-	drained     chan struct{}
-	fired       *limit
-	finding     diagnose.Finding
+	wake    time.Time
+	killAt  time.Time
+	sent    syscall.Signal
+	drained chan struct{}
+	fired   *limit
+	finding diagnose.Finding
+	// heldUp means that output was waiting for the host's reader when the limit fired.
+	heldUp      bool
 	cancel      *cancel
 	interrupted time.Time
 	// endedAlone means that the command ended before any signal was sent.
@@ -90,6 +92,8 @@ type Result struct {
 	ByTerminal bool
 	// Lingering means that leftover processes hold the output open; see [Run.Linger].
 	Lingering bool
+	// Leftovers means that some processes live on; see [Run.Guard].
+	Leftovers bool
 }
 
 // PID is the command's pid.
@@ -117,6 +121,20 @@ func (r *Run) Linger(stop <-chan struct{}) {
 			case <-stop:
 				return
 			}
+		}
+	}
+}
+
+// Guard waits for the leftover processes to end, where it can see that. If end delivers a grace first,
+// it ends them.
+func (r *Run) Guard(end <-chan time.Duration) {
+	<-r.done
+	for r.tree.Reap(); r.tree.Adopts() && !r.tree.Empty(); r.tree.Reap() {
+		select {
+		case <-r.tree.Changed():
+		case grace := <-end:
+			r.tree.End(grace)
+			return
 		}
 	}
 }

@@ -79,8 +79,8 @@ type Host struct {
 	ReaderGone [2]<-chan struct{}
 	// Tap gets all raw bytes. It may be called for both streams at once.
 	Tap func(stream int, raw []byte)
-	// OnSignal reports each signal that is sent to the tree, and when KILL is due. It must not block.
-	OnSignal func(sig syscall.Signal, killAt time.Time)
+	// OnSignal reports each signal that is sent to the tree, with the command's pid and when KILL is due. It must not block.
+	OnSignal func(sig syscall.Signal, pid int, killAt time.Time)
 }
 
 func (s *Spec) firstSignal() syscall.Signal {

@@ -50,6 +50,17 @@ func (s *Spec) check() error {
 	return CheckDir(s.Dir)
 }
 
+// Preflight returns the error that Start would, if the command is plainly missing.
+func Preflight(spec Spec, env []string) error {
+	if err := spec.check(); err != nil {
+		return err
+	}
+	if command := (spawn.Command{Args: spec.Command, Dir: spec.Dir, Env: env}); command.Missing() {
+		return startProblem(command, syscall.ENOENT)
+	}
+	return nil
+}
+
 // CheckDir returns a Problem unless dir is "" or a folder that can be entered.
 func CheckDir(dir string) error {
 	if dir == "" {
@@ -151,7 +162,7 @@ func startProblem(command spawn.Command, err error) error {
 	}
 	problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", name)
 	if isLine || name == "cd" {
-		return problem.Suggest("Give the command and its arguments as separate words, or run shell text with -c.")
+		return problem.Suggest("Give the command and its arguments as separate words, or run shell text through sh -c.")
 	}
 	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
 }

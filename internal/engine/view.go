@@ -69,7 +69,7 @@ func (r *Run) Look(patient bool) View {
 	}
 	seen := r.watcher.look(0, patience)
 	if seen == nil {
-		seen = &observation{finding: diagnose.Unknown("the processes could not be looked at in time"), ports: []int{}}
+		seen = &observation{finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"), ports: []int{}}
 	}
 	view := View{
 		Diagnosis: seen.finding.Diagnosis, Ports: seen.ports,

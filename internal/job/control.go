@@ -42,7 +42,7 @@ func (r *Record) Tell(request Request) error { return r.send(request, "-") }
 func (r *Record) send(request Request, reply string) error {
 	fd, err := unix.Open(r.path(controlFile), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	// A record that has only just been made is not being served yet.
-	for tries := 0; errors.Is(err, syscall.ENXIO) && isLocked(r.dir) && tries < 1000; tries++ {
+	for tries := 0; errors.Is(err, syscall.ENXIO) && isLocked(r.Path) && tries < 1000; tries++ {
 		time.Sleep(time.Millisecond)
 		fd, err = unix.Open(r.path(controlFile), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	}
@@ -81,7 +81,12 @@ func (r *Record) subscribe(request Request) (answers *os.File, remove func(), er
 }
 
 // Ask returns the answer to a request, or nil if the job ends or its supervisor takes too long.
+// A finished job's supervisor answers only while it guards leftover processes.
 func (r *Record) Ask(request Request, patience time.Duration) []byte {
+	var ended <-chan struct{}
+	if r.Live {
+		ended = r.Ended()
+	}
 	answers, remove, err := r.subscribe(request)
 	if err != nil {
 		return nil
@@ -95,7 +100,7 @@ func (r *Record) Ask(request Request, patience time.Duration) []byte {
 	select {
 	case line := <-answer:
 		return line
-	case <-r.Ended():
+	case <-ended:
 	case <-time.After(patience):
 	}
 	return nil
@@ -134,10 +139,13 @@ func (r *Record) Watch() (output <-chan struct{}, stop func()) {
 	}
 }
 
-// Server answers the requests to a live job.
+// Server answers the requests to a job.
 type Server struct {
-	mu       sync.Mutex
-	watchers []int
+	control *os.File
+	// answering is held for reading while a request is in hand.
+	answering sync.RWMutex
+	mu        sync.Mutex
+	watchers  []int
 }
 
 // Serve passes each request to handle, on a goroutine of its own, and sends back the line that it returns.
@@ -147,9 +155,11 @@ func (s *Server) Serve(o *Owner, handle func(Request) []byte) error {
 	if err != nil {
 		return err
 	}
+	s.control = fds.Pollable(fd, controlFile)
 	go func() {
-		for lines := bufio.NewScanner(fds.Pollable(fd, controlFile)); lines.Scan(); {
+		for lines := bufio.NewScanner(s.control); lines.Scan(); {
 			if words := strings.Fields(lines.Text()); len(words) == 3 && words[1] == record.Run {
+				s.answering.RLock()
 				go s.answer(&record, Request(words[0]), words[2], handle)
 			}
 		}
@@ -158,6 +168,7 @@ func (s *Server) Serve(o *Owner, handle func(Request) []byte) error {
 }
 
 func (s *Server) answer(record *Record, request Request, reply string, handle func(Request) []byte) {
+	defer s.answering.RUnlock()
 	if !strings.HasPrefix(reply, replyPrefix) || strings.Contains(reply, "/") {
 		handle(request)
 		return
@@ -175,6 +186,21 @@ func (s *Server) answer(record *Record, request Request, reply string, handle fu
 	}
 	defer unix.Close(fd)
 	_, _ = fds.Writer(fd).Write(append(handle(request), '\n'))
+}
+
+// Close stops taking requests, and gives those in hand a moment to be answered.
+func (s *Server) Close() {
+	go s.control.Close() // On macOS this waits for the blocked read.
+	idle := make(chan struct{})
+	go func() {
+		s.answering.Lock()
+		defer s.answering.Unlock()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-time.After(100 * time.Millisecond):
+	}
 }
 
 // Notify wakes those who watch for output. It never blocks.

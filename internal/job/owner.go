@@ -17,7 +17,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -51,27 +50,27 @@ type Owner struct {
 // Create makes a record and holds it. The record is built aside and renamed into place, so that
 // nobody sees half of one and only one of two racing starts wins.
 func (s *Store) Create(naming Naming, info Info) (*Owner, error) {
-	info.Version, info.Run = formatVersion, fmt.Sprintf("%012x", rand.Uint64()>>16)
-	o := &Owner{record: Record{Info: info, Live: true, dir: filepath.Join(s.dir, ".new-"+info.Run)}}
+	info.Version, info.Run = formatVersion, fmt.Sprintf("%016x", rand.Uint64())[:runLength]
+	o := &Owner{record: Record{Info: info, Live: true, Path: filepath.Join(s.dir, ".new-"+info.Run)}}
 	err := o.build()
 	if err == nil {
 		err = s.place(o, naming)
 	}
 	if err != nil {
 		_ = o.lock.Close()
-		_ = os.RemoveAll(o.record.dir)
+		_ = os.RemoveAll(o.record.Path)
 		if _, known := errors.AsType[*report.Problem](err); !known {
 			err = report.Problemf(envelope.Internal, "cannot make a record in %s: %v", s.dir, err)
 		}
 		return nil, err
 	}
-	o.Log = newLog(o.record.dir, info.Foreground)
+	o.Log = newLog(o.record.Path, info.Foreground)
 	return o, nil
 }
 
 func (o *Owner) build() (err error) {
 	r := &o.record
-	if err := os.Mkdir(r.dir, dirMode); err != nil {
+	if err := os.Mkdir(r.Path, dirMode); err != nil {
 		return err
 	}
 	if o.lock, err = os.OpenFile(r.path(lockFile), os.O_RDWR|os.O_CREATE, fileMode); err != nil {
@@ -85,7 +84,7 @@ func (o *Owner) build() (err error) {
 			return err
 		}
 	}
-	return cmp.Or(o.writeInfo(), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
+	return cmp.Or(o.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
 }
 
 func (s *Store) place(o *Owner, naming Naming) error {
@@ -127,10 +126,10 @@ func (s *Store) claim(o *Owner, id string) (err error) {
 
 func (s *Store) rename(o *Owner, id string) error {
 	target := filepath.Join(s.dir, id)
-	if err := syscall.Rename(o.record.dir, target); err != nil {
+	if err := syscall.Rename(o.record.Path, target); err != nil {
 		return err
 	}
-	o.record.ID, o.record.dir = id, target
+	o.record.ID, o.record.Path = id, target
 	return nil
 }
 
@@ -147,7 +146,7 @@ func (o *Owner) Update(state envelope.State, pid int) {
 	defer o.mu.Unlock()
 	if o.record.Live && o.record.State != envelope.StateStopping {
 		o.record.State, o.record.PID = state, cmp.Or(pid, o.record.PID)
-		_ = o.writeInfo() // On a full disk the state stays as it was, and the job goes on.
+		_ = o.writeInfo() // At worst the state stays as it was, and the job goes on.
 	}
 }
 
@@ -158,7 +157,7 @@ func (o *Owner) writeInfo() error {
 	}
 	temporary := o.record.path(infoFile + ".new")
 	if err := os.WriteFile(temporary, append(content, '\n'), fileMode); err != nil {
-		return err
+		return overwrite(o.record.path(infoFile), append(content, '\n'))
 	}
 	return os.Rename(temporary, o.record.path(infoFile))
 }
@@ -177,7 +176,7 @@ func (o *Owner) Finish(result report.Report) error {
 	if failure := result.Envelope.Error; failure == nil || failure.Code == envelope.Cancelled {
 		ending.State = envelope.StateStopped
 	}
-	ending.Size, _ = usage(o.record.dir)
+	ending.Size, _ = usage(o.record.Path)
 	if err := o.writeEnd(ending, result.Trim(MaxRoom, maxResult)); err == nil {
 		return nil
 	}
@@ -195,29 +194,27 @@ func (o *Owner) writeEnd(ending Ending, result report.Report) error {
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(o.record.path(spareFile), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	n, err := fmt.Fprintf(file, "%s\n%s\n", first, second)
-	if err == nil {
-		err = file.Truncate(int64(n))
-	}
-	if err != nil {
+	if err := overwrite(o.record.path(spareFile), fmt.Appendf(nil, "%s\n%s\n", first, second)); err != nil {
 		return err
 	}
 	return os.Rename(o.record.path(spareFile), o.record.path(endFile))
 }
 
+// overwrite reuses a file's blocks, which works on a full disk.
+func overwrite(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil {
+		err = file.Truncate(int64(len(content)))
+	}
+	return errors.Join(err, file.Close())
+}
+
 // Discard removes the record of a run that is not worth keeping.
 func (o *Owner) Discard() {
 	_, _ = o.Log.Close()
-	_ = removeDir(o.record.dir)
+	_ = removeDir(o.record.Path)
 	_ = o.lock.Close()
-}
-
-// Filter returns the shape's line filter.
-func (s Shape) Filter() capture.Filter {
-	return capture.Filter{Grep: s.Grep, Invert: s.Invert, Head: s.Head, Tail: s.Tail}
 }

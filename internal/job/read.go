@@ -2,6 +2,7 @@ package job
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
@@ -50,7 +51,7 @@ func (r *Record) OpenReader() *Reader {
 }
 
 func (r *Record) openSeries(name string) []segment {
-	entries, _ := os.ReadDir(r.dir)
+	entries, _ := os.ReadDir(r.Path)
 	var segments []segment
 	for _, entry := range entries {
 		suffix, ok := strings.CutPrefix(entry.Name(), name+".")
@@ -74,15 +75,21 @@ func (r *Reader) Close() {
 	}
 }
 
-// Settle moves End back before a character or escape sequence that is only half written.
-func (r *Reader) Settle() {
+// Settle moves End back before a character or escape sequence that is only half written or,
+// with wholeLines, before a line that is.
+func (r *Reader) Settle(wholeLines bool) {
+	const longest = 4096
 	for stream := range r.End {
 		var last []byte
-		r.Stream(stream, max(0, r.End[stream]-64), r.End[stream], Sink{
+		r.Stream(stream, max(0, r.End[stream]-longest), r.End[stream], Sink{
 			Text: func(_ int, raw []byte) { last = append(last, raw...) },
 			Gap:  func(int, int64) { last = nil },
 		})
-		r.End[stream] -= int64(capture.Unsettled(last))
+		unfinished := len(last) - bytes.LastIndexByte(last, '\n') - 1
+		if !wholeLines || unfinished == longest {
+			unfinished = capture.Unsettled(last)
+		}
+		r.End[stream] -= int64(unfinished)
 	}
 }
 

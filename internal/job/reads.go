@@ -18,7 +18,7 @@ type Reads struct {
 // UpdateReads lets change see and alter the marks, with other readers kept out. change is called
 // even if the marks cannot be locked or stored.
 func (r *Record) UpdateReads(change func(*Reads)) error {
-	unlock, lockErr := lockDir(r.dir)
+	unlock, lockErr := lockDir(r.Path)
 	var reads Reads
 	if content, err := os.ReadFile(r.path(readsFile)); err == nil && json.Unmarshal(content, &reads) != nil {
 		reads = Reads{} // Output is then repeated rather than lost.
@@ -31,5 +31,5 @@ func (r *Record) UpdateReads(change func(*Reads)) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(r.path(readsFile), append(content, '\n'), fileMode)
+	return overwrite(r.path(readsFile), append(content, '\n'))
 }

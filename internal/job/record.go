@@ -7,17 +7,23 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/report"
 )
 
 // formatVersion is the record format that this build writes, and the newest that it reads.
 const formatVersion = 1
+
+// runLength is the number of hexadecimal digits in Info.Run.
+const runLength = 12
 
 // The files of a record, beside its logs.
 const (
@@ -57,6 +63,11 @@ type Shape struct {
 	Select    string `json:"select,omitempty"`
 }
 
+// Filter returns the shape's line filter.
+func (s Shape) Filter() capture.Filter {
+	return capture.Filter{Grep: s.Grep, Invert: s.Invert, Head: s.Head, Tail: s.Tail}
+}
+
 // Ending is the first line of a finished record's end file.
 type Ending struct {
 	State   envelope.State `json:"state"`
@@ -73,14 +84,15 @@ type Record struct {
 	// Ending is nil for a job that lives or is lost.
 	Ending *Ending
 	Live   bool
-	dir    string
+	// Path is the record's folder.
+	Path string
 }
 
 // errNewer marks a record that must be left alone.
 var errNewer = errors.New("written by a newer timebox")
 
 func load(dir, id string) (*Record, error) {
-	r := &Record{ID: id, dir: dir}
+	r := &Record{ID: id, Path: dir}
 	// The lock is tested first: a supervisor writes the end file before it lets go.
 	locked := isLocked(dir)
 	content, err := os.ReadFile(r.path(infoFile))
@@ -104,7 +116,7 @@ func load(dir, id string) (*Record, error) {
 	return r, nil
 }
 
-func (r *Record) path(name string) string { return filepath.Join(r.dir, name) }
+func (r *Record) path(name string) string { return filepath.Join(r.Path, name) }
 
 func (r *Record) endLines(both bool) (first, second []byte) {
 	file, err := os.Open(r.path(endFile))
@@ -130,11 +142,23 @@ func isLocked(dir string) bool {
 
 // Reload reads the record again. It fails if the id has gone to another run.
 func (r *Record) Reload() (*Record, error) {
-	fresh, err := load(r.dir, r.ID)
+	fresh, err := load(r.Path, r.ID)
 	if err == nil && fresh.Run != r.Run {
 		return nil, report.Problemf(envelope.JobNotFound, "that run of job %q has been replaced by a newer one", r.ID)
 	}
 	return fresh, err
+}
+
+const tokenPrefix = "job:"
+
+// Token is the resume token that names this run.
+func (r *Record) Token() string { return tokenPrefix + r.ID + ":" + r.Run }
+
+// ParseToken reports false for anything but a whole job token, since a command's own may look similar.
+func ParseToken(token string) (id, run string, ok bool) {
+	rest, isJob := strings.CutPrefix(token, tokenPrefix)
+	id, run, _ = strings.Cut(rest, ":")
+	return id, run, isJob && CheckID(id) == nil && len(run) == runLength && strings.Trim(run, "0123456789abcdef") == ""
 }
 
 // Process describes the job for an envelope.
@@ -147,7 +171,7 @@ func (r *Record) Process() envelope.Process {
 	if r.Ending != nil {
 		p.State, p.Exit, end = r.Ending.State, new(r.Ending.Exit), r.Ending.EndedAt
 	} else if !r.Live {
-		p.State, end = envelope.StateFailed, lastChange(r.dir)
+		p.State, end = envelope.StateFailed, lastChange(r.Path)
 	}
 	p.RuntimeMS = new(max(0, end.Sub(r.StartedAt).Milliseconds()))
 	return p
@@ -158,8 +182,14 @@ func (r *Record) Result() (result report.Report, found bool) {
 	if _, line := r.endLines(true); json.Unmarshal(line, &result) == nil && result.Envelope.Data != nil {
 		return result, true
 	}
-	return report.Unfinished(report.Problemf(envelope.JobLost, "the supervisor of job %q vanished without leaving a result", r.ID).
+	return report.Unfinished(report.Problemf(envelope.JobLost, "the supervisor of job %q left no readable result", r.ID).
 		Suggest("Check what the job had done before you start it again. Its children may still be running.")), false
+}
+
+// Leftovers reports whether processes were still running when the job ended.
+func (r *Record) Leftovers() bool {
+	result, _ := r.Result()
+	return slices.ContainsFunc(result.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnLeftoverProcesses })
 }
 
 // usage returns the size of a record's files and when the latest changed.

@@ -100,7 +100,7 @@ func (s *Store) Prune(records []*Record) []*Record {
 		if r.Ending != nil {
 			finished = append(finished, aged{r, r.Ending.EndedAt, r.Ending.Size})
 		} else if !r.Live {
-			size, changed := usage(r.dir)
+			size, changed := usage(r.Path)
 			finished = append(finished, aged{r, changed, size})
 		}
 	}
@@ -114,14 +114,19 @@ func (s *Store) Prune(records []*Record) []*Record {
 	return slices.DeleteFunc(records, func(r *Record) bool { return gone[r] })
 }
 
-// sweep clears away what a crash left of a record that was being made or removed.
+// sweep clears away what a crash left of a record that was being made or removed, and
+// damaged records once they are old.
 func (s *Store) sweep() {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
+		info, err := entry.Info()
+		if err != nil || time.Since(info.ModTime()) < time.Hour {
+			continue
+		}
 		if name := entry.Name(); strings.HasPrefix(name, ".new-") || strings.HasPrefix(name, ".old-") {
-			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Hour {
-				_ = os.RemoveAll(filepath.Join(s.dir, name))
-			}
+			_ = os.RemoveAll(filepath.Join(s.dir, name))
+		} else if time.Since(info.ModTime()) > maxAge {
+			_ = s.removeIf(name, func(r *Record) bool { return r == nil })
 		}
 	}
 }

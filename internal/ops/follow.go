@@ -15,7 +15,9 @@ type follower struct {
 	position job.Position
 	cleaners [2]*capture.Cleaner
 	// shown is where --live starts: a later call does not repeat what an earlier one could have shown.
-	shown  job.Position
+	shown job.Position
+	// missed counts the bytes that the logs did not keep.
+	missed int64
 	latest atomic.Pointer[time.Time]
 }
 
@@ -32,7 +34,7 @@ func newFollower(w *waiter) *follower {
 		}
 	}
 	if w.live && w.limit > 0 {
-		w.call.Console.Hurry(w.call.Began.Add(w.limit))
+		w.call.Console.Limit(w.call.Began.Add(w.limit))
 	}
 	return f
 }
@@ -61,16 +63,27 @@ func (f *follower) catchUp() {
 	}
 	reader := f.waiter.record.OpenReader()
 	defer reader.Close()
+	missedBefore := f.missed
 	reader.Combined(f.position, job.Sink{
 		Text: f.take,
 		Gap: func(stream int, size int64) {
 			f.position[stream] += size
+			f.missed += size
 			f.cleaners[stream].Add([]byte{'\n'})
 		},
 	})
 	// A prompt or a banner need not end its line.
 	for _, cleaner := range f.cleaners {
 		f.search(cleaner.Pending())
+	}
+	// On a full disk the supervisor's memory has the latest lines.
+	if f.searching() && f.missed > missedBefore {
+		if view, ok := look(f.waiter.record, job.Glance); ok {
+			for _, excerpt := range []*capture.Excerpt{view.Report.Stdout, view.Report.Stderr} {
+				f.search(excerpt.Head)
+				f.search(excerpt.Tail)
+			}
+		}
 	}
 }
 

@@ -23,7 +23,6 @@ import (
 const (
 	defaultLifetime     = 8 * time.Hour
 	defaultReadyTimeout = 30 * time.Second
-	jobTokenPrefix      = "job:"
 )
 
 // plan is a run whose options have been checked.
@@ -67,7 +66,10 @@ func makePlan(call *Call, o *RunOptions, operands []string) *plan {
 	return p
 }
 
-func (p *plan) resumesJob() bool { return strings.HasPrefix(p.Spec.ResumeToken, jobTokenPrefix) }
+func (p *plan) resumesJob() bool {
+	_, _, ok := job.ParseToken(p.Spec.ResumeToken)
+	return ok
+}
 
 func (p *plan) checkCombinations(o *RunOptions) {
 	isJob := p.background || p.detach
@@ -107,7 +109,7 @@ func (p *plan) planOutput(o *RunOptions) {
 		p.Spec.StepPattern = p.text("--step-pattern", o.StepPattern)
 	}
 	p.Pulse, p.Live = p.pulse(o.WaitingOptions, o.Stable), o.Live && !o.Passthrough
-	p.Pulse.AfterSilence = o.Live || o.Passthrough
+	p.Pulse.AfterSilence = p.Pulse.AfterSilence || o.Passthrough
 	switch {
 	case o.NoSave || o.Stable || o.Passthrough:
 		p.Keep = supervisor.KeepNothing
@@ -142,7 +144,7 @@ func (p *plan) planCommand(o *RunOptions, operands []string) {
 	case len(operands) > 0:
 		p.Spec.Command = operands
 	case p.Spec.ResumeToken != "":
-		p.reject("--resume: this token is the command's own, so the command must be given again")
+		p.reject("--resume: this is not a whole job token; if it is the command's own, give the command again")
 	default:
 		p.err = report.Invalid("no command was given").Suggest("Try `timebox 30s COMMAND ARG...`, or see `timebox --help`.")
 	}
@@ -153,11 +155,14 @@ func (p *plan) planCommand(o *RunOptions, operands []string) {
 
 func findScript(dir, name string) (project.Script, error) {
 	scripts, err := project.Detect(dir)
-	if script, ok := project.Find(scripts, name); ok || err != nil {
+	// A broken file matters only if no earlier one has the script.
+	if script, ok := project.Find(scripts, name); ok {
+		return script, nil
+	} else if err != nil {
 		return script, err
 	}
 	if len(scripts) == 0 {
-		return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q: this folder has no project files that define any", name).
+		return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q: no project file in this folder defines any", name).
 			Suggest("Use -C to name the project's folder.")
 	}
 	names := make([]string, len(scripts))

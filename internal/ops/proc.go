@@ -86,12 +86,17 @@ func Stop(call *Call, o *StopOptions, id string) Reply {
 		record, err := getRecord(id)
 		if err == nil && record.Live {
 			record, err = stop(ctx, record, o.Force)
+		} else if err == nil && record.Leftovers() {
+			record.Ask(stopRequest(o.Force))
 		}
 		if err != nil {
 			return report.Report{}, err
 		}
 		r := report.Success(&envelope.Data{Process: record.Process()})
-		result, _ := record.Result()
+		result, found := record.Result()
+		if !found {
+			r.Warn(envelope.WarnSurvivors, "the job's supervisor is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
+		}
 		for _, warning := range result.Envelope.Warnings {
 			if warning.Code == envelope.WarnSurvivors {
 				r.Warn(warning.Code, warning.Message, warning.Context)
@@ -101,14 +106,19 @@ func Stop(call *Call, o *StopOptions, id string) Reply {
 	})
 }
 
+func stopRequest(force bool) (request job.Request, patience time.Duration) {
+	const killTime = 4 * time.Second
+	if force {
+		return job.Kill, killTime
+	}
+	return job.Stop, supervisor.StopGrace + killTime
+}
+
 func stop(ctx context.Context, record *job.Record, force bool) (*job.Record, error) {
 	if record.Foreground {
 		return nil, report.Invalid("%q is a foreground run, which ends with the call that started it", record.ID)
 	}
-	request, patience := job.Stop, supervisor.StopGrace+4*time.Second
-	if force {
-		request, patience = job.Kill, 4*time.Second
-	}
+	request, patience := stopRequest(force)
 	ended := record.Ended()
 	_ = record.Tell(request) // It fails if the job has just ended, which the lock shows.
 	select {

@@ -1,10 +1,10 @@
 package ops
 
 import (
-	"strings"
 	"syscall"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/job"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/units"
@@ -41,6 +41,9 @@ func runForeground(call *Call, p *plan) Reply {
 	}
 	outcome, lost := process.Run(p.Request, supervisor.Front{Signals: call.Signals, OnBeat: call.OnBeat})
 	if lost != nil {
+		if p.Live || p.Delivery.Passthrough {
+			call.Console.AssumeMidLine()
+		}
 		lost.Envelope.Meta.TimeoutMS = units.Milliseconds(p.limit)
 		return Reply{Report: *lost}
 	}
@@ -48,10 +51,7 @@ func runForeground(call *Call, p *plan) Reply {
 }
 
 func resume(call *Call, p *plan, o *RunOptions) Reply {
-	id, run, ok := strings.Cut(strings.TrimPrefix(p.Spec.ResumeToken, jobTokenPrefix), ":")
-	if !ok {
-		return failed(report.Invalid("--resume: %q is not a whole job token", p.Spec.ResumeToken))
-	}
+	id, run, _ := job.ParseToken(p.Spec.ResumeToken)
 	record, err := getRecord(id)
 	if err == nil {
 		record.Run = run

@@ -76,6 +76,7 @@ func (w *waiter) wait() Reply {
 	reply := w.final()
 	if w.pattern != nil {
 		reply.Report.Warn(envelope.WarnPatternNotMatched, "the job ended without a line that matches --pattern", nil)
+		warnOfGap(&reply.Report, w.follower.missed)
 	}
 	return reply
 }
@@ -116,7 +117,7 @@ func (w *waiter) await() waitEnd {
 		case <-prepare:
 			go w.record.Ask(job.Look, time.Second) // Gives the look at the limit samples to build on.
 		case <-limit:
-			if fresh, err := w.record.Reload(); err == nil && fresh.Live {
+			if fresh, err := w.record.Reload(); err != nil || fresh.Live {
 				return expired
 			}
 		case w.signal = <-w.call.Signals:

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"encoding/json"
+	"reflect"
 	"syscall"
 	"time"
 
@@ -46,7 +47,7 @@ func (w *waiter) stillRunning() report.Report {
 	if fresh, err := w.record.Reload(); err == nil {
 		w.record = fresh
 	}
-	token := jobTokenPrefix + w.record.ID + ":" + w.record.Run
+	token := w.record.Token()
 	problem := report.Problemf(envelope.StillRunning, "job %q is still running after %s", w.record.ID, units.Format(w.limit)).
 		Suggest("Do not start it again. Wait with `timebox --resume " + token + "`, or end it with `timebox proc stop " + w.record.ID + "`.")
 	r := report.Unfinished(problem)
@@ -69,7 +70,8 @@ func (w *waiter) stillRunning() report.Report {
 func (w *waiter) final() Reply {
 	record, err := w.record.Reload()
 	if err != nil {
-		return failed(err)
+		return Reply{Report: report.Unfinished(report.Problemf(envelope.JobLost, "job %q was started, but its result is gone: %v", w.record.ID, err).
+			Suggest("Check what the job had done before you start it again."))}
 	}
 	w.record = record
 	r, found := record.Result()
@@ -93,7 +95,7 @@ func (w *waiter) present(r *report.Report, hasOutput bool) {
 		format.MaxOutput = own.MaxOutput
 	}
 	filter, selection := w.filter, w.selection
-	if filter == (capture.Filter{}) && selection == "" {
+	if (filter == capture.Filter{} || reflect.DeepEqual(filter, own.Filter())) && (selection == "" || selection == own.Select) {
 		if hasOutput && (format.Room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0) {
 			return
 		}

@@ -80,6 +80,19 @@ func baseName(pid int, comm string) string {
 	return comm
 }
 
+// Arguments returns a process's command line, or nil if that cannot be read at once: the kernel
+// needs a lock for it that a process in uninterruptible I/O may hold.
+func Arguments(pid int) []string {
+	read := make(chan string, 1)
+	go func() { read <- readFile(procDir(pid) + "cmdline") }()
+	select {
+	case line := <-read:
+		return strings.Split(strings.TrimSuffix(line, "\x00"), "\x00")
+	case <-time.After(10 * time.Millisecond):
+		return nil
+	}
+}
+
 // Children lists a process's children, zombies included.
 func Children(pid int) []int {
 	if !hasChildrenFiles() {

@@ -62,6 +62,9 @@ func Get(pid int) (Process, bool) {
 	return Process{}, false
 }
 
+// Arguments returns nil: ps does not show where one argument ends.
+func Arguments(int) []string { return nil }
+
 // Descendants returns the living processes below pid, parents first.
 func Descendants(pid int) []Process {
 	return Below(All(), func(p *Process) bool { return p.Parent == pid })

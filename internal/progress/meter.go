@@ -70,10 +70,10 @@ func fraction(word string) (done, total float64, ok bool) {
 	return done, total, leftOK && rightOK && done <= total && right[0] != '0' && !strings.Contains(word, ".")
 }
 
-// isDate recognises "12/25 10:30" and "on 12/25".
+// isDate recognises "12/2026", "12/25 10:30" and "on 12/25".
 func isDate(before, after []string, month, day float64) bool {
-	if month < 1 || month > 12 || day > 31 && (day < 1990 || day > 2100) {
-		return false
+	if month < 1 || month > 12 || day > 31 {
+		return month >= 1 && month <= 12 && day > 2020 && day < 2040
 	}
 	if len(after) > 0 {
 		if hour, _, found := strings.Cut(after[0], ":"); found && !strings.Contains(after[0], "<") {

@@ -110,8 +110,9 @@ func (s *steps) scan(lines []byte, offset int64, hasJSON bool) {
 		case line[0] == '=':
 			s.pytest = s.pytest || bytes.Contains(line, []byte("= test session starts ="))
 			s.readGoTest(line)
-		case line[0] == '-' && len(s.tests) > 0:
-			s.readGoTest(line)
+		case len(s.tests) > 0 && bytes.Contains(line, []byte("--- ")):
+			// A test that printed no final newline leaves its text in front of the verdict.
+			s.readGoTest(line[bytes.LastIndex(line, []byte("--- ")):])
 		case (line[0]|0x20 == 'p' || line[0]|0x20 == 's') && s.readPhase(line):
 		case s.pytest || offset < pytestReach:
 			s.readPytest(line)
@@ -138,13 +139,13 @@ func (s *steps) readPhase(line []byte) bool {
 	if !ok {
 		return false
 	}
-	if space := bytes.LastIndexByte(name, ' '); space > 0 && meterInLine(name[space:]) != nil {
+	for space := bytes.LastIndexByte(name, ' '); space > 0 && meterInLine(name[space:]) != nil; space = bytes.LastIndexByte(name, ' ') {
 		name = name[:space]
 	}
 	if s.phase != "" && s.phaseNumber != string(number) {
 		s.complete(s.phase)
 	}
-	s.phase, s.phaseNumber, s.tests = stepName(name), string(number), nil
+	s.phase, s.phaseNumber = stepName(name), string(number)
 	return true
 }
 
@@ -174,7 +175,7 @@ func (s *steps) readJSON(line []byte) {
 	}
 	if bytes.Contains(line, []byte(`"completed_steps"`)) && json.Valid(line) {
 		if list := gjson.GetBytes(line, "completed_steps"); list.IsArray() {
-			s.completed = s.completed[:0]
+			s.completed, s.phase, s.phaseNumber = s.completed[:0], stepName([]byte(gjson.GetBytes(line, "current_step").Str)), ""
 			for _, step := range list.Array() {
 				s.complete(stepName([]byte(step.String())))
 			}

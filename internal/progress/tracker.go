@@ -100,7 +100,14 @@ func (t *Tracker) Progress(pending ...[]byte) *envelope.Progress {
 	if t.jsonMeter != nil {
 		recent = recent[len(recent)-int(min(int64(len(recent)), t.seen-t.jsonMeterAt)):]
 	}
+	var phase []byte
 	for line := range linesBackward(recent) {
+		number, _, isPhase := phaseLine(line)
+		if isPhase && phase != nil && !bytes.Equal(number, phase) {
+			return nil // What an earlier phase said of itself no longer holds.
+		} else if isPhase {
+			phase = number
+		}
 		if found := meterInLine(line); found != nil {
 			return found
 		}

@@ -69,8 +69,9 @@ func nameWords(name string) []string {
 // LimitForScript returns the limit of the preset that fits a script's name, or 0.
 func LimitForScript(name string) time.Duration {
 	words := nameWords(name)
-	if len(words) > 0 && words[0] == "build" {
-		return PresetNamed("build") // "build:types" is a build.
+	if len(words) > 0 && (words[0] == "build" || words[0] == "test") {
+		// "build:types" is a build, and "test:e2e" needs more than a test.
+		return max(PresetNamed(words[0]), limitForWords(words))
 	}
 	return limitForWords(words)
 }
@@ -79,7 +80,9 @@ func LimitForScript(name string) time.Duration {
 // program and, for programs that run tasks, the words that name the task; never file names.
 func LimitForCommand(command []string) time.Duration {
 	program, args := strings.ToLower(filepath.Base(command[0])), command[1:]
-	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") || strings.Contains(arg, "=") })
+	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
+		return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") || strings.Contains(arg, "=") || strings.Trim(arg, "0123456789") == ""
+	})
 	switch {
 	case program == "tsc" || program == "vue-tsc":
 		if slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, "--noEmit") }) {
@@ -88,9 +91,9 @@ func LimitForCommand(command []string) time.Duration {
 		return PresetNamed("build")
 	case program == "cargo" && len(operands) > 0 && (operands[0] == "check" || operands[0] == "clippy"):
 		return PresetNamed("typecheck")
-	case program == "node" && slices.Contains(args, "--test"):
+	case program == "node" && slices.Contains(args, "--test"), program == "npm" && slices.Equal(operands, []string{"t"}):
 		return PresetNamed("test")
-	case program == "cmake" && slices.Contains(args, "--build"), program == "make" && len(operands) == 0:
+	case program == "cmake" && slices.Contains(args, "--build"), program == "make" && (len(operands) == 0 || operands[0] == "all"):
 		return PresetNamed("build")
 	case (program == "sh" || program == "bash") && len(args) >= 2 && args[0] == "-c":
 		return longestInShellText(args[1])
@@ -98,8 +101,14 @@ func LimitForCommand(command []string) time.Duration {
 		return 0
 	case limitForWords([]string{program}) > 0:
 		return limitForWords([]string{program})
-	case !runsTasks(program):
+	case !runsTasks(program), len(operands) > 0 && slices.Contains([]string{"add", "install", "i", "remove", "get"}, operands[0]):
 		return 0
+	case program == "make":
+		var longest time.Duration
+		for _, target := range operands {
+			longest = max(longest, LimitForScript(target))
+		}
+		return longest
 	}
 	for _, operand := range operands[:min(len(operands), 3)] {
 		if strings.Contains(operand, ".") && !runsTasks(filepath.Base(operand)) {

@@ -23,12 +23,18 @@ type Script struct {
 	// The command is before, the caller's arguments, and after. separator goes before any arguments.
 	before, after []string
 	separator     string
+	// guessed marks a script that its source does not mention. It gives way to any that is written down.
+	guessed bool
 }
 
 // Command returns the words that run the script. None of them is ever read by a shell of ours.
 func (s Script) Command(args []string) []string {
 	if len(args) > 0 && s.separator != "" {
 		args = append([]string{s.separator}, args...)
+	}
+	// What comes after is a default target, which a path among the arguments replaces.
+	if slices.ContainsFunc(args, func(arg string) bool { return arg == "." || strings.HasPrefix(arg, "./") }) {
+		return slices.Concat(s.before, args)
 	}
 	return slices.Concat(s.before, args, s.after)
 }
@@ -57,12 +63,13 @@ var sources = []struct {
 }
 
 // Detect lists the scripts of the project in dir. Where two have one name, the earlier source wins.
+// With the error for a broken file, it returns the scripts of the sources before that.
 func Detect(dir string) ([]Script, error) {
 	entries, err := os.ReadDir(cmp.Or(dir, "."))
 	if err != nil {
 		return nil, report.Invalid("cannot read the folder %q: %v", dir, errors.Unwrap(err))
 	}
-	var scripts []Script
+	var scripts, guesses []Script
 	taken := make(map[string]bool)
 	for _, source := range sources {
 		f := file{dir: dir, name: findName(entries, source.names)}
@@ -71,20 +78,22 @@ func Detect(dir string) ([]Script, error) {
 		}
 		raw, err := os.ReadFile(filepath.Join(dir, f.name))
 		if err != nil {
-			return nil, report.Invalid("cannot read %s: %v", filepath.Join(dir, f.name), errors.Unwrap(err))
+			return scripts, report.Invalid("cannot read %s: %v", filepath.Join(dir, f.name), errors.Unwrap(err))
 		}
 		f.text = decode(raw)
 		found, err := source.read(f)
 		if err != nil {
-			return nil, err
+			return scripts, err
 		}
 		for _, script := range found {
-			if script.Source = f.name; !taken[script.Name] {
+			if script.Source = f.name; script.guessed {
+				guesses = append(guesses, script)
+			} else if !taken[script.Name] {
 				scripts, taken[script.Name] = append(scripts, script), true
 			}
 		}
 	}
-	return scripts, nil
+	return append(scripts, slices.DeleteFunc(guesses, func(s Script) bool { return taken[s.Name] })...), nil
 }
 
 // findName prefers an exact name to one in another letter case.

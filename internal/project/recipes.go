@@ -22,10 +22,12 @@ func makeScripts(f file) ([]Script, error) {
 		}
 		line, continued = continued+line, ""
 		words := strings.Fields(line)
+		for len(words) > 1 && slices.Contains([]string{"override", "export", "private"}, words[0]) {
+			words = words[1:]
+		}
 		switch {
 		case len(words) == 0 || line[0] == '\t':
-		case slices.Contains(words[:min(len(words), 2)], "define") && !strings.Contains(line, ":"),
-			words[0] == "define":
+		case words[0] == "define" && len(words) > 1 && !strings.ContainsAny(words[1][:1], ":=+?"):
 			defining, definedAt = defining+1, i+1
 		case words[0] == "endef":
 			defining--
@@ -67,14 +69,14 @@ func justScripts(f file) ([]Script, error) {
 			quote = openQuote(line, quote)
 		}
 		if strings.HasPrefix(line, "[") {
-			private = private || strings.Contains(line, "private")
+			attributes := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("[],", r) })
+			private = private || slices.ContainsFunc(attributes, func(a string) bool { return strings.TrimSpace(a) == "private" })
+			continue
 		}
-		if name := recipeName(line); name != "" && !inString {
-			if !private && name[0] != '_' {
-				scripts = append(scripts, named(name, "just"))
-			}
-			private = false
+		if name := recipeName(line); name != "" && !inString && !private && name[0] != '_' {
+			scripts = append(scripts, named(name, "just"))
 		}
+		private = private && strings.HasPrefix(line, "#")
 	}
 	return scripts, nil
 }
@@ -97,6 +99,10 @@ func recipeName(line string) string {
 	name := line[:len(line)-len(rest)]
 	if words := strings.Fields(rest); name == "alias" && len(words) >= 2 && words[1] == ":=" {
 		return words[0]
+	}
+	// A parameter's default may hold any text, but an assignment's ":=" comes before its first quote.
+	if quote := strings.IndexAny(rest, `"'`); quote >= 0 && !strings.Contains(rest[:quote], ":") {
+		rest = rest[strings.LastIndexAny(rest, `"'`):]
 	}
 	if _, after, found := strings.Cut(rest, ":"); !found || strings.HasPrefix(after, "=") || name == "import" || name == "mod" {
 		return ""

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"slices"
@@ -24,7 +25,11 @@ func parseTOML[T any](f file) (parsed T, err error) {
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ = decoding.Position()
 	}
-	return parsed, f.problem(line, strings.TrimPrefix(err.Error(), "toml: "))
+	cause, _, wrongType := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), " into struct field")
+	if wrongType {
+		cause += " here: it must be a table"
+	}
+	return parsed, f.problem(line, cause)
 }
 
 func cargoScripts(f file) ([]Script, error) {
@@ -78,7 +83,7 @@ func pythonScripts(f file) ([]Script, error) {
 	if p.Tool.Poetry != nil {
 		add(p.Tool.Poetry.Scripts, runner...)
 	}
-	scripts = append(scripts, Script{Name: "test", before: append(slices.Clone(runner), "pytest")})
+	scripts = append(scripts, Script{Name: "test", before: append(slices.Clone(runner), "pytest"), guessed: !bytes.Contains(f.text, []byte("pytest"))})
 	if p.Tool.Mypy != nil {
 		scripts = append(scripts, Script{Name: "typecheck", before: append(slices.Clone(runner), "mypy"), after: []string{"."}})
 	}

@@ -54,9 +54,13 @@ func (r Report) Fit(format Format, save func() string) (envelope.Envelope, []byt
 	if fitted, encoded, ok := f.whole(); ok {
 		return fitted, encoded
 	}
-	f.dropOversizedJSON()
-	if fitted, encoded, ok := f.whole(); ok {
-		return fitted, encoded
+	for _, excerpt := range f.excerpts() {
+		f.mayBeBinary = f.mayBeBinary || excerpt != nil && excerpt.MayBeBinary()
+	}
+	if f.dropOversizedJSON() {
+		if fitted, encoded, ok := f.whole(); ok {
+			return fitted, encoded
+		}
 	}
 	return f.cut()
 }
@@ -84,8 +88,10 @@ type fitter struct {
 	format Format
 	bound  int
 	save   func() string
-	// terse means that the warnings about output must be short too.
-	terse bool
+	// These say how short the warnings about output must be.
+	terse, codesOnly bool
+	// mayBeBinary reserves room for that warning.
+	mayBeBinary bool
 }
 
 func (f *fitter) saveOutput() {
@@ -132,7 +138,7 @@ func (f *fitter) frameSize() int {
 	var cuts [3]capture.Cut
 	for i, excerpt := range f.excerpts() {
 		if excerpt != nil {
-			cuts[i] = capture.Cut{Omitted: excerpt.Size(), Binary: excerpt.Cut(f.bound).Binary}
+			cuts[i] = capture.Cut{Omitted: excerpt.Size(), Binary: f.mayBeBinary}
 		}
 	}
 	return len(f.encode(f.with(cuts)))
@@ -195,6 +201,9 @@ func (f *fitter) with(cuts [3]capture.Cut) envelope.Envelope {
 	}
 	if binary {
 		r.Warn(envelope.WarnBinaryOutput, "NUL or invalid UTF-8 is shown as U+FFFD", nil)
+	}
+	if f.codesOnly {
+		r.Envelope.Warnings = onlyCodes(r.Envelope.Warnings)
 	}
 	return r.Envelope
 }

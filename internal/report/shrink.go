@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sort"
 
 	"github.com/timebox/timebox/envelope"
@@ -58,7 +59,7 @@ func depth(value []byte) (deepest int) {
 }
 
 // dropOversizedJSON leaves out the values for which no shrinking of output or lists makes room.
-func (f *fitter) dropOversizedJSON() {
+func (f *fitter) dropOversizedJSON() (dropped bool) {
 	for _, field := range f.jsonFields() {
 		if *field.value == nil {
 			continue
@@ -68,8 +69,10 @@ func (f *fitter) dropOversizedJSON() {
 		trial.limitLists(0)
 		if trial.frameSize() > f.bound {
 			f.dropJSON(field, "it does not fit in --max-output")
+			dropped = true
 		}
 	}
+	return dropped
 }
 
 // shrinkFrame shortens lists, and then texts, until all but the output fits in size bytes.
@@ -135,8 +138,11 @@ func (f *fitter) limitTexts(limit int) {
 // dropDetails is the last resort. It leaves the codes.
 func (f *fitter) dropDetails() {
 	e := &f.Envelope
-	for i := range e.Warnings {
-		e.Warnings[i].Message, e.Warnings[i].Context = "", nil
+	if f.codesOnly = true; e.Error != nil {
+		e.Error.Suggestion = ""
+	}
+	if e.Data != nil {
+		e.Data.CurrentStep, e.Data.Progress = "", nil
 	}
 	if e.Error != nil && e.Error.Diagnosis != nil {
 		e.Error.Diagnosis = &envelope.Diagnosis{Kind: e.Error.Diagnosis.Kind}
@@ -144,4 +150,14 @@ func (f *fitter) dropDetails() {
 	if e.Data != nil && e.Data.Diagnosis != nil {
 		e.Data.Diagnosis = &envelope.Diagnosis{Kind: e.Data.Diagnosis.Kind}
 	}
+}
+
+func onlyCodes(warnings []envelope.Warning) []envelope.Warning {
+	codes := []envelope.Warning{}
+	for _, warning := range warnings {
+		if bare := (envelope.Warning{Code: warning.Code}); !slices.Contains(codes, bare) {
+			codes = append(codes, bare)
+		}
+	}
+	return codes
 }

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -84,16 +85,19 @@ func (c Command) Start() (int, error) {
 
 // Find returns the executable file that Start would try first for name, or "".
 func (c Command) Find(name string) string {
-	paths := []string{name}
-	if !hasSlash(name) {
-		paths = candidates(name, c.Env)
-	}
-	for _, path := range paths {
+	for _, path := range candidates(name, c.Env) {
 		if info, err := os.Stat(c.resolve(path)); err == nil && !info.IsDir() && info.Mode()&0o111 != 0 {
 			return path
 		}
 	}
 	return ""
+}
+
+// Missing reports whether there is no file at all that Start could try.
+func (c Command) Missing() bool {
+	return !slices.ContainsFunc(candidates(c.Args[0], c.Env), func(path string) bool {
+		return !errors.Is(syscall.Access(c.resolve(path), 0), syscall.ENOENT)
+	})
 }
 
 func (c Command) resolve(path string) string {
@@ -106,6 +110,8 @@ func (c Command) resolve(path string) string {
 func candidates(name string, env []string) []string {
 	if name == "" {
 		return nil
+	} else if hasSlash(name) {
+		return []string{name}
 	}
 	search := []byte("/bin:/usr/bin")
 	for _, variable := range env {

@@ -25,7 +25,7 @@ const lastWords = 60 * time.Millisecond
 func (s *supervisor) superviseForeground() {
 	host := engine.Host{Began: s.Began, Env: os.Environ(), Adopt: true, CallerGroup: s.CallerGroup, OnSignal: s.sending}
 	if s.Spec.Timeout > 0 {
-		s.console.Hurry(s.Began.Add(s.Spec.Timeout + 3*lastWords))
+		s.console.Limit(s.Began.Add(s.Spec.Timeout + 3*lastWords))
 	}
 	stopWatching := s.passThrough(&host)
 	draft, err := s.newDraft()
@@ -80,10 +80,13 @@ func (s *supervisor) attend() engine.Result {
 }
 
 // sending is called for each signal to the tree.
-func (s *supervisor) sending(sig syscall.Signal, killAt time.Time) {
+func (s *supervisor) sending(sig syscall.Signal, pid int, killAt time.Time) {
 	s.console.Hurry(killAt.Add(lastWords))
+	if s.Spec.Stable {
+		pid = 0
+	}
 	if s.Verbose {
-		s.console.Line("timebox: sending signal " + signals.Name(sig) + " to " + text.OneLine(filepath.Base(s.Spec.Command[0])))
+		s.console.Line("timebox: sending signal " + signals.Name(sig) + " to " + text.Process(text.OneLine(filepath.Base(s.Spec.Command[0])), pid))
 	}
 }
 

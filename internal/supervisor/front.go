@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
@@ -26,6 +28,16 @@ type Outcome struct {
 	// Envelope is set if the request asked for it to be relayed.
 	Envelope []byte
 	lingers  bool
+}
+
+// Printed takes the result of printing the envelope. A call whose envelope did not arrive is no success.
+func (o *Outcome) Printed(err error, cancelledBy func() syscall.Signal) {
+	if errors.Is(err, console.ErrGaveUp) {
+		o.Signal = cancelledBy()
+		o.ExitCode = exitcodes.ForSignal(int(o.Signal))
+	} else if err != nil && o.ExitCode == exitcodes.OK {
+		o.ExitCode = exitcodes.Failure
+	}
 }
 
 func (o Outcome) encode() string {

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"strconv"
+	"os/signal"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,11 +26,14 @@ type jobSupervisor struct {
 	server job.Server
 	// leaving means that the job has ended and nothing keeps this process here.
 	leaving atomic.Bool
+	// endLeftovers takes a grace, and gone is closed once there is nothing left to end.
+	endLeftovers chan time.Duration
+	gone         chan struct{}
 }
 
 func (s *supervisor) superviseJob() {
 	fds.CloseInherited()
-	j := &jobSupervisor{supervisor: s}
+	j := &jobSupervisor{supervisor: s, endLeftovers: make(chan time.Duration), gone: make(chan struct{})}
 	store, err := job.Open()
 	if err == nil {
 		err = j.start(store)
@@ -44,26 +47,48 @@ func (s *supervisor) superviseJob() {
 		s.link.send(sayFailed, string(encoded))
 		return
 	}
-	s.link.send(sayStarted, strconv.Itoa(s.run.PID())+" "+j.owner.Record().ID)
+	record, _ := json.Marshal(j.owner.Record())
+	s.link.send(sayStarted, string(record))
 	go s.takeDirectSignals()
 	released := make(chan bool, 1)
 	go func() { released <- j.serveFront() }()
 	go store.Tidy()
 
 	result := s.run.Wait()
-	j.leaving.Store(!result.Lingering)
+	j.leaving.Store(!result.Leftovers)
 	_ = j.owner.Finish(result.Report) // If even the spare file cannot be written, the job reads as lost.
 	if !<-released {
 		result.Report.Envelope.Data.ID = j.owner.Record().ID
 		result.Report.Cancel(syscall.SIGKILL, "the job is over")
 		s.finish(result, nil, nil)
 	}
+	if result.Leftovers {
+		j.guardLeftovers()
+	}
+	close(j.gone)
+	j.server.Close()
 	if result.Lingering {
 		s.linger()
 	}
 }
 
+// guardLeftovers stays with the processes that outlive the command, so that a stop still reaches them.
+func (j *jobSupervisor) guardLeftovers() {
+	_ = os.Chdir("/")
+	told := make(chan os.Signal, 1)
+	signal.Notify(told, syscall.SIGTERM)
+	go func() {
+		<-told
+		j.endLeftovers <- StopGrace
+	}()
+	j.run.Guard(j.endLeftovers)
+}
+
 func (j *jobSupervisor) start(store *job.Store) (err error) {
+	// Taking the id may replace a finished record, which a mistyped command should not cost.
+	if err := engine.Preflight(j.Spec, os.Environ()); err != nil {
+		return err
+	}
 	info := j.info()
 	info.State = envelope.StatePending
 	if j.owner, err = store.Create(j.Naming, info); err != nil {
@@ -75,7 +100,7 @@ func (j *jobSupervisor) start(store *job.Store) (err error) {
 			j.owner.Log.Write(stream, raw)
 			j.server.Notify()
 		},
-		OnSignal: func(syscall.Signal, time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
+		OnSignal: func(syscall.Signal, int, time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
 	})
 	if err == nil {
 		if err = j.server.Serve(j.owner, j.handle); err != nil {
@@ -127,7 +152,15 @@ func (j *jobSupervisor) serveFront() bool {
 func (j *jobSupervisor) handle(request job.Request) (answer []byte) {
 	switch request {
 	case job.Stop, job.Kill:
-		j.run.Stop(request == job.Kill, StopGrace)
+		grace := StopGrace
+		if j.run.Stop(request == job.Kill, grace); request == job.Kill {
+			grace = 0
+		}
+		select {
+		case j.endLeftovers <- grace:
+			<-j.gone
+		case <-j.gone:
+		}
 	case job.Look, job.Glance:
 		view := j.run.Look(request == job.Look)
 		view.Report = view.Report.Trim(job.MaxRoom, j.Spec.Room)

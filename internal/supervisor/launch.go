@@ -4,17 +4,17 @@ import (
 	"encoding/json"
 	"errors"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
+	"github.com/timebox/timebox/internal/job"
 	"github.com/timebox/timebox/internal/report"
 )
 
 // Launch is the front's hold on a job that it has started. Until Release, the job ends with the front,
 // because its caller does not know of it yet.
 type Launch struct {
-	ID      string
+	Record  *job.Record
 	process *Process
 }
 
@@ -23,8 +23,10 @@ func (p *Process) StartJob(request Request) (*Launch, error) {
 	p.link.send(sayRun, request.encode())
 	m, alive := p.link.receive()
 	if alive && m.word == sayStarted {
-		_, id, _ := strings.Cut(m.rest, " ")
-		return &Launch{ID: id, process: p}, nil
+		var record job.Record
+		if json.Unmarshal([]byte(m.rest), &record) == nil {
+			return &Launch{Record: &record, process: p}, nil
+		}
 	}
 	_ = p.link.file.Close()
 	p.reap()

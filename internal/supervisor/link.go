@@ -31,7 +31,7 @@ const (
 
 // From the supervisor.
 const (
-	sayStarted word = "started" // The command's pid and, for a job, its id.
+	sayStarted word = "started" // The command's pid or, for a job, its job.Record in JSON.
 	sayBeat    word = "beat"
 	// sayEnvelope carries the envelope when it is relayed. Otherwise it only says that printing has begun.
 	sayEnvelope word = "envelope"

@@ -27,8 +27,9 @@ type supervisor struct {
 	run     *engine.Run
 	direct  <-chan os.Signal
 	// cancelled is closed at the first cancelling signal, or the front's death.
-	cancelled chan struct{}
-	cancel    func()
+	cancelled   chan struct{}
+	cancelledBy syscall.Signal
+	cancel      sync.Once
 }
 
 // Main is the whole life of a supervisor process. It returns the exit code, which nobody relies on.
@@ -36,7 +37,6 @@ type supervisor struct {
 func Main(linkFD int, direct <-chan os.Signal) int {
 	syscall.CloseOnExec(linkFD)
 	s := &supervisor{link: newLink(linkFD), console: console.Stderr(), direct: direct, cancelled: make(chan struct{})}
-	s.cancel = sync.OnceFunc(func() { close(s.cancelled) })
 	// Preparing the encoder takes as long as a short command does, so the two overlap.
 	go func() { _, _ = envelope.Envelope{}.Encode(false) }()
 
@@ -64,7 +64,10 @@ func Main(linkFD int, direct <-chan os.Signal) int {
 func (s *supervisor) signalled(sig syscall.Signal) {
 	s.run.Signal(sig)
 	if sig != syscall.SIGTSTP && sig != syscall.SIGCONT {
-		s.cancel()
+		s.cancel.Do(func() {
+			s.cancelledBy = sig
+			close(s.cancelled)
+		})
 	}
 }
 
@@ -89,14 +92,14 @@ func (s *supervisor) finish(result engine.Result, save func() string, draft *job
 	if draft != nil {
 		draft.Discard()
 	}
+	outcome := Outcome{ExitCode: sealed.Meta.ExitCode, Signal: result.Signal, ToGroup: result.ByTerminal, lingers: result.Lingering}
 	if s.Relay {
 		s.link.send(sayEnvelope, string(encoded[:len(encoded)-1]))
 	} else {
 		s.link.send(sayEnvelope, "")
-		s.console.Print(s.Delivery, encoded, s.cancelled)
+		outcome.Printed(s.console.Print(s.Delivery, encoded, s.cancelled), func() syscall.Signal { return s.cancelledBy })
 	}
 	s.letGo()
-	outcome := Outcome{ExitCode: sealed.Meta.ExitCode, Signal: result.Signal, ToGroup: result.ByTerminal, lingers: result.Lingering}
 	s.link.send(sayDone, outcome.encode())
 }
 
@@ -123,6 +126,9 @@ func (s *supervisor) linger() {
 // info describes the run for its record.
 func (s *supervisor) info() job.Info {
 	dir, _ := filepath.Abs(s.Spec.Dir)
+	if real, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = real
+	}
 	filter := s.Spec.Filter
 	return job.Info{
 		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: time.Now(), TimeoutMS: units.Milliseconds(s.Spec.Timeout),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/role"
 )
 
 func signalPID(pid int, sig syscall.Signal) error {
@@ -38,6 +39,7 @@ func (t *Tree) Signal(sig syscall.Signal) {
 	}
 	// The list comes first: once parents die, their children move and a walk can miss them.
 	members := t.Members()
+	members = withoutNestedTrees(members, sig)
 	t.signalled = make(map[int]bool, len(members))
 	if t.groupIsOurs(members) {
 		for _, s := range sequence {
@@ -49,6 +51,20 @@ func (t *Tree) Signal(sig syscall.Signal) {
 			_ = Send(p, sequence...)
 		}
 	}
+}
+
+// withoutNestedTrees leaves out what hangs below another timebox's supervisor, since that will pass TERM on.
+func withoutNestedTrees(members []procinfo.Process, sig syscall.Signal) []procinfo.Process {
+	if sig != syscall.SIGTERM {
+		return members
+	}
+	passesOn := make(map[int]bool)
+	return slices.DeleteFunc(members, func(p procinfo.Process) bool {
+		if passesOn[p.PID] = passesOn[p.Parent]; !passesOn[p.PID] && p.ThreadCount > 1 && p.Group == p.PID {
+			_, passesOn[p.PID] = role.Supervisor(procinfo.Arguments(p.PID))
+		}
+		return passesOn[p.Parent]
+	})
 }
 
 // SignalStragglers sends sig to the orphans that Signal could not see: they were born outside the
@@ -140,7 +156,9 @@ func (t *Tree) killEach(members []procinfo.Process) {
 
 // End gives the tree TERM and a grace, then kills it. It reports whether the tree is gone.
 func (t *Tree) End(grace time.Duration) bool {
-	t.Signal(syscall.SIGTERM)
+	if grace > 0 {
+		t.Signal(syscall.SIGTERM)
+	}
 	for deadline := time.Now().Add(grace); time.Now().Before(deadline); {
 		if t.Reap(); t.Empty() {
 			return true
@@ -148,6 +166,7 @@ func (t *Tree) End(grace time.Duration) bool {
 		select {
 		case <-t.changed:
 		case <-time.After(killPoll):
+			t.SignalStragglers(syscall.SIGTERM)
 		}
 	}
 	return t.Kill()
