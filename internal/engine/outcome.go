@@ -60,14 +60,11 @@ func (r *Run) conclude() Result {
 	return result
 }
 
-func (r *Run) name(program string, pid int) string {
-	if r.spec.Stable {
-		pid = 0
-	}
+func processName(program string, pid int) string {
 	return text.Process(text.Clip(text.OneLine(program), 80), pid)
 }
 
-func (r *Run) commandName() string { return r.name(filepath.Base(r.spec.Command[0]), r.PID()) }
+func (r *Run) commandName() string { return processName(filepath.Base(r.spec.Command[0]), r.PID()) }
 
 func (r *Run) describeCancel(rep *report.Report) {
 	consequence := r.commandName() + " was ended"
@@ -100,9 +97,7 @@ func (r *Run) describeLimit(rep *report.Report) {
 	case envelope.NotReady:
 		message = "not ready after "
 	}
-	if message += units.Format(r.fired.length); !r.spec.Stable {
-		message += ": " + r.finding.Clause("was")
-	}
+	message += units.Format(r.fired.length) + ": " + r.finding.Clause("was")
 	rep.Fail(&report.Problem{Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code))})
 	rep.Envelope.Error.Diagnosis = &r.finding.Diagnosis
 	if r.finding.Kind == envelope.KindPipe && r.heldUp {
@@ -164,7 +159,7 @@ func (r *Run) warnAboutProcesses(rep *report.Report) {
 	}
 	names := make([]string, len(processes))
 	for i, p := range processes {
-		names[i] = r.name(p.Program, *p.PID)
+		names[i] = processName(p.Program, *p.PID)
 	}
 	list := cmp.Or(text.List(names, 5), "processes that cannot be listed")
 	rep.Warn(code, fmt.Sprintf(message, list), &envelope.WarningContext{Processes: processes[:min(len(processes), 50)]})

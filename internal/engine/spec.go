@@ -40,7 +40,7 @@ type Spec struct {
 	StepPattern string
 	// Room is how much of each stream's head and tail to keep.
 	Room int
-	// Stable keeps pids and measured times out of messages.
+	// Stable leaves out the search for a failure's cause, and counts that depend on timing.
 	Stable bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
 	Job bool

@@ -23,8 +23,13 @@ type option struct {
 }
 
 var known = []option{
-	{"foreground", 'f', false}, {"kill-after", 'k', true}, {"preserve-status", 'p', false},
-	{"signal", 's', true}, {"verbose", 'v', false}, {"help", 0, false}, {"version", 0, false},
+	{"foreground", 'f', false},
+	{"kill-after", 'k', true},
+	{"preserve-status", 'p', false},
+	{"signal", 's', true},
+	{"verbose", 'v', false},
+	{"help", 0, false},
+	{"version", 0, false},
 }
 
 // usageError is a message for stderr, without the program's name. It may be empty.

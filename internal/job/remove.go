@@ -97,8 +97,9 @@ func (s *Store) Prune(records []*Record) []*Record {
 	}
 	var finished []aged
 	for _, r := range records {
-		if r.Ending != nil {
-			finished = append(finished, aged{r, r.Ending.EndedAt, r.Ending.Size})
+		// Age goes by the file, so that a record that is restored from elsewhere gets its full time.
+		if info, err := os.Stat(r.path(endFile)); err == nil && r.Ending != nil {
+			finished = append(finished, aged{r, info.ModTime(), r.Ending.Size})
 		} else if !r.Live {
 			size, changed := usage(r.Path)
 			finished = append(finished, aged{r, changed, size})

@@ -55,10 +55,7 @@ func (w *waiter) stillRunning() report.Report {
 	if answered {
 		r = view.Report
 		failure := r.Envelope.Error
-		failure.Message, failure.Suggestion, failure.Diagnosis = problem.Message, problem.Suggestion, &view.Diagnosis
-		if !w.call.Delivery.Stable {
-			failure.Message += ": " + view.Doing
-		}
+		failure.Message, failure.Suggestion, failure.Diagnosis = problem.Message+": "+view.Doing, problem.Suggestion, &view.Diagnosis
 	}
 	r.Envelope.Data.Process, r.Envelope.ResumeToken = brief(w.record), token
 	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.limit)

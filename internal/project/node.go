@@ -46,8 +46,12 @@ func (f file) lineAt(offset int) int {
 // root of a workspace.
 func packageManager(dir string) string {
 	lockFiles := [][2]string{
-		{"pnpm-lock.yaml", "pnpm"}, {"pnpm-workspace.yaml", "pnpm"}, {"yarn.lock", "yarn"},
-		{"bun.lock", "bun"}, {"bun.lockb", "bun"}, {"package-lock.json", "npm"},
+		{"pnpm-lock.yaml", "pnpm"},
+		{"pnpm-workspace.yaml", "pnpm"},
+		{"yarn.lock", "yarn"},
+		{"bun.lock", "bun"},
+		{"bun.lockb", "bun"},
+		{"package-lock.json", "npm"},
 	}
 	dir, _ = filepath.Abs(dir)
 	for {

@@ -1,16 +1,20 @@
 package report
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/timebox/timebox/envelope"
 )
 
-// stabilize removes what differs between two runs of one command. Messages are made stable
-// where they are written.
+// stabilize removes what differs between two runs of one command.
 func stabilize(e *envelope.Envelope) {
 	e.Meta.DurationMS = 0
 	if e.Error != nil {
+		if e.Error.Message = withoutPIDs(e.Error.Message); e.Error.Diagnosis != nil {
+			e.Error.Message, _, _ = strings.Cut(e.Error.Message, ": ") // The diagnosis in words follows.
+		}
 		e.Error.Diagnosis, e.Error.Suggestion = nil, ""
 	}
 	if data := e.Data; data != nil {
@@ -20,7 +24,8 @@ func stabilize(e *envelope.Envelope) {
 			data.KilledPIDs = make([]int, len(data.KilledPIDs))
 		}
 	}
-	for _, warning := range e.Warnings {
+	for i, warning := range e.Warnings {
+		e.Warnings[i].Message = withoutPIDs(warning.Message)
 		if context := warning.Context; context != nil {
 			context.Processes, context.Diagnosis = stableProcesses(context.Processes), nil
 		}
@@ -46,4 +51,9 @@ func stableProcess(p envelope.Process) envelope.Process {
 		p.StartedAt = "1970-01-01T00:00:00Z"
 	}
 	return p
+}
+
+// withoutPIDs undoes text.Process.
+func withoutPIDs(message string) string {
+	return regexp.MustCompile(` \(pid \d+\)`).ReplaceAllString(message, "")
 }

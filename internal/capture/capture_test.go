@@ -1,0 +1,102 @@
+package capture
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/timebox/timebox/internal/testkit"
+)
+
+func init() { testkit.FixSeed() }
+
+func TestClean(t *testing.T) {
+	for raw, want := range map[string]string{
+		"\x1b[1;31mred\x1b[0m\n":   "red\n",
+		"a\r\nb\r\r\n":             "a\nb\n",
+		"10%\r50%\rdone\n":         "done\n",
+		"last\r":                   "last",
+		"spin\x1b[1G\x1b[0Kover\n": "over\n",
+		"gone\r\x1b[K":             "",
+		"kept\x1b[K\n":             "kept\n",
+		"\x1b]0;title\x07a\x1b]8;;x\x1b\\b\x1b(Bc":  "abc",
+		"\x1b]never ended\nnext\n":                  "\nnext\n",
+		"é\bN\bNAME\a\t.":                           "NAME\t.",
+		strings.Repeat("redraw\r", 1<<18) + "end\n": "end\n",
+	} {
+		if got := string(Clean([]byte(raw))); got != want {
+			t.Errorf("%.40q: got %.40q, want %q", raw, got, want)
+		}
+	}
+}
+
+func FuzzCleaner(f *testing.F) {
+	f.Add([]byte("a\x1b[31mb\rc\n\x1b]0;t\x07\n\nd"), uint8(3))
+	f.Fuzz(func(t *testing.T, raw []byte, size uint8) {
+		var got []byte
+		c := NewCleaner(func(text []byte) { got = append(got, text...) })
+		for chunk := range slices.Chunk(raw, int(size)+1) {
+			c.Add(chunk)
+		}
+		c.Flush()
+		if want := Clean(raw); !bytes.Equal(got, want) || hasControl(got) || newlines(got) != newlines(raw) {
+			t.Fatalf("in chunks %q, whole %q", got, want)
+		}
+	})
+}
+
+func filtered(t rapid.TB, filter Filter, room int, raw string) Excerpt {
+	s, err := NewStream(filter, room, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Add([]byte(raw))
+	e, _ := s.Excerpt()
+	return e
+}
+
+func TestFiltersAgreeWithTheSimpleWay(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		// The repetition reaches the search for long texts.
+		raw := strings.Repeat(rapid.StringMatching(`([abAK\x{212a} ]{0,6}\n){0,12}`).Draw(t, "start"), rapid.SampledFrom([]int{1, 900}).Draw(t, "times")) +
+			rapid.StringMatching(`[abAK\n]{0,12}`).Draw(t, "end")
+		filter := Filter{
+			Grep:   rapid.SampledFrom([]string{"ab", "^a", "b$", "^$", "(?i)ak", "aa|bK", "a.*A", `b\s`, "(ab)+|^K", "a?"}).Draw(t, "grep"),
+			Invert: rapid.Bool().Draw(t, "invert"),
+			Head:   rapid.Ptr(rapid.IntRange(0, 9), true).Draw(t, "head"), Tail: rapid.Ptr(rapid.IntRange(0, 9), true).Draw(t, "tail"),
+		}
+		pattern := regexp.MustCompile(filter.Grep)
+		lines := slices.DeleteFunc(slices.Collect(strings.Lines(raw)), func(line string) bool {
+			return pattern.MatchString(strings.TrimSuffix(line, "\n")) == filter.Invert
+		})
+		if filter.Head != nil {
+			lines = lines[:min(len(lines), *filter.Head)]
+		}
+		if filter.Tail != nil {
+			lines = lines[max(0, len(lines)-*filter.Tail):]
+		}
+		if got, want := string(filtered(t, filter, 1<<20, raw).joined()), strings.Join(lines, ""); got != want {
+			t.Fatalf("got %.200q, want %.200q", got, want)
+		}
+	})
+}
+
+func TestGrepSeesAllOfAnOverlongLine(t *testing.T) {
+	for _, before := range []int{MaxLine - 3, 2*MaxLine + 7} {
+		line := strings.Repeat("x", before) + "needle" + strings.Repeat("y", MaxLine) + "\n"
+		if got := filtered(t, Filter{Grep: "needle"}, 100, "no\n"+line+"no\n").Size(); got != int64(len(line)) {
+			t.Errorf("kept %d bytes, want %d", got, len(line))
+		}
+	}
+}
+
+func TestCutCountsWhatIsMissing(t *testing.T) {
+	cut := filtered(t, Filter{}, 100, strings.Repeat("12345678\n", 1000)).Cut(100)
+	if want := "12345678\n[... 995 lines (8955 bytes) omitted ...]\n12345678\n12345678\n12345678\n12345678\n"; cut.Text != want || cut.Omitted != 8955 {
+		t.Errorf("got %+v", cut)
+	}
+}

@@ -1,0 +1,102 @@
+// Package e2e tests the built binary, with real processes, sockets and terminals.
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"testing"
+)
+
+// binary is the timebox under test. TIMEBOX_TEST_BINARY names one that is built already.
+var binary = os.Getenv("TIMEBOX_TEST_BINARY")
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "timebox-test-")
+	if err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(dir)
+	if binary == "" {
+		binary = filepath.Join(dir, "timebox")
+		if output, err := build(binary); err != nil {
+			fmt.Printf("%s%v\n", output, err)
+			return 1
+		}
+	}
+	// A supervisor's stderr may lead nowhere, so the race detector reports to files.
+	raceOptions = "GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(dir, "race")
+	code := m.Run()
+	reports, _ := filepath.Glob(filepath.Join(dir, "race.*"))
+	for _, path := range reports {
+		content, _ := os.ReadFile(path)
+		fmt.Printf("%s\n", content)
+		code = 1
+	}
+	return code
+}
+
+var raceOptions string
+
+// build makes the binary match this test's own build.
+func build(path string) ([]byte, error) {
+	cmd := exec.Command("go", "build", "-o", path, "-tags="+buildSetting("-tags"))
+	if raceEnabled() {
+		cmd.Args = append(cmd.Args, "-race")
+	} else {
+		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	cmd.Args = append(cmd.Args, "../..")
+	return cmd.CombinedOutput()
+}
+
+func buildSetting(key string) string {
+	info, _ := debug.ReadBuildInfo()
+	for _, setting := range info.Settings {
+		if setting.Key == key {
+			return setting.Value
+		}
+	}
+	return ""
+}
+
+func raceEnabled() bool { return buildSetting("-race") == "true" }
+
+// portable means that the binary has the back end for macOS.
+func portable() bool {
+	return runtime.GOOS != "linux" || strings.Contains(buildSetting("-tags"), "portable")
+}
+
+func needLinuxBackEnd(t testing.TB) {
+	t.Helper()
+	if portable() {
+		t.Skip("needs the Linux back end")
+	}
+}
+
+func need(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip("needs " + program)
+		}
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

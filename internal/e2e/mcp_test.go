@@ -1,0 +1,123 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+type arguments = map[string]any
+
+type client struct {
+	*box
+	*mcp.ClientSession
+	server   *exec.Cmd
+	progress chan string
+}
+
+func newClient(t *testing.T) *client {
+	t.Helper()
+	c := &client{box: newBox(t), server: exec.Command(binary, "mcp"), progress: make(chan string, 1000)}
+	c.server.Dir, c.server.Env = c.dir, c.env
+	options := &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
+		c.progress <- r.Params.Message
+	}}
+	var err error
+	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(t.Context(), &mcp.CommandTransport{Command: c.server}, nil)
+	must(t, err)
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func (c *client) call(tool string, args arguments) result {
+	c.t.Helper()
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	defer cancel()
+	reply, err := c.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+	must(c.t, err)
+	structured, err := json.Marshal(reply.StructuredContent)
+	must(c.t, err)
+	r := parseEnvelope(c.t, []byte(reply.Content[0].(*mcp.TextContent).Text)).is("ok", !reply.IsError)
+	parseEnvelope(c.t, structured).is("meta.duration_ms", r.Get("meta.duration_ms"))
+	return r
+}
+
+func shellRun(mode, script string) arguments {
+	return arguments{"command": "sh", "args": []string{"-c", script}, "mode": mode}
+}
+
+func TestMCPTools(t *testing.T) {
+	c := newClient(t)
+	listed, err := c.ListTools(t.Context(), nil)
+	must(t, err)
+	for _, tool := range listed.Tools {
+		equal(t, tool.Annotations.ReadOnlyHint, tool.Name == "detect")
+	}
+	equal(t, len(listed.Tools), 3)
+
+	c.call("run", shellRun("foreground-raw", "cat; echo 'lint:' >Makefile; echo hi")).is("data.stdout", "hi\n")
+	id := c.call("run", shellRun("foreground", "seq 3")).is("data.stdout", "").Get("data.id").Str
+	c.call("proc", arguments{"action": "output", "process_id": id, "grep": "3", "grep_v": true, "tail": 1}).is("data.output", "2\n")
+	c.call("detect", nil).is("data.scripts.0.name", "lint")
+
+	c.call("run", arguments{"command": "sleep", "args": []string{"600"}, "id": "dev"}).is("data.state", "running")
+	c.run("proc", "status", "dev").is("data.state", "running")
+	c.call("proc", arguments{"action": "wait", "process_id": "dev", "timeout": "0.1s"}).fails("STILL_RUNNING")
+	c.call("proc", arguments{"action": "stop", "process_id": "dev"}).is("data.state", "stopped")
+
+	for _, bad := range []arguments{{}, {"command": "true", "timeout": 5}, {"command": "true", "timeout": "soon"}, {"command": "true", "bogus": 1}} {
+		c.call("run", bad).fails("INVALID_ARGUMENT")
+	}
+}
+
+func TestMCPCallsRunConcurrentlyAndReportProgress(t *testing.T) {
+	c := newClient(t)
+	first := &mcp.CallToolParams{Name: "run", Arguments: shellRun("foreground-raw", "mkfifo go; echo waiting; cat go")}
+	first.Arguments.(arguments)["heartbeat_interval"] = "50ms"
+	first.SetProgressToken("token")
+	done := make(chan error, 1)
+	go func() {
+		_, err := c.CallTool(t.Context(), first)
+		done <- err
+	}()
+	for !strings.Contains(<-c.progress, "waiting") {
+		continue
+	}
+	c.call("run", shellRun("foreground-raw", "echo >go")).ok()
+	must(t, <-done)
+}
+
+func TestMCPForegroundTreeEndsWithItsCall(t *testing.T) {
+	for name, interrupt := range map[string]func(c *client, cancel func()){
+		"cancelled":     func(_ *client, cancel func()) { cancel() },
+		"server killed": func(c *client, _ func()) { _ = c.server.Process.Kill() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newClient(t)
+			c.call("run", arguments{"command": "sleep", "args": []string{"600"}, "id": "job"}).ok()
+			must(t, syscall.Mkfifo(c.path("held"), 0o600))
+			tree := c.command("sh", "-c", "exec cat held >&3").start()
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			go func() {
+				_, _ = c.CallTool(ctx, &mcp.CallToolParams{Name: "run", Arguments: shellRun("foreground", "exec 3>held; sleep 600 & echo up >&3; wait")})
+			}()
+			tree.report()
+			interrupt(c, cancel)
+			tree.treeGone()
+			c.run("proc", "status", "job").is("data.state", "running")
+		})
+	}
+}
+
+func TestMCPAnswersALineThatIsNotJSON(t *testing.T) {
+	c := newBox(t).timebox("mcp")
+	c.Stdin = strings.NewReader("{bad\n")
+	equal(t, c.start().wait().ExitStatus(), 0)
+	equal(t, strings.Contains(c.stdout.String(), "-32700"), true)
+}

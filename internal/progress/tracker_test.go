@@ -1,0 +1,40 @@
+package progress
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestSummary(t *testing.T) {
+	flood := strings.Repeat("noise\n", pytestReach/5)
+	for output, want := range map[string]string{
+		"copied 42/100\n":        `[] "" {"done":42,"total":100,"percent":42}`,
+		"10%\n[ 67%] Building\n": `[] "" {"percent":67}`,
+		"2026/12/25 and 12/25/2026, a/1/2, on 12/25, 12/2026, 12/25 10:30, 150%, %20\n":               `[] "" null`,
+		"Step 1/7 : FROM a\nStep 2/7 : RUN b\n":                                                       `["FROM a"] "RUN b" null`,
+		"Phase 1/3: fetch (1%)\nPhase 1/3: fetch 4/10 (40%)\nPhase 2/3: up\n":                         `["fetch"] "up" null`,
+		"=== RUN   TestA\nno newline--- PASS: TestA (0.00s)\n=== RUN   TestB\nstep 1/2: dial\n":       `["TestA"] "TestB" null`,
+		"=== RUN   TestA\n=== PAUSE TestA\n=== RUN   TestB\n--- FAIL: TestB (0s)\n=== CONT  TestA\n":  `["TestB"] "TestA" null`,
+		"a.py::test_one PASSED [ 50%]\na.py::test_two[x y] ":                                          `["a.py::test_one"] "a.py::test_two[x y]" {"percent":50}`,
+		"a.py::test_one printed\nFAILED\n":                                                            `["a.py::test_one"] "" null`,
+		flood + "=== test session starts ===\nb.py::test_late ":                                       `[] "b.py::test_late" null`,
+		`{"done":3,"total":4,"completed_steps":["a"],"current_step":"b"}` + "\n" + flood + `{"done":`: `["a"] "b" {"done":3,"total":4,"percent":75}`,
+		`{"Action":"run","Package":"p","Test":"TestA"}` + "\n" + `{"Action":"run","Package":"q","Test":"TestA"}` + "\n" +
+			`{"Action":"pass","Package":"q","Test":"TestA"}` + "\n": `["TestA"] "TestA" null`,
+	} {
+		tracker, err := New("")
+		if err != nil {
+			t.Fatal(err)
+		}
+		end := strings.LastIndex(output, "\n") + 1
+		tracker.Stdout([]byte(output[:end]))
+		summary := tracker.Summary([]byte(output[end:]), nil)
+		completed, _ := json.Marshal(summary.Completed)
+		meter, _ := json.Marshal(summary.Progress)
+		if got := fmt.Sprintf("%s %q %s", completed, summary.Current, meter); got != want {
+			t.Errorf("%.80q:\n got %s\nwant %s", output, got, want)
+		}
+	}
+}

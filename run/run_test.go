@@ -1,0 +1,73 @@
+package run_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/testkit"
+	"github.com/timebox/timebox/run"
+)
+
+func checked(t *testing.T, e envelope.Envelope, want envelope.Code) envelope.Envelope {
+	t.Helper()
+	encoded, _ := e.Encode(false)
+	if err := testkit.Validate(encoded); err != nil || e.OK != (want == "") || !e.OK && e.Error.Code != want {
+		t.Fatalf("%v; want %q in %s", err, want, encoded)
+	}
+	return e
+}
+
+func TestWritersGetTheRawOutput(t *testing.T) {
+	var copied bytes.Buffer
+	e := checked(t, run.Run(t.Context(), run.Spec{Command: []string{"printf", `a\rb`}, Stdout: &copied}), "")
+	if copied.String() != "a\rb" || *e.Data.Stdout != "b" {
+		t.Errorf("copied %q, kept %q", &copied, *e.Data.Stdout)
+	}
+}
+
+func TestBadSpecIsAnEnvelope(t *testing.T) {
+	for _, spec := range []run.Spec{{}, {Command: []string{"true"}, MaxOutput: 1}, {Command: []string{"true"}, StepPattern: "("}, {Command: []string{"true"}, Timeout: -5}} {
+		checked(t, run.Run(t.Context(), spec), envelope.InvalidArgument)
+	}
+}
+
+func TestCancelSparesTheHostsOtherChildren(t *testing.T) {
+	other := exec.Command("sh", "-c", "exit 7")
+	if err := other.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	checked(t, run.Run(ctx, run.Spec{
+		Command: []string{"sh", "-c", "sleep 600 & echo up; wait"}, HeartbeatInterval: 50 * time.Millisecond,
+		OnEvent: func(e run.Event) {
+			if e.Kind == run.Heartbeat && e.Beat.LastLine == "up" {
+				cancel()
+			}
+		},
+	}), envelope.Cancelled)
+	if _ = other.Wait(); other.ProcessState.ExitCode() != 7 {
+		t.Errorf("the other child's status was lost: %v", other.ProcessState)
+	}
+}
+
+func TestSignalsArePassedOn(t *testing.T) {
+	signals := make(chan os.Signal, 1)
+	signals <- syscall.SIGUSR1
+	if e := checked(t, run.Run(t.Context(), run.Spec{Command: []string{"sleep", "600"}, Signals: signals}), envelope.Cancelled); e.Data.Signal != "SIGUSR1" {
+		t.Errorf("got %q", e.Data.Signal)
+	}
+}
+
+func TestBlockedWriterCannotOutlastTheLimit(t *testing.T) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	checked(t, run.Run(t.Context(), run.Spec{Command: []string{"yes"}, Timeout: 200 * time.Millisecond, Stdout: writer}), envelope.Timeout)
+}
