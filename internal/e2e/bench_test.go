@@ -52,17 +52,18 @@ func BenchmarkLiveJobs(b *testing.B) {
 }
 
 // BenchmarkKillDelay reports how late the first signal reaches a tree that is costly to look at.
+// The crowd ignores TERM, so that its dying does not keep the witness from the CPU.
 func BenchmarkKillDelay(b *testing.B) {
 	needLinuxBackEnd(b)
 	for name, crowd := range map[string]string{
-		"1000 processes": "for i in $(seq 1000); do sleep 600 & done",
+		"1000 processes": "(trap '' TERM; for i in $(seq 1000); do sleep 600 & done; wait) &",
 		"5000 sockets": `ulimit -n 6000; python3 -c 'import socket, time
 s = socket.create_server(("127.0.0.1", 0)); held = [(socket.create_connection(s.getsockname()), s.accept()) for _ in range(2500)]; time.sleep(600)' &`,
 	} {
 		b.Run(name, func(b *testing.B) {
 			box, worst := newBox(b), 0
 			for b.Loop() {
-				r := box.run("4", "bash", "-c", "trap 'echo $(( ${EPOCHREALTIME/./} / 1000 - TIMEBOX_DEADLINE_MS )); exit' TERM; "+crowd+"\nwait")
+				r := box.run("-k", "0.3", "4", "bash", "-c", "trap 'echo $(( ${EPOCHREALTIME/./} / 1000 - TIMEBOX_DEADLINE_MS )); exit' TERM; "+crowd+"\nwait")
 				if kind := r.Get("error.diagnosis.kind").Str; kind != "sleeping" && kind != "listening" {
 					b.Error(r.Get("error.message").Str)
 				}

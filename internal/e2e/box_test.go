@@ -203,9 +203,9 @@ func (r result) fails(code string) result {
 	return r.is("error.code", code)
 }
 
-func (r result) warns(code string) result {
+func (r result) warns(code string) {
 	r.t.Helper()
-	return r.is(`warnings.#(code=="`+code+`").code`, code)
+	r.is(`warnings.#(code=="`+code+`").code`, code)
 }
 
 func equal[T comparable](t testing.TB, got, want T) {

@@ -65,7 +65,7 @@ func TestDocsNameEveryFlagAndCode(t *testing.T) {
 	}
 	source, err := os.ReadFile("../../envelope/warnings.go")
 	must(t, err)
-	names := regexp.MustCompile(`[A-Z_]{5,}`).FindAllString(string(source), -1)
+	names := regexp.MustCompile(`\b[A-Z_]{5,}\b`).FindAllString(string(source), -1)
 	for _, path := range []string{"verbs.#.flags.#.name|@flatten", "error_codes.#.code"} {
 		for _, name := range gjson.Get(c.stdout.String(), path).Array() {
 			names = append(names, name.Str)

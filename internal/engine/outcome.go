@@ -111,9 +111,10 @@ func (r *Run) describeLimit(rep *report.Report) {
 
 func (r *Run) describeKill(rep *report.Report, sig syscall.Signal) {
 	problem := report.Problemf(envelope.CommandKilled, "%s was killed by %s, which timebox did not send", r.commandName(), signals.FullName(sig))
-	if sig == syscall.SIGKILL {
+	switch sig {
+	case syscall.SIGKILL:
 		problem.Suggestion = "The usual sender is the kernel, when memory runs out."
-	} else if sig == syscall.SIGPIPE {
+	case syscall.SIGPIPE:
 		problem.Suggestion = "The reader of its output had left."
 	}
 	rep.Fail(problem)

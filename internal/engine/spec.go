@@ -46,7 +46,7 @@ type Spec struct {
 	Job bool
 }
 
-// DefaultTimeout, with its grace, ends inside the 120 s that common agent harnesses give a call.
+// DefaultTimeout ends, with its grace, inside the 120 s that common agent harnesses give a call.
 const DefaultTimeout = 110 * time.Second
 
 // Never is the KillAfter that sends no KILL.

@@ -100,6 +100,7 @@ func (w *watcher) nextSample() (next time.Time, ok bool) {
 	}
 	if period := w.period(); period > 0 {
 		consider(w.lastAt.Add(period + w.cost))
+		consider(w.run.started.Add(150 * time.Millisecond)) // Most connects begin at once, and this dates them.
 	}
 	if own, pending := w.ownLimit(); pending {
 		consider(own.at)

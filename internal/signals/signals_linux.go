@@ -11,8 +11,9 @@ const (
 	Last syscall.Signal = 64
 	// firstRealtime is glibc's SIGRTMIN; it keeps 32 and 33 for itself.
 	firstRealtime syscall.Signal = 34
-	sigsetSize                   = 8
 )
+
+const sigsetSize = 8
 
 func systemNames() []entry {
 	return []entry{{syscall.SIGIO, "POLL"}, {syscall.SIGSTKFLT, "STKFLT"}, {syscall.SIGPWR, "PWR"}}

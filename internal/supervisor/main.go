@@ -126,8 +126,8 @@ func (s *supervisor) linger() {
 // info describes the run for its record.
 func (s *supervisor) info() job.Info {
 	dir, _ := filepath.Abs(s.Spec.Dir)
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
 	}
 	filter := s.Spec.Filter
 	return job.Info{

@@ -37,19 +37,33 @@ func (t *Tree) Signal(sig syscall.Signal) {
 	if sig == syscall.SIGKILL || sig == syscall.SIGCONT {
 		sequence = sequence[:1]
 	}
-	// The list comes first: once parents die, their children move and a walk can miss them.
-	members := t.Members()
-	members = withoutNestedTrees(members, sig)
-	t.signalled = make(map[int]bool, len(members))
+	// The list comes first: once parents die, their children move and a walk can miss them. Listing
+	// a crowd would delay the signal, so there the latest list serves, and a walk follows.
+	t.mu.Lock()
+	members, stale := t.crowd, t.crowd != nil && t.status == nil
+	t.mu.Unlock()
+	if !stale {
+		members = t.Members()
+	}
 	if t.groupIsOurs(members) {
 		for _, s := range sequence {
 			_ = signalGroup(t.root, s)
 		}
 	}
-	for _, p := range members {
-		if t.signalled[p.PID] = true; p.Group != t.root {
+	t.signalled = make(map[int]bool, len(members))
+	if t.signalOutsiders(members, sequence); stale {
+		t.signalOutsiders(t.Members(), sequence)
+	}
+}
+
+// signalOutsiders signals the members that are outside the command's group and have not had the signal.
+func (t *Tree) signalOutsiders(members []procinfo.Process, sequence []syscall.Signal) {
+	for _, p := range withoutNestedTrees(members, sequence[0]) {
+		// An old list may have the wrong group.
+		if group, err := syscall.Getpgid(p.PID); err == nil && group != t.root && !t.signalled[p.PID] {
 			_ = Send(p, sequence...)
 		}
+		t.signalled[p.PID] = true
 	}
 }
 

@@ -33,6 +33,8 @@ type Tree struct {
 	status *syscall.WaitStatus
 	stop   syscall.Signal
 	known  []procinfo.Process
+	// crowd is the latest list of members, if that was long.
+	crowd []procinfo.Process
 }
 
 // Start starts a command in a process group of its own. With adopt, this process takes over the
@@ -171,6 +173,10 @@ func (t *Tree) Members() []procinfo.Process {
 		if p := &members[i]; p.PID == t.root && p.State == procinfo.Stopped {
 			p.StopSignal = t.stop
 		}
+	}
+	const long = 100
+	if t.crowd = nil; t.adopts && len(members) > long {
+		t.crowd = slices.Clone(members)
 	}
 	return members
 }
