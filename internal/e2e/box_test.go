@@ -111,6 +111,16 @@ func (c *call) start() *call {
 	return c
 }
 
+func (c *call) startUntilHeartbeat(b *box) {
+	c.t.Helper()
+	beats, writer := b.pipe()
+	c.Stderr = writer
+	c.start()
+	must(c.t, beats.SetReadDeadline(time.Now().Add(patience)))
+	_, err := beats.Read(make([]byte, 1))
+	must(c.t, err)
+}
+
 // report returns the next line that the tree wrote to descriptor 3.
 func (c *call) report() string {
 	c.t.Helper()

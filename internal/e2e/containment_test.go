@@ -101,7 +101,18 @@ func TestKilledSupervisorGivesInternal(t *testing.T) {
 	c.treeGone()
 }
 
+func TestKilledSupervisorsTreeIsFoundByItsGroup(t *testing.T) {
+	b := newBox(t)
+	c := b.timebox("--heartbeat-interval", "50ms", "sh", "-c", "sleep 600 & echo $PPID >&3; wait")
+	// By the first heartbeat the front has been told the command's pid.
+	c.startUntilHeartbeat(b)
+	must(t, syscall.Kill(c.reportedPID(), syscall.SIGKILL))
+	c.finish().fails("INTERNAL")
+	c.treeGone()
+}
+
 func TestKilledSupervisorSparesTheCallersEarlierChildren(t *testing.T) {
+	needLinuxBackEnd(t)
 	b := newBox(t)
 	c := b.command("sh", "-c", `mkfifo go; (read x <go; echo alive >&3) >/dev/null 2>&1 & exec timebox sh -c 'echo $PPID >&3; exec sleep 600'`).start()
 	must(t, syscall.Kill(c.reportedPID(), syscall.SIGKILL))

@@ -93,11 +93,7 @@ func TestCancellingAWaitLeavesTheJob(t *testing.T) {
 	b := newBox(t)
 	b.run("--background", "--id", "a", "sleep", "600").ok()
 	c := b.timebox("proc", "wait", "a", "--heartbeat-interval", "50ms")
-	beats, writer := b.pipe()
-	c.Stderr = writer
-	c.start()
-	_, err := beats.Read(make([]byte, 1))
-	must(t, err)
+	c.startUntilHeartbeat(b)
 	must(t, c.Process.Signal(syscall.SIGTERM))
 	c.finish().fails("CANCELLED")
 	b.run("proc", "status", "a").is("data.state", "running")

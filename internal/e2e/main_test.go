@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -17,6 +18,10 @@ import (
 var binary = os.Getenv("TIMEBOX_TEST_BINARY")
 
 func TestMain(m *testing.M) {
+	// These tests mostly wait, so more of them fit than there are cores.
+	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU()+1)); err != nil {
+		panic(err)
+	}
 	flag.Parse()
 	os.Exit(buildAndRun(m))
 }

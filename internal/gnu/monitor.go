@@ -144,7 +144,9 @@ func (m *monitor) send(sig syscall.Signal) {
 	if sig != 0 && sig != syscall.SIGCHLD && sig != syscall.SIGURG {
 		m.mute(sig)
 	}
-	_ = syscall.Kill(0, sig) // Our own group, which run has made.
+	if syscall.Getpgrp() == syscall.Getpid() { // Only a group that we lead.
+		_ = syscall.Kill(0, sig)
+	}
 }
 
 func (m *monitor) exitStatus(status syscall.WaitStatus) int {

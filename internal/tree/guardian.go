@@ -31,7 +31,7 @@ func (g *Guardian) SpareAllBut(supervisor int) {
 }
 
 // Orphans returns what is left of the tree whose command had the given pid, or 0 if that is unknown.
-// The zero Guardian finds it by process group and parent links.
+// The zero Guardian finds it by process group and parent links, and so finds nothing without the pid.
 func (g Guardian) Orphans(pid int) *Tree {
 	t := &Tree{root: pid, adopts: g.adopts, spared: g.spared, changed: make(chan os.Signal, 1)}
 	if t.status = new(syscall.WaitStatus); !g.adopts {

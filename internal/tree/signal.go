@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -27,6 +26,9 @@ func signalGroup(group int, sig syscall.Signal) error {
 // groupIsOurs reports whether the command's group number cannot have been reused.
 func (t *Tree) groupIsOurs(members []procinfo.Process) bool {
 	_, ended := t.Status()
+	if t.root == syscall.Getpgrp() {
+		return false
+	}
 	return !ended || !procinfo.Available() ||
 		slices.ContainsFunc(members, func(p procinfo.Process) bool { return p.Group == t.root })
 }
@@ -162,7 +164,7 @@ func (t *Tree) killEach(members []procinfo.Process) {
 		_ = signalGroup(t.root, syscall.SIGKILL)
 	}
 	for _, p := range members {
-		if !p.Exiting && p.PID != os.Getpid() {
+		if !p.Exiting {
 			_ = Send(p, syscall.SIGKILL)
 		}
 	}

@@ -183,6 +183,9 @@ func (t *Tree) Members() []procinfo.Process {
 
 // membersByLinks remembers what it finds, so that a process stays a member after its parent is gone.
 func (t *Tree) membersByLinks() []procinfo.Process {
+	if t.root <= 1 {
+		return nil // Group 0 or 1 is that of pid 1, below which hangs every process there is.
+	}
 	all := procinfo.All()
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -198,6 +201,10 @@ func (t *Tree) membersByLinks() []procinfo.Process {
 		start, seen := starts[p.PID]
 		return seen && start == p.Start || !reused && (p.Group == t.root || p.PID == t.root)
 	})
+	// No tree of ours has us in it, so such a root is someone else's.
+	if slices.ContainsFunc(t.known, func(p procinfo.Process) bool { return p.PID == os.Getpid() }) {
+		t.known = nil
+	}
 	return slices.Clone(t.known)
 }
 
