@@ -31,6 +31,7 @@ const (
 	WarnDetectionUnavailable WarningCode = "DETECTION_UNAVAILABLE"
 	WarnLeftoverProcesses    WarningCode = "LEFTOVER_PROCESSES"
 	WarnSurvivors            WarningCode = "SURVIVORS"
+	WarnStdinIgnored         WarningCode = "STDIN_IGNORED"
 	WarnStuck                WarningCode = "STUCK"
 	WarnPatternNotMatched    WarningCode = "PATTERN_NOT_MATCHED"
 	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"

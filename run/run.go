@@ -3,6 +3,8 @@
 // It never restarts the program and writes no records. By default it leaves the program's other
 // children and its signal handling alone, and so answers only for the command's process group and
 // the processes that parent links lead to. See [Spec.Subreaper] for more.
+//
+// The program must not ignore SIGCHLD, or wait for children that it did not start itself.
 package run
 
 import (

@@ -63,7 +63,7 @@ func findVerb(args []string) (verb, []string, error) {
 	}
 	if len(args) > 0 && args[0] == "proc" {
 		return verb{}, nil, report.Invalid("proc must be followed by one of %s", strings.Join(subverbs(), ", ")).
-			Suggest("To run a program named proc, write `timebox -- proc`.")
+			Suggest("output reads a job's logs, and stop ends it. `timebox help proc` has the rest.")
 	}
 	return all[0], args, nil
 }
@@ -73,7 +73,7 @@ func (v verb) checkOperands(operands []string) error {
 	switch {
 	case strings.Contains(v.operands, "..."), v.name == "completion" && len(operands) > 0 && operands[0] == wordsOperand:
 	case len(operands) == 0 && v.operands != "" && v.operands[0] != '[':
-		return report.Invalid("%s needs its %s", v.name, v.operands).Suggest(v.hint())
+		return report.Invalid("%s needs an argument", v.name).Suggest(v.hint())
 	case len(operands) > len(strings.Fields(v.operands)):
 		return report.Invalid("%s got the unexpected argument %q", v.name, operands[len(operands)-1]).Suggest(v.hint())
 	case v.values != nil && !slices.Contains(v.values, operands[0]):
@@ -88,5 +88,5 @@ func (v verb) hint() string {
 	if v.values != nil {
 		return "Write `timebox " + v.name + " " + strings.Join(v.values, "|") + "`."
 	}
-	return "Write `" + v.usage() + "`."
+	return "Write `" + v.usage() + "`; `timebox help " + v.name + "` lists its flags."
 }

@@ -37,6 +37,8 @@ const (
 	Background
 	// Interactive is a pager or an editor.
 	Interactive
+	// OwnLock is a lock whose holder is in the tree too.
+	OwnLock
 )
 
 func found(kind envelope.Kind, p *procinfo.Process) *Finding {
@@ -62,6 +64,9 @@ func (h *History) Diagnose() Finding {
 		if f == nil {
 			f = rule()
 		}
+	}
+	if f.Kind == envelope.KindLock && slices.ContainsFunc(h.last().Processes, func(p procinfo.Process) bool { return p.PID == f.HolderPID }) {
+		f.Variant = OwnLock
 	}
 	f.Swallower = newView(h, h.last()).swallower()
 	return *f

@@ -46,6 +46,9 @@ func (f Finding) advice(s Situation) string {
 		if f.HolderPID == 0 {
 			return "Find the lock's holder and let it finish; a retry will only wait again."
 		}
+		if f.Variant == OwnLock {
+			return "The command blocks itself: " + f.holder() + ", one of its own processes, has the lock. A retry will only wait again."
+		}
 		return "Wait for " + f.holder() + " to release the lock, or end it; a retry will only wait again."
 	case envelope.KindStdin, envelope.KindTerminal:
 		if s.NonInteractive || s.Job {
@@ -76,7 +79,8 @@ func (f Finding) advice(s Situation) string {
 		if len(f.Ports) == 0 {
 			return "Use another port, or free this one with `timebox proc cleanup-port PORT`."
 		}
-		return "Use another port, or free this one with `timebox proc cleanup-port " + strconv.Itoa(f.Ports[0]) + "`."
+		return "The server may be up already; see `timebox proc list`. Otherwise use another port, or free this one with `timebox proc cleanup-port " +
+			strconv.Itoa(f.Ports[0]) + "`."
 	case envelope.KindMissingDependency:
 		return "Install what the output names, or fix its path, before you retry."
 	case envelope.KindSyntaxError:

@@ -37,6 +37,7 @@ func TestStopReachesTheLeftoversOfAFinishedJob(t *testing.T) {
 	b := newBox(t)
 	tree, _ := startHeld(b, "a", "sleep 600 >/dev/null 2>&1 &")
 	b.run("proc", "wait", "a").ok().warns("LEFTOVER_PROCESSES")
+	b.run("proc", "status", "a").warns("LEFTOVER_PROCESSES")
 	b.run("proc", "stop", "a").ok()
 	tree.treeGone()
 }

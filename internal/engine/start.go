@@ -16,6 +16,7 @@ import (
 	"github.com/timebox/timebox/internal/spawn"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/tree"
+	"github.com/timebox/timebox/internal/units"
 )
 
 // Start starts the command and its supervision. If it fails, nothing was started.
@@ -162,7 +163,10 @@ func startProblem(command spawn.Command, err error) error {
 	}
 	problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", name)
 	if isLine || name == "cd" {
-		return problem.Suggest("Give the command and its arguments as separate words, or run shell text through sh -c.")
+		return problem.Suggest("Give the command and its arguments as separate words, or use -c TEXT (sh -c TEXT) for shell text.")
+	}
+	if name != "" && (units.MeantAsDuration("1"+name) || name[0] >= '0' && name[0] <= '9') {
+		return problem.Suggest("If this was meant as the limit, write that as one word, such as 30s, 500ms or 1m30s.")
 	}
 	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
 }

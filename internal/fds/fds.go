@@ -36,6 +36,20 @@ func Same(a, b int) bool {
 	return unix.Fstat(a, &first) == nil && unix.Fstat(b, &second) == nil && first.Dev == second.Dev && first.Ino == second.Ino
 }
 
+// HasInput reports whether fd is a file or a pipe with something in it to read.
+func HasInput(fd int) bool {
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil {
+		return false
+	}
+	if stat.Mode&unix.S_IFMT != unix.S_IFIFO {
+		return stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Size > 0
+	}
+	polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	_, _ = unix.Poll(polled, 0)
+	return polled[0].Revents&unix.POLLIN != 0
+}
+
 // OpenNull opens /dev/null for reading and writing.
 func OpenNull() (int, error) { return unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0) }
 

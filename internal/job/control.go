@@ -32,6 +32,7 @@ const (
 	// Beat asks for a heartbeat.Beat.
 	Beat  Request = "beat"
 	watch Request = "watch"
+	ping  Request = "ping"
 )
 
 const replyPrefix = "reply-"

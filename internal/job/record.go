@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -186,10 +185,18 @@ func (r *Record) Result() (result report.Report, found bool) {
 		Suggest("Check what the job had done before you start it again. Its children may still be running.")), false
 }
 
-// Leftovers reports whether processes were still running when the job ended.
-func (r *Record) Leftovers() bool {
+// Leftovers returns the job's warning about processes that outlived it, while any of them still runs.
+func (r *Record) Leftovers() *envelope.Warning {
+	if r.Ending == nil || r.Tell(ping) != nil {
+		return nil
+	}
 	result, _ := r.Result()
-	return slices.ContainsFunc(result.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnLeftoverProcesses })
+	for _, warning := range result.Envelope.Warnings {
+		if warning.Code == envelope.WarnLeftoverProcesses {
+			return &warning
+		}
+	}
+	return nil
 }
 
 // usage returns the size of a record's files and when the latest changed.

@@ -80,7 +80,7 @@ type ListOptions struct {
 type OutputOptions struct {
 	Stream   *string `placeholder:"WHICH" unset:"combined" values:"combined,stdout,stderr" help:"combined, stdout or stderr."`
 	New      bool    `help:"Only what came since the last --new."`
-	MaxPolls *int    `placeholder:"N" unset:"5" help:"Fail after this many empty --new reads in a row; 0 is off."`
+	MaxPolls *int    `placeholder:"N" unset:"5" help:"Allow this many empty --new reads in a row; 0 is any number."`
 	FilterOptions
 	EnvelopeOptions
 }

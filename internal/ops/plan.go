@@ -144,7 +144,7 @@ func (p *plan) planCommand(o *RunOptions, operands []string) {
 	case len(operands) > 0:
 		p.Spec.Command = operands
 	case p.Spec.ResumeToken != "":
-		p.reject("--resume: this is not a whole job token; if it is the command's own, give the command again")
+		p.reject("--resume: no command was given. Only a whole job token (job:ID:RUN) needs none; a command's own resume_token goes before that command")
 	default:
 		p.err = report.Invalid("no command was given").Suggest("Try `timebox 30s COMMAND ARG...`, or see `timebox --help`.")
 	}

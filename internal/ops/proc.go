@@ -76,7 +76,11 @@ func Status(call *Call, id string) Reply {
 			}
 		}
 		data.Process = record.Process()
-		return report.Success(data), nil
+		r := report.Success(data)
+		if left := record.Leftovers(); left != nil {
+			r.Warn(left.Code, "processes that outlived the command still run; `timebox proc stop "+id+"` ends them", left.Context)
+		}
+		return r, nil
 	})
 }
 
@@ -86,7 +90,7 @@ func Stop(call *Call, o *StopOptions, id string) Reply {
 		record, err := getRecord(id)
 		if err == nil && record.Live {
 			record, err = stop(ctx, record, o.Force)
-		} else if err == nil && record.Leftovers() {
+		} else if err == nil && record.Leftovers() != nil {
 			record.Ask(stopRequest(o.Force))
 		}
 		if err != nil {

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/fds"
 	"github.com/timebox/timebox/internal/job"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
@@ -18,6 +19,11 @@ func startJob(call *Call, p *plan) Reply {
 		return failed(err)
 	}
 	defer launch.Release()
+	if !p.Relay && fds.HasInput(0) {
+		p.warnings = append(p.warnings, supervisor.Warning{
+			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
+		})
+	}
 	record := launch.Record
 	w := &waiter{call: call, record: record, launch: launch, pulse: p.Pulse, live: p.Live}
 	if p.detach {

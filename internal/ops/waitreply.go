@@ -73,7 +73,7 @@ func (w *waiter) final() Reply {
 	w.record = record
 	r, found := record.Result()
 	if !found && w.launch != nil {
-		w.launch.EndOrphans(record.PID)
+		w.launch.EndOrphans()
 	}
 	r.Envelope.Data.Process = brief(record)
 	w.present(&r, found)

@@ -19,7 +19,7 @@ import (
 const (
 	grace = 2 * time.Second
 	// giveUp ends the fight with a listener that is restarted as fast as it is killed.
-	giveUp = grace + 2*time.Second
+	giveUp = 2*grace + time.Second
 )
 
 // Result lists the listeners that were seen, and those of them that were signalled.
@@ -45,6 +45,7 @@ func Find(port int) ([]procinfo.Process, error) {
 // Free sends the listeners TERM, and KILL after a grace, and returns when the port is free.
 func Free(ctx context.Context, port int) (Result, error) {
 	var result Result
+	termAt := make(map[int]time.Time)
 	for began := time.Now(); ; {
 		holders, err := Find(port)
 		if err != nil || len(holders) == 0 {
@@ -55,14 +56,17 @@ func Free(ctx context.Context, port int) (Result, error) {
 		if i := slices.IndexFunc(fresh, isProtected); i >= 0 {
 			return result, busy(port, fresh[i], "which is pid 1 or started this call, and so is left alone")
 		}
-		sequence := []syscall.Signal{syscall.SIGTERM, syscall.SIGCONT}
-		if elapsed := time.Since(began); elapsed > giveUp {
+		if time.Since(began) > giveUp {
 			return result, busy(port, holders[0], "which does not die or keeps being restarted")
-		} else if elapsed > grace {
-			fresh, sequence = holders, []syscall.Signal{syscall.SIGKILL}
 		}
-		for _, p := range fresh {
-			if err := tree.Send(p, sequence...); errors.Is(err, syscall.EPERM) {
+		for _, p := range holders {
+			var err error
+			if !contains(result.Signalled, p) {
+				err, termAt[p.PID] = tree.Send(p, syscall.SIGTERM, syscall.SIGCONT), time.Now()
+			} else if time.Since(termAt[p.PID]) > grace {
+				err = tree.Send(p, syscall.SIGKILL)
+			}
+			if errors.Is(err, syscall.EPERM) {
 				return result, busy(port, p, "which this user may not signal")
 			} else if !contains(result.Signalled, p) {
 				result.Signalled = append(result.Signalled, p)

@@ -51,7 +51,7 @@ func (l *Launch) Ready() bool { return l.ask(sayReady) }
 func (l *Launch) Cancel(sig syscall.Signal) { l.process.link.send(saySignal, strconv.Itoa(int(sig))) }
 
 // EndOrphans ends what can still be found of the tree after the supervisor has died.
-func (l *Launch) EndOrphans(command int) { l.process.endOrphans(command) }
+func (l *Launch) EndOrphans() { l.process.endOrphans(l.Record.PID) }
 
 // Release lets the job live on, and returns once it holds none of the caller's descriptors.
 // For a job that has ended it also waits for the supervisor to go, if that does not linger.

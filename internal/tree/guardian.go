@@ -33,12 +33,22 @@ func (g *Guardian) SpareAllBut(supervisor int) {
 // Orphans returns what is left of the tree whose command had the given pid, or 0 if that is unknown.
 // The zero Guardian finds it by process group and parent links, and so finds nothing without the pid.
 func (g Guardian) Orphans(pid int) *Tree {
-	t := &Tree{root: pid, adopts: g.adopts, spared: g.spared, changed: make(chan os.Signal, 1)}
-	if t.status = new(syscall.WaitStatus); !g.adopts {
-		if p, ok := procinfo.Get(pid); ok && p.Group == pid {
-			t.known = []procinfo.Process{p}
-		}
+	// Without /proc, our own children cannot be told from the tree's.
+	t := &Tree{root: pid, adopts: g.adopts && procinfo.Available(), status: new(syscall.WaitStatus), changed: make(chan os.Signal, 1)}
+	if t.adopts && len(g.spared) > 0 {
+		t.spared = g.withTheirOrphans()
+	} else if p, ok := procinfo.Get(pid); !t.adopts && ok && p.Group == pid {
+		t.known = []procinfo.Process{p}
 	}
 	t.listen()
 	return t
+}
+
+// withTheirOrphans adds to the spared children those that we have adopted from them, as far as
+// their process groups show.
+func (g Guardian) withTheirOrphans() []int {
+	return slices.DeleteFunc(ownChildren(), func(pid int) bool {
+		group, _ := syscall.Getpgid(pid)
+		return !slices.Contains(g.spared, pid) && !slices.Contains(g.spared, group) && group != syscall.Getpgrp()
+	})
 }
