@@ -49,9 +49,6 @@ func attachLocks(processes []Process) {
 			if !loaded {
 				table, loaded = locksIn(readFile("/proc/locks")), true
 			}
-			if len(table) == 0 {
-				return
-			}
 			info := fdInfo(p.PID, file.FD)
 			suffix, own := ":"+strconv.FormatUint(valueOf(info, "ino"), 10), locksIn(info)
 			for _, lock := range table {
@@ -60,6 +57,10 @@ func attachLocks(processes []Process) {
 				}
 				lock.Own = lock.posix && lock.PID == p.PID || !lock.posix && slices.Contains(own, lock)
 				file.Locks = append(file.Locks, withHolder(lock, file.Path, p.PID, holders))
+			}
+			// Inside a pid namespace the table leaves out a lock whose first taker is gone.
+			if len(file.Locks) == 0 && slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.Call == CallLock }) {
+				file.Locks = []Lock{withHolder(heldLock{}, file.Path, p.PID, holders)}
 			}
 		}
 	}
