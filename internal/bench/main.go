@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,11 +94,15 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 func (b bench) compare(title string, rounds int, contenders []contender) {
 	times, ratios := make([][]float64, len(contenders)), make([][]float64, len(contenders))
+	order := rand.New(rand.NewPCG(1, 1))
 	for round := range rounds {
-		for i, c := range contenders {
-			cmd := b.command(c.args)
+		// Whoever follows a heavy contender finds the caches cold, so the order changes.
+		for _, i := range order.Perm(len(contenders)) {
+			cmd := b.command(contenders[i].args)
 			cmd.Stdout = new(bytes.Buffer)
 			times[i] = append(times[i], seconds(cmd))
+		}
+		for i := range contenders {
 			ratios[i] = append(ratios[i], times[i][round]/times[0][round])
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 const (
 	// maxBacklog is how much live output may wait for a slow reader before the command has to.
-	maxBacklog = 1 << 20
+	maxBacklog = 512 << 10
 	// piece keeps writes short enough to tell a slow reader from one that has stopped.
 	piece = 4 << 10
 	// stallTime is how long one piece may take before the reader counts as stopped.
@@ -31,9 +31,11 @@ type Console struct {
 	mu      sync.Mutex
 	queue   []entry
 	backlog int
+	// spare buffers are reused, since a flood's garbage would double the memory.
+	spare [][]byte
 	// busySince is when the present write began, or zero if the queue is not being worked on.
 	busySince time.Time
-	// progress is closed and replaced whenever a write ends.
+	// progress is made by whoever waits, and closed when a write ends.
 	progress chan struct{}
 	// deadline, if set, is when live output stops waiting for the reader.
 	deadline time.Time
@@ -62,7 +64,7 @@ type entry struct {
 }
 
 // New returns a Console that writes to out.
-func New(out io.Writer) *Console { return &Console{out: out, progress: make(chan struct{})} }
+func New(out io.Writer) *Console { return &Console{out: out} }
 
 // Line prints text on a line of its own, or drops it if the reader is behind. It never blocks.
 func (c *Console) Line(text string) { c.offer(entry{line, []byte(text + "\n")}) }
@@ -97,9 +99,16 @@ func (c *Console) Live(text []byte) {
 	c.unwritten += int64(len(text))
 	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, stallTime) {
 		n := min(len(text), piece)
-		c.enqueue(entry{raw, append([]byte(nil), text[:n]...)})
+		c.enqueue(entry{raw, append(c.spareBuffer(), text[:n]...)})
 		text = text[n:]
 	}
+}
+
+func (c *Console) spareBuffer() (buffer []byte) {
+	if last := len(c.spare) - 1; last >= 0 {
+		buffer, c.spare = c.spare[last], c.spare[:last]
+	}
+	return buffer
 }
 
 // waitWhile reports whether the condition ended before a write took too long or the deadline passed.
@@ -111,6 +120,9 @@ func (c *Console) waitWhile(condition func() bool, patience time.Duration) bool 
 		}
 		if wait <= 0 {
 			return false
+		}
+		if c.progress == nil {
+			c.progress = make(chan struct{})
 		}
 		progress := c.progress
 		c.mu.Unlock()
@@ -152,8 +164,10 @@ func (c *Console) AssumeMidLine() {
 }
 
 func (c *Console) notify() {
-	close(c.progress)
-	c.progress = make(chan struct{})
+	if c.progress != nil {
+		close(c.progress)
+		c.progress = nil
+	}
 }
 
 func (c *Console) work() {
@@ -167,6 +181,7 @@ func (c *Console) work() {
 		c.mu.Lock()
 		if c.backlog -= len(e.text); e.kind == raw {
 			c.unwritten -= int64(len(e.text))
+			c.spare = append(c.spare, e.text[:0])
 		}
 		c.notify()
 	}

@@ -117,7 +117,9 @@ func TestFloodsStayWithinMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBox(t)
-			b.run("sh", "-c", flood+"; awk '/VmHWM/ {print $2}' /proc/$PPID/status >peak").ok()
+			c := b.timebox("--live", "sh", "-c", flood+"; awk '/VmHWM/ {print $2}' /proc/$PPID/status >peak")
+			c.Stderr = nil
+			c.start().finish().ok()
 			if peak := parseInt(t, b.read("peak")); peak > 20<<10 {
 				t.Errorf("the supervisor peaked at %d KiB", peak)
 			}

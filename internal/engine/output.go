@@ -16,10 +16,10 @@ import (
 // output is all that is known of what the command printed. It is safe for concurrent use.
 type output struct {
 	// The clock reads these without the lock, which a slow pattern can hold for long.
-	origin       time.Time
-	slowPatterns bool
-	lastByte     atomic.Int64
-	holdUps      atomic.Int32
+	origin   time.Time
+	patterns bool
+	lastByte atomic.Int64
+	holdUps  atomic.Int32
 
 	mu           sync.Mutex
 	streams      [2]*capture.Stream
@@ -31,7 +31,7 @@ type output struct {
 }
 
 func newOutput(spec *Spec) (*output, error) {
-	o := &output{origin: time.Now(), slowPatterns: spec.Filter.Grep != "" || spec.StepPattern != ""}
+	o := &output{origin: time.Now(), patterns: spec.Filter.Grep != "" || spec.StepPattern != ""}
 	o.lastLine = o.origin
 	var err error
 	if o.tracker, err = progress.New(spec.StepPattern); err != nil {

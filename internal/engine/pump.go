@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
@@ -30,6 +29,7 @@ type pump struct {
 	output *output
 	host   *Host
 	buffer []byte
+	step   int
 
 	// abandon is closed when the copy may take no more time.
 	abandon  chan struct{}
@@ -150,19 +150,20 @@ func (p *pump) deliver(raw []byte) bool {
 	return p.copyError == nil
 }
 
-// examine goes in small steps under a user's pattern, which can be slow enough to outlast a limit.
+// examine goes in small steps while a user's pattern is slow, so that it cannot outlast a limit.
 func (p *pump) examine(raw []byte) {
-	step := len(raw)
-	if p.output.slowPatterns {
-		step = smallRead
+	if !p.output.patterns {
+		p.output.add(p.stream, raw)
+		return
 	}
-	for part := range slices.Chunk(raw, step) {
-		if p.output.slowPatterns && isClosed(p.abandon) {
-			p.unexamined += int64(len(part))
-		} else {
-			p.output.add(p.stream, part)
+	for len(raw) > 0 && !isClosed(p.abandon) {
+		part, began := raw[:min(len(raw), max(p.step, smallRead))], time.Now()
+		p.output.add(p.stream, part)
+		if raw, p.step = raw[len(part):], min(2*len(part), largeRead/4); time.Since(began) > 5*time.Millisecond {
+			p.step = 0
 		}
 	}
+	p.unexamined += int64(len(raw))
 }
 
 // copy has a goroutine of its own, because a write to an inherited descriptor cannot be interrupted.

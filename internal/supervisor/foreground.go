@@ -30,6 +30,7 @@ func (s *supervisor) superviseForeground() {
 	stopWatching := s.passThrough(&host)
 	draft, err := s.newDraft()
 	host.Tap = func(stream int, raw []byte) {
+		watchMemory(raw)
 		if draft != nil {
 			draft.Write(stream, raw)
 		}

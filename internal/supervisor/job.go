@@ -97,6 +97,7 @@ func (j *jobSupervisor) start(store *job.Store) (err error) {
 	j.run, err = engine.Start(j.Spec, engine.Host{
 		Began: j.Began, Env: os.Environ(), Stdin: engine.NoStdin, Adopt: true,
 		Tap: func(stream int, raw []byte) {
+			watchMemory(raw)
 			j.owner.Log.Write(stream, raw)
 			j.server.Notify()
 		},

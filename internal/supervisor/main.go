@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -74,6 +75,16 @@ func (s *supervisor) signalled(sig syscall.Signal) {
 func (s *supervisor) takeDirectSignals() {
 	for sig := range s.direct {
 		s.signalled(sig.(syscall.Signal))
+	}
+}
+
+var collectEagerly = sync.OnceFunc(func() { debug.SetGCPercent(10) })
+
+// watchMemory keeps garbage small once output floods. The heap is then mostly fixed buffers, whose
+// size the collector would otherwise allow again in garbage.
+func watchMemory(raw []byte) {
+	if len(raw) > 64<<10 {
+		collectEagerly()
 	}
 }
 
