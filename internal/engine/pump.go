@@ -103,8 +103,9 @@ func (p *pump) follow() bool {
 			return false
 		}
 		if n == smallRead && len(p.buffer) == smallRead {
-			p.buffer = make([]byte, largeRead)
-			reader, release = fds.Flooded(p.source, p.fd, largeRead)
+			// stderr rarely floods, and a second large buffer is a twentieth of the memory budget.
+			p.buffer = make([]byte, [2]int{Stdout: largeRead, Stderr: largeRead / 4}[p.stream])
+			reader, release = fds.Flooded(p.source, p.fd, len(p.buffer))
 		}
 	}
 }
