@@ -104,6 +104,9 @@ func observeTimeout(t *testing.T, path, locale string, ignored string, args []st
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr, cmd.Dir = &stdout, &stderr, os.TempDir()
 	_ = cmd.Run()
+	if usage, _, _ := bytes.Cut(stdout.Bytes(), []byte("\n")); bytes.HasPrefix(usage, []byte("Usage:")) {
+		stdout.Truncate(len(usage)) // The rest of the help is each program's own.
+	}
 	return fmt.Sprintf("%v, stdout %q, stderr %q", cmd.ProcessState, &stdout, &stderr)
 }
 
