@@ -115,6 +115,12 @@ func TestTerminalCtrlZ(t *testing.T) {
 	})
 }
 
+func TestTerminalResumesWhenContinueComesBeforeTheStop(t *testing.T) {
+	// The script never stops, so no CONT follows the front's own stop, just as when "fg" has won that race.
+	newShell(t).enter("(trap : TSTP; timebox "+askName+" >e; :)").expect("Name:").press("\x1a").press("Ada\n").
+		envelope().is("data.stdout", "got Ada\n")
+}
+
 func TestTerminalEchoIsRestoredAfterAKill(t *testing.T) {
 	forEachCaller(t, func(s *shell, wrap func(string) string) {
 		s.enter("(" + wrap("timebox 1 sh -c 'stty -echo && exec sleep 600'") + "; stty -a)").expect(" echo ").envelope().fails("TIMEOUT")

@@ -27,7 +27,9 @@ type Terminal struct {
 	// blocked means that the command is stopped until it gets the terminal.
 	blocked   bool
 	suspended bool
-	held      atomic.Bool
+	// backInForeground is what the last poll during a suspension saw.
+	backInForeground bool
+	held             atomic.Bool
 }
 
 // OpenTerminal returns the controlling terminal, or nil.
@@ -115,7 +117,11 @@ func (t *Terminal) CommandStopped(tree *Tree, sig syscall.Signal) {
 // Poll notices what no signal tells us: a descendant that needs the terminal while the command does
 // not stop, and a caller that has come to the foreground.
 func (t *Terminal) Poll(tree *Tree) {
-	if t == nil || t.suspended {
+	if t == nil {
+		return
+	}
+	if t.suspended {
+		t.resumeIfMissed(tree)
 		return
 	}
 	for _, p := range tree.Members() {
@@ -129,6 +135,16 @@ func (t *Terminal) Poll(tree *Tree) {
 		}
 	}
 	t.lend(tree)
+}
+
+// resumeIfMissed covers a quick "fg" whose CONT came before the front had stopped itself. A job that is
+// really suspended does not stay in the foreground from one poll to the next.
+func (t *Terminal) resumeIfMissed(tree *Tree) {
+	before := t.backInForeground
+	if t.backInForeground = t.CallerInForeground(); before && t.backInForeground {
+		_ = signalGroup(t.caller, syscall.SIGCONT)
+		t.Resume(tree)
+	}
 }
 
 func (t *Terminal) lend(tree *Tree) {
@@ -162,7 +178,7 @@ func (t *Terminal) Suspend(tree *Tree, sig syscall.Signal) {
 // Resume continues the command because the caller was continued.
 func (t *Terminal) Resume(tree *Tree) {
 	if t != nil && t.suspended {
-		t.suspended = false
+		t.suspended, t.backInForeground = false, false
 		t.lend(tree)
 		tree.SignalGroup(syscall.SIGCONT)
 	}
