@@ -107,8 +107,6 @@ func workAdvice(s Situation) string {
 		return "It was still working, only silently. Raise the limit, or use --stall-timeout, which spares silent work."
 	case envelope.NotReady:
 		return "It was still working."
-	case "":
-		return "It is still working."
 	}
 	return "It was still working. Unless it is in an endless loop, raise the limit, or use --on-timeout detach and resume."
 }

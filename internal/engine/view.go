@@ -54,9 +54,9 @@ func (r *Run) Terminal() (free bool, prompt string) {
 // View is a look at a run that goes on.
 type View struct {
 	Diagnosis envelope.Diagnosis
-	// Doing is the diagnosis as a clause, and Advice what to do about it.
-	Doing, Advice string
-	Ports         []int
+	// Doing is the diagnosis as a clause.
+	Doing string
+	Ports []int
 	// Report is a partial STILL_RUNNING report with the output so far.
 	Report report.Report
 }
@@ -73,7 +73,7 @@ func (r *Run) Look(patient bool) View {
 	}
 	view := View{
 		Diagnosis: seen.finding.Diagnosis, Ports: seen.ports,
-		Doing: seen.finding.Clause("is"), Advice: seen.finding.Suggestion(r.situation("")),
+		Doing:  seen.finding.Clause("is"),
 		Report: report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"}),
 	}
 	if seen.finding.InConnectPhase() {
