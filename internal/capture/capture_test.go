@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/testkit"
 )
 
@@ -43,13 +44,13 @@ func FuzzCleaner(f *testing.F) {
 			c.Add(chunk)
 		}
 		c.Flush()
-		if want := Clean(raw); !bytes.Equal(got, want) || hasControl(got) || newlines(got) != newlines(raw) {
+		if want := Clean(raw); !bytes.Equal(got, want) || hasControl(got) || bytes.Count(got, []byte("\n")) != bytes.Count(raw, []byte("\n")) {
 			t.Fatalf("in chunks %q, whole %q", got, want)
 		}
 	})
 }
 
-func filtered(t rapid.TB, filter Filter, room int, raw string) Excerpt {
+func filtered(t rapid.TB, filter Filter, room int, raw string) excerpt.Excerpt {
 	s, err := NewStream(filter, room, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -79,7 +80,8 @@ func TestFiltersAgreeWithTheSimpleWay(t *testing.T) {
 		if filter.Tail != nil {
 			lines = lines[max(0, len(lines)-*filter.Tail):]
 		}
-		if got, want := string(filtered(t, filter, 1<<20, raw).joined()), strings.Join(lines, ""); got != want {
+		kept := filtered(t, filter, 1<<20, raw)
+		if got, want := string(kept.Head)+string(kept.Tail), strings.Join(lines, ""); got != want {
 			t.Fatalf("got %.200q, want %.200q", got, want)
 		}
 	})
@@ -91,12 +93,5 @@ func TestGrepSeesAllOfAnOverlongLine(t *testing.T) {
 		if got := filtered(t, Filter{Grep: "needle"}, 100, "no\n"+line+"no\n").Size(); got != int64(len(line)) {
 			t.Errorf("kept %d bytes, want %d", got, len(line))
 		}
-	}
-}
-
-func TestCutCountsWhatIsMissing(t *testing.T) {
-	cut := filtered(t, Filter{}, 100, strings.Repeat("12345678\n", 1000)).Cut(100)
-	if want := "12345678\n[... 995 lines (8955 bytes) omitted ...]\n12345678\n12345678\n12345678\n12345678\n"; cut.Text != want || cut.Omitted != 8955 {
-		t.Errorf("got %+v", cut)
 	}
 }

@@ -33,7 +33,7 @@ const (
 )
 
 // Cleaner reduces terminal output to what a person would have seen: no escape sequences, and only
-// the last state of a redrawn line. It leaves NUL and invalid UTF-8 alone; see [Valid].
+// the last state of a redrawn line. It leaves NUL and invalid UTF-8 alone.
 type Cleaner struct {
 	emit     func(text []byte)
 	line     []byte
@@ -231,17 +231,4 @@ func unfinishedRune(text []byte) int {
 		}
 	}
 	return 0
-}
-
-// Valid replaces NUL and each byte of invalid UTF-8 with U+FFFD, and reports whether there were any.
-func Valid(text []byte) (valid string, binary bool) {
-	if utf8.Valid(text) && bytes.IndexByte(text, 0) < 0 {
-		return string(text), false
-	}
-	return string(bytes.Map(func(r rune) rune {
-		if r == 0 {
-			return utf8.RuneError
-		}
-		return r
-	}, text)), true
 }

@@ -1,6 +1,10 @@
 package capture
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/timebox/timebox/internal/excerpt"
+)
 
 // Filter picks lines, in the order Grep, Head, Tail. Its zero value keeps every line.
 type Filter struct {
@@ -18,12 +22,13 @@ type Stream struct {
 	cleaner *Cleaner
 	filter  Filter
 	grep    *Matcher
-	kept    window
+	room    int
+	kept    *excerpt.Window
 	seen    int64 // Cleaned bytes, before filtering.
 	passed  int   // Lines that got past the Head filter.
 
 	// An overlong line waits here until Grep has seen all of it.
-	long        *window
+	long        *excerpt.Window
 	longMatched bool
 	cutInside   int64 // Bytes dropped from the middle of such lines.
 }
@@ -31,9 +36,9 @@ type Stream struct {
 // NewStream returns a Stream that keeps enough to fill room bytes. If observe is not nil, it
 // gets the cleaned text before filtering, as described at [NewCleaner].
 func NewStream(filter Filter, room int, observe func(text []byte)) (*Stream, error) {
-	s := &Stream{filter: filter, kept: window{headLimit: room, tail: Tail{Limit: room}}}
+	s := &Stream{filter: filter, room: room, kept: excerpt.NewWindow(room, room)}
 	if filter.Tail != nil {
-		s.kept.tail.Limit = max(room, tailFilterRoom)
+		s.kept = excerpt.NewWindow(room, max(room, tailFilterRoom))
 	}
 	if filter.Grep != "" {
 		var err error
@@ -86,11 +91,11 @@ func (s *Stream) applyGrep(text []byte) {
 // continueLongLine takes the overlong line's part off the front of text and returns the rest.
 func (s *Stream) continueLongLine(text []byte) []byte {
 	if s.long == nil {
-		s.long = &window{headLimit: s.kept.headLimit, tail: Tail{Limit: s.kept.headLimit}}
+		s.long = excerpt.NewWindow(s.room, s.room)
 	}
 	part, rest, ended := bytes.Cut(text, []byte{'\n'})
 	s.longMatched = s.longLineMatches(part)
-	s.long.add(part)
+	s.long.Add(part)
 	if ended {
 		if s.longMatched != s.filter.Invert {
 			line, cut := s.longLine([]byte{'\n'})
@@ -105,13 +110,13 @@ func (s *Stream) continueLongLine(text []byte) []byte {
 // longLineMatches searches the next part of an overlong line, and its seam with the part before.
 func (s *Stream) longLineMatches(part []byte) bool {
 	const overlap = 512
-	before := s.long.tail.Bytes()
+	before := s.long.Latest()
 	seam := append(bytes.Clone(before[max(0, len(before)-overlap):]), part[:min(len(part), overlap)]...)
 	return s.longMatched || s.grep.Any(part) || len(before) > 0 && s.grep.Any(seam)
 }
 
 func (s *Stream) longLine(end []byte) (line []byte, cut int64) {
-	e := s.long.excerpt(end)
+	e := s.long.Excerpt(end)
 	return append(e.Head, e.Tail...), e.GapBytes
 }
 
@@ -129,11 +134,11 @@ func (s *Stream) applyHead(text []byte) {
 		}
 		text = text[:wanted]
 	}
-	s.kept.add(text)
+	s.kept.Add(text)
 }
 
 // Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
-func (s *Stream) Excerpt() (e Excerpt, filtered bool) {
+func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
 	pending, cut := s.Pending(), s.cutInside
 	seen := s.seen + int64(len(pending))
 	switch {
@@ -146,15 +151,15 @@ func (s *Stream) Excerpt() (e Excerpt, filtered bool) {
 	case s.long != nil, s.grep != nil && s.grep.Any(pending) == s.filter.Invert:
 		pending = nil
 	}
-	e = s.kept.excerpt(pending)
+	e = s.kept.Excerpt(pending)
 	if e.GapBytes > 0 {
 		// A line that was cut inside fills the window by itself, so there is always a gap to add to.
 		e.GapBytes += cut
 	}
 	if n := s.filter.Tail; n != nil && *n == 0 {
-		e = Excerpt{}
+		e = excerpt.Excerpt{}
 	} else if n != nil {
-		e = e.lastLines(int64(*n))
+		e = e.LastLines(int64(*n))
 	}
 	return e, e.Size() < seen
 }

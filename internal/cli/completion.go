@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/project"
 	"github.com/timebox/timebox/internal/role"
@@ -167,7 +167,7 @@ func completeValue(flag flagInfo, run *runCommand) completion {
 }
 
 func jobIDs() []string {
-	store, err := job.Open()
+	store, err := jobstore.Open()
 	if err != nil {
 		return nil
 	}

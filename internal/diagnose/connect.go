@@ -6,20 +6,20 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // attempt is a TCP handshake or a DNS query that has had no answer.
 type attempt struct {
-	process *procinfo.Process
-	socket  *procinfo.Socket
+	process *inspect.Process
+	socket  *inspect.Socket
 }
 
-func isLookup(p *procinfo.Process, file *procinfo.File) bool {
+func isLookup(p *inspect.Process, file *inspect.File) bool {
 	switch s := file.Socket; s.Protocol {
-	case procinfo.UDP:
+	case inspect.UDP:
 		return s.Remote.Port() == 53 || slices.Contains([]string{"dig", "host", "nslookup", "drill", "kdig"}, p.Name)
-	case procinfo.Unix:
+	case inspect.Unix:
 		return strings.HasSuffix(s.Peer, "io.systemd.Resolve")
 	}
 	return false
@@ -27,10 +27,10 @@ func isLookup(p *procinfo.Process, file *procinfo.File) bool {
 
 func attemptsIn(s *Sample) []attempt {
 	var attempts []attempt
-	s.sockets(func(p *procinfo.Process, file *procinfo.File) {
+	s.sockets(func(p *inspect.Process, file *inspect.File) {
 		// A server's resolver may keep an idle socket in its event loop.
 		lookup := isLookup(p, file) && waitedFor(p, file.FD) && len(p.ListeningPorts()) == 0
-		if p.State != procinfo.Stopped && (lookup || file.Socket.State == procinfo.Connecting) {
+		if p.State != inspect.Stopped && (lookup || file.Socket.State == inspect.Connecting) {
 			attempts = append(attempts, attempt{p, file.Socket})
 		}
 	})
@@ -114,7 +114,7 @@ func (h *History) findConnect() *Finding {
 	// A child that inherited the socket holds it too, but does not wait for it.
 	chosen := h.connect.attempts[0]
 	f := found(envelope.KindConnect, chosen.process)
-	if chosen.socket.Protocol != procinfo.TCP {
+	if chosen.socket.Protocol != inspect.TCP {
 		f.Kind = envelope.KindDNS
 	}
 	f.Address, f.Lasted = chosen.socket.Address(), lasted

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )
 
@@ -41,7 +41,7 @@ const (
 	OwnLock
 )
 
-func found(kind envelope.Kind, p *procinfo.Process) *Finding {
+func found(kind envelope.Kind, p *inspect.Process) *Finding {
 	f := &Finding{Diagnosis: envelope.Diagnosis{Kind: kind}}
 	if p != nil {
 		f.PID, f.Program = p.PID, text.OneLine(p.Name)
@@ -65,7 +65,7 @@ func (h *History) Diagnose() Finding {
 			f = rule()
 		}
 	}
-	if f.Kind == envelope.KindLock && slices.ContainsFunc(h.last().Processes, func(p procinfo.Process) bool { return p.PID == f.HolderPID }) {
+	if f.Kind == envelope.KindLock && slices.ContainsFunc(h.last().Processes, func(p inspect.Process) bool { return p.PID == f.HolderPID }) {
 		f.Variant = OwnLock
 	}
 	f.Swallower = newView(h, h.last()).swallower()
@@ -75,7 +75,7 @@ func (h *History) Diagnose() Finding {
 func (h *History) findTransfer() *Finding {
 	var f *Finding
 	now := h.last()
-	now.sockets(func(p *procinfo.Process, file *procinfo.File) {
+	now.sockets(func(p *inspect.Process, file *inspect.File) {
 		// One move just before the end may be no more than a request.
 		flow := h.flows[file.Socket.ID]
 		request := flow.moves == 1 && awaitsReply(file.Socket)
@@ -87,8 +87,8 @@ func (h *History) findTransfer() *Finding {
 	return f
 }
 
-func waitsVisibly(p *procinfo.Process, fd int) bool {
-	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return waitsFor(&t, fd) })
+func waitsVisibly(p *inspect.Process, fd int) bool {
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return waitsFor(&t, fd) })
 }
 
 func (h *History) findBusy() *Finding {

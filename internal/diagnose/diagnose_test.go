@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	pi "github.com/timebox/timebox/internal/procinfo"
+	pi "github.com/timebox/timebox/internal/sys/inspect"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // flow is what is known of the traffic on one connection.
@@ -25,11 +25,11 @@ func (f flow) moving(now time.Duration) bool {
 // updateFlows reports whether any connection was made or carried bytes between two samples.
 func (h *History) updateFlows(earlier, now *Sample) (traffic bool) {
 	flows := make(map[uint64]flow, len(h.flows))
-	pairs(earlier, now, func(before, p *procinfo.Process) {
+	pairs(earlier, now, func(before, p *inspect.Process) {
 		for i := range p.Files {
 			file := &p.Files[i]
 			s := file.Socket
-			if s == nil || s.State != procinfo.Connected || s.Protocol == procinfo.Unix && s.Peer == "" || isLookup(p, file) {
+			if s == nil || s.State != inspect.Connected || s.Protocol == inspect.Unix && s.Peer == "" || isLookup(p, file) {
 				continue
 			}
 			if _, shared := flows[s.ID]; shared && s.Counted {
@@ -48,7 +48,7 @@ func (h *History) updateFlows(earlier, now *Sample) (traffic bool) {
 				}
 			}
 			// Local helpers such as nscd are asked on every attempt, so only TCP counts as a new connection.
-			traffic = traffic || moved || !known && s.Protocol == procinfo.TCP
+			traffic = traffic || moved || !known && s.Protocol == inspect.TCP
 			if other, shared := flows[s.ID]; !shared || f.movedAt > other.movedAt {
 				flows[s.ID] = f
 			}
@@ -60,7 +60,7 @@ func (h *History) updateFlows(earlier, now *Sample) (traffic bool) {
 
 // wokenBy stands in for byte counts where there are none: a thread that waits for a socket, and
 // wakes more often than a timeout would explain, is being fed.
-func wokenBy(before, p *procinfo.Process, fd int, span time.Duration) bool {
+func wokenBy(before, p *inspect.Process, fd int, span time.Duration) bool {
 	for i := range p.Threads {
 		t := &p.Threads[i]
 		was := threadByID(before, t.ID)
@@ -80,13 +80,13 @@ func wokenBy(before, p *procinfo.Process, fd int, span time.Duration) bool {
 	return false
 }
 
-func waitsFor(t *procinfo.Thread, fd int) bool {
-	return slices.ContainsFunc(t.Waits, func(w procinfo.Wait) bool { return w.FD == fd })
+func waitsFor(t *inspect.Thread, fd int) bool {
+	return slices.ContainsFunc(t.Waits, func(w inspect.Wait) bool { return w.FD == fd })
 }
 
 // waitedFor reports whether a thread waits for fd, or might for all that can be seen.
-func waitedFor(p *procinfo.Process, fd int) bool {
-	return len(p.Threads) == 0 || slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
-		return t.Call == procinfo.CallHidden || waitsFor(&t, fd)
+func waitedFor(p *inspect.Process, fd int) bool {
+	return len(p.Threads) == 0 || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+		return t.Call == inspect.CallHidden || waitsFor(&t, fd)
 	})
 }

@@ -6,14 +6,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Sample is a tree and its output at one moment.
 type Sample struct {
 	// At is counted from the start of the command.
 	At time.Duration
-	procinfo.Snapshot
+	inspect.Snapshot
 	// ReapedCPU is the CPU time of members that ended and were reaped from outside the tree.
 	ReapedCPU time.Duration
 	// Lines changes with each new complete line of output, and Bytes counts all output.
@@ -24,7 +24,7 @@ type Sample struct {
 
 // History is the recent past of one tree. The zero value is ready for use.
 type History struct {
-	// Stdin is the identity, as in procinfo.File.Path, of the stdin that the command was given.
+	// Stdin is the identity, as in inspect.File.Path, of the stdin that the command was given.
 	Stdin string
 
 	samples []Sample
@@ -109,8 +109,8 @@ func (s *Sample) Opaque() string {
 }
 
 // pairs calls visit for each process of now, with its earlier reading or nil.
-func pairs(earlier, now *Sample, visit func(before, p *procinfo.Process)) {
-	byPID := make(map[int]*procinfo.Process, len(earlier.Processes))
+func pairs(earlier, now *Sample, visit func(before, p *inspect.Process)) {
+	byPID := make(map[int]*inspect.Process, len(earlier.Processes))
 	for i := range earlier.Processes {
 		byPID[earlier.Processes[i].PID] = &earlier.Processes[i]
 	}
@@ -124,7 +124,7 @@ func pairs(earlier, now *Sample, visit func(before, p *procinfo.Process)) {
 	}
 }
 
-func threadByID(p *procinfo.Process, id int) *procinfo.Thread {
+func threadByID(p *inspect.Process, id int) *inspect.Thread {
 	if p != nil {
 		for i := range p.Threads {
 			if p.Threads[i].ID == id {
@@ -136,7 +136,7 @@ func threadByID(p *procinfo.Process, id int) *procinfo.Thread {
 }
 
 // sockets calls visit for each socket of the sample, with the process that holds it.
-func (s *Sample) sockets(visit func(p *procinfo.Process, file *procinfo.File)) {
+func (s *Sample) sockets(visit func(p *inspect.Process, file *inspect.File)) {
 	for i := range s.Processes {
 		p := &s.Processes[i]
 		for j := range p.Files {
@@ -148,7 +148,7 @@ func (s *Sample) sockets(visit func(p *procinfo.Process, file *procinfo.File)) {
 }
 
 // Ports returns the TCP ports on which the tree listens, sorted. It is never nil.
-func Ports(snapshot procinfo.Snapshot) []int {
+func Ports(snapshot inspect.Snapshot) []int {
 	ports := []int{}
 	for i := range snapshot.Processes {
 		ports = append(ports, snapshot.Processes[i].ListeningPorts()...)

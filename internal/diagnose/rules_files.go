@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // This file holds the rules for a tree that waits for a file, a pipe or a disk.
@@ -21,12 +21,12 @@ func lazyPattern(expression string) func() *regexp.Regexp {
 
 func (v *view) lock() *Finding {
 	for w := range waiters(v.all()) {
-		if w.thread.Call == procinfo.CallLock {
+		if w.thread.Call == inspect.CallLock {
 			return lockFinding(w.process, w.file, opponent(w.file, true))
 		}
 	}
 	var polled *Finding
-	pairs(v.history.before(900*time.Millisecond), v.Sample, func(before, p *procinfo.Process) {
+	pairs(v.history.before(900*time.Millisecond), v.Sample, func(before, p *inspect.Process) {
 		for i := range p.Files {
 			if holder := opponent(&p.Files[i], false); holder != nil && polled == nil && keepsWaking(before, p) {
 				polled = lockFinding(p, &p.Files[i], holder)
@@ -41,8 +41,8 @@ func (v *view) lock() *Finding {
 
 // opponent returns the lock that stands in a process's way. Shared locks alone, which every SQLite
 // connection holds, block nobody unless the process is known to be blocked.
-func opponent(file *procinfo.File, blocked bool) *procinfo.Lock {
-	var shared *procinfo.Lock
+func opponent(file *inspect.File, blocked bool) *inspect.Lock {
+	var shared *inspect.Lock
 	for i, lock := range file.Locks {
 		switch {
 		case lock.Own:
@@ -61,8 +61,8 @@ func opponent(file *procinfo.File, blocked bool) *procinfo.Lock {
 
 // keepsWaking tells a poller from a process that sleeps once with a locked file open,
 // and from an event loop, which has other things to wake for.
-func keepsWaking(before, p *procinfo.Process) bool {
-	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
+func keepsWaking(before, p *inspect.Process) bool {
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
 		was := threadByID(before, t.ID)
 		if !t.Timed || housekeeping(&t) || len(p.ListeningPorts()) > 0 {
 			return false
@@ -72,7 +72,7 @@ func keepsWaking(before, p *procinfo.Process) bool {
 	})
 }
 
-func lockFinding(p *procinfo.Process, file *procinfo.File, holder *procinfo.Lock) *Finding {
+func lockFinding(p *inspect.Process, file *inspect.File, holder *inspect.Lock) *Finding {
 	f := found(envelope.KindLock, p)
 	f.Path = strings.TrimSuffix(file.Path, " (deleted)")
 	if holder != nil {
@@ -101,7 +101,7 @@ func (v *view) announcedLock() *Finding {
 
 func (v *view) blockedPipe() *Finding {
 	for _, p := range v.all() {
-		if hasCall(p, procinfo.CallOpenFIFO) {
+		if hasCall(p, inspect.CallOpenFIFO) {
 			f := found(envelope.KindPipe, p)
 			f.Variant = Unopened
 			return f
@@ -110,7 +110,7 @@ func (v *view) blockedPipe() *Finding {
 	for w := range waiters(v.all()) {
 		// Node connects its children through socket pairs rather than pipes.
 		s := w.file.Socket
-		if w.Write && (w.file.Kind == procinfo.FilePipe || s != nil && s.Protocol == procinfo.Unix && s.Peer == "") {
+		if w.Write && (w.file.Kind == inspect.FilePipe || s != nil && s.Protocol == inspect.Unix && s.Peer == "") {
 			return found(envelope.KindPipe, w.process)
 		}
 	}
@@ -123,8 +123,8 @@ func (v *view) emptyPipe() *Finding {
 		return nil
 	}
 	for w := range waiters(v.leaves) {
-		if w.file.Kind == procinfo.FilePipe && w.direct() && !slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool {
-			return hasCall(p, procinfo.CallOther)
+		if w.file.Kind == inspect.FilePipe && w.direct() && !slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool {
+			return hasCall(p, inspect.CallOther)
 		}) {
 			f := found(envelope.KindPipe, w.process)
 			f.Variant = Unwritten
@@ -137,13 +137,13 @@ func (v *view) emptyPipe() *Finding {
 // disk wants the same thread in that state twice, since every process passes through it.
 func (v *view) disk() *Finding {
 	var f *Finding
-	pairs(v.history.before(50*time.Millisecond), v.Sample, func(before, p *procinfo.Process) {
+	pairs(v.history.before(50*time.Millisecond), v.Sample, func(before, p *inspect.Process) {
 		if before == nil || before == p {
 			return
 		}
-		if p.State == procinfo.Disk && before.State == procinfo.Disk || slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
+		if p.State == inspect.Disk && before.State == inspect.Disk || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
 			was := threadByID(before, t.ID)
-			return t.State == procinfo.Disk && was != nil && was.State == procinfo.Disk
+			return t.State == inspect.Disk && was != nil && was.State == inspect.Disk
 		}) {
 			f = found(envelope.KindDisk, p)
 		}
@@ -151,9 +151,9 @@ func (v *view) disk() *Finding {
 	return f
 }
 
-func (v *view) watcher() *procinfo.Process {
+func (v *view) watcher() *inspect.Process {
 	for _, p := range v.all() {
-		if slices.ContainsFunc(p.Files, func(f procinfo.File) bool { return f.Kind == procinfo.FileWatcher && waitedFor(p, f.FD) }) {
+		if slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileWatcher && waitedFor(p, f.FD) }) {
 			return p
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // This file holds the rules for a tree that waits for nothing outside itself.
@@ -31,7 +31,7 @@ func (v *view) finished() *Finding {
 		return nil
 	}
 	runner := v.leaves[0]
-	if i := slices.IndexFunc(v.all(), func(p *procinfo.Process) bool { return isTestHost(p.Name) }); i >= 0 {
+	if i := slices.IndexFunc(v.all(), func(p *inspect.Process) bool { return isTestHost(p.Name) }); i >= 0 {
 		runner = v.all()[i]
 	}
 	return found(envelope.KindFinished, runner)
@@ -50,14 +50,14 @@ func (v *view) idleLeaf() *Finding {
 
 func (v *view) idleWrapper() *Finding {
 	if v.callsHidden() || anyRunning(v.Sample) || v.betweenChildren() ||
-		slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool { return hasCall(p, procinfo.CallOther) }) {
+		slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool { return hasCall(p, inspect.CallOther) }) {
 		return nil
 	}
 	return idle(v.wrappers)
 }
 
 // idle prefers a deadlock to a sleep: the sleep will end, and is often a loop that waits for the other.
-func idle(processes []*procinfo.Process) *Finding {
+func idle(processes []*inspect.Process) *Finding {
 	if i := slices.IndexFunc(processes, deadlocked); i >= 0 {
 		return found(envelope.KindThreads, processes[i])
 	}
@@ -75,30 +75,30 @@ func idle(processes []*procinfo.Process) *Finding {
 	return nil
 }
 
-func deadlocked(p *procinfo.Process) bool {
-	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool {
-		return !housekeeping(&t) && (t.Call != procinfo.CallFutex || t.Timed)
+func deadlocked(p *inspect.Process) bool {
+	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+		return !housekeeping(&t) && (t.Call != inspect.CallFutex || t.Timed)
 	})
 }
 
-func timedThreads(p *procinfo.Process) []procinfo.Thread {
-	return slices.DeleteFunc(slices.Clone(p.Threads), func(t procinfo.Thread) bool {
-		onTimer := slices.ContainsFunc(t.Waits, func(w procinfo.Wait) bool {
+func timedThreads(p *inspect.Process) []inspect.Thread {
+	return slices.DeleteFunc(slices.Clone(p.Threads), func(t inspect.Thread) bool {
+		onTimer := slices.ContainsFunc(t.Waits, func(w inspect.Wait) bool {
 			file := p.File(w.FD)
-			return file != nil && file.Kind == procinfo.FileTimer
+			return file != nil && file.Kind == inspect.FileTimer
 		})
-		return housekeeping(&t) || !t.Timed && !onTimer && t.Call != procinfo.CallSleep
+		return housekeeping(&t) || !t.Timed && !onTimer && t.Call != inspect.CallSleep
 	})
 }
 
 // doubtfulSleep knows the deadlocks that look like a wait on a timer.
-func doubtfulSleep(p *procinfo.Process, timers []procinfo.Thread) (reason string) {
-	isJVM := slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.Name == "VM Thread" })
-	short := func(t procinfo.Thread) bool { return t.Call == procinfo.CallFutex && t.Timeout <= time.Second }
+func doubtfulSleep(p *inspect.Process, timers []inspect.Thread) (reason string) {
+	isJVM := slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Name == "VM Thread" })
+	short := func(t inspect.Thread) bool { return t.Call == inspect.CallFutex && t.Timeout <= time.Second }
 	switch {
-	case isJVM && len(timers) >= 2 && !slices.ContainsFunc(timers, func(t procinfo.Thread) bool { return !short(t) }):
+	case isJVM && len(timers) >= 2 && !slices.ContainsFunc(timers, func(t inspect.Thread) bool { return !short(t) }):
 		return "its threads are deadlocked on monitors or sleep in short steps; jstack tells which"
-	case strings.HasSuffix(p.Name, ".test") && slices.ContainsFunc(timers, func(t procinfo.Thread) bool { return t.Timeout > 5*time.Minute }):
+	case strings.HasSuffix(p.Name, ".test") && slices.ContainsFunc(timers, func(t inspect.Thread) bool { return t.Timeout > 5*time.Minute }):
 		return "its goroutines are all blocked or asleep; go test with a shorter -timeout prints their stacks"
 	}
 	return ""

@@ -6,25 +6,25 @@ import (
 	"syscall"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds the rules for a tree that waits for a person.
 
 func (v *view) stopped() *Finding {
-	var first, toucher *procinfo.Process
+	var first, toucher *inspect.Process
 	forTerminal := false
 	for _, p := range v.all() {
-		if p.State != procinfo.Stopped {
+		if p.State != inspect.Stopped {
 			continue
 		}
 		if first == nil {
 			first = p
 		}
 		forTerminal = forTerminal || p.StopSignal == syscall.SIGTTIN || p.StopSignal == syscall.SIGTTOU
-		for w := range waiters([]*procinfo.Process{p}) {
-			if w.file.Kind == procinfo.FileTerminal && toucher == nil {
+		for w := range waiters([]*inspect.Process{p}) {
+			if w.file.Kind == inspect.FileTerminal && toucher == nil {
 				// Its parent may have consumed the note of which signal it was.
 				toucher, forTerminal = p, forTerminal || p.StopSignal == 0
 			}
@@ -51,14 +51,14 @@ func isPagerOrEditor(name string) bool {
 	}, name)
 }
 
-func (v *view) isStdin(file *procinfo.File) bool {
-	return file.Path == v.history.Stdin && file.Kind != procinfo.FileRegular && file.Kind != procinfo.FileOther
+func (v *view) isStdin(file *inspect.File) bool {
+	return file.Path == v.history.Stdin && file.Kind != inspect.FileRegular && file.Kind != inspect.FileOther
 }
 
 func (v *view) terminal() *Finding {
 	secret := containsAny(strings.ToLower(v.Pending), "password", "passphrase")
 	for w := range waiters(v.all()) {
-		onTerminal := w.file.Kind == procinfo.FileTerminal && !w.Write
+		onTerminal := w.file.Kind == inspect.FileTerminal && !w.Write
 		switch {
 		case isPagerOrEditor(w.process.Name) && (onTerminal || v.isStdin(w.file)):
 			f := found(envelope.KindTerminal, w.process)
@@ -97,7 +97,7 @@ func (v *view) readingStdin() *Finding {
 	return nil
 }
 
-func (v *view) withPrompt(kind envelope.Kind, p *procinfo.Process) *Finding {
+func (v *view) withPrompt(kind envelope.Kind, p *inspect.Process) *Finding {
 	f := found(kind, p)
 	prompt := v.Pending
 	if lines := lastLines(v.Recent, 1); strings.TrimSpace(prompt) == "" && len(lines) == 1 &&

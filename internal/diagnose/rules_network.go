@@ -4,29 +4,29 @@ import (
 	"slices"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // This file holds the rules for a tree that waits for a peer or for a client.
 
 // awaitsReply reports whether the last word on a connection was ours.
-func awaitsReply(s *procinfo.Socket) bool {
+func awaitsReply(s *inspect.Socket) bool {
 	return s.Counted && s.Sent > 0 && (s.Received == 0 || s.SinceSend < s.SinceRecv)
 }
 
 // isClientEnd leaves out the connections that the tree's own servers accepted, and unnamed socket pairs.
-func (v *view) isClientEnd(file *procinfo.File) bool {
+func (v *view) isClientEnd(file *inspect.File) bool {
 	s := file.Socket
 	switch {
-	case s == nil || s.State != procinfo.Connected || v.isStdin(file):
+	case s == nil || s.State != inspect.Connected || v.isStdin(file):
 		return false
-	case s.Protocol == procinfo.Unix:
+	case s.Protocol == inspect.Unix:
 		return s.Peer != ""
 	}
 	return !slices.Contains(v.ports, int(s.Local.Port()))
 }
 
-func (v *view) reply(p *procinfo.Process, s *procinfo.Socket, sending bool) *Finding {
+func (v *view) reply(p *inspect.Process, s *inspect.Socket, sending bool) *Finding {
 	f := found(envelope.KindReply, p)
 	if f.Address = s.Address(); s.Counted {
 		f.Lasted = min(s.SinceSend, s.SinceRecv, v.At)
@@ -61,7 +61,7 @@ func (v *view) awaitedReply() *Finding {
 func (v *view) silentPeerOfLeaf() *Finding    { return v.silentPeer(v.leaves) }
 func (v *view) silentPeerOfWrapper() *Finding { return v.silentPeer(v.wrappers) }
 
-func (v *view) silentPeer(processes []*procinfo.Process) *Finding {
+func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 	for w := range waiters(processes) {
 		if !v.isClientEnd(w.file) {
 			continue
@@ -78,11 +78,11 @@ func (v *view) silentPeer(processes []*procinfo.Process) *Finding {
 }
 
 func (v *view) listening() *Finding {
-	var server *procinfo.Process
+	var server *inspect.Process
 	for _, p := range v.all() {
 		for _, file := range p.Files {
 			// Workers inherit the listener, and so may an unrelated child that never accepts.
-			if s := file.Socket; s != nil && s.Protocol == procinfo.TCP && s.State == procinfo.Listening &&
+			if s := file.Socket; s != nil && s.Protocol == inspect.TCP && s.State == inspect.Listening &&
 				(server == nil || p.PID == server.Parent || waitsVisibly(p, file.FD) && !hasWaits(server)) {
 				server = p
 			}
@@ -96,14 +96,14 @@ func (v *view) listening() *Finding {
 	return f
 }
 
-func hasWaits(p *procinfo.Process) bool {
-	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return len(t.Waits) > 0 })
+func hasWaits(p *inspect.Process) bool {
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return len(t.Waits) > 0 })
 }
 
 // localServer is a server with only a Unix socket.
 func (v *view) localServer() *Finding {
 	for w := range waiters(v.leaves) {
-		if s := w.file.Socket; s != nil && s.State == procinfo.Listening {
+		if s := w.file.Socket; s != nil && s.State == inspect.Listening {
 			f := found(envelope.KindListening, w.process)
 			f.Ports = []int{}
 			return f

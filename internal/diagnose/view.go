@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // view is one sample, arranged for the rules that look for a wait.
@@ -12,7 +12,7 @@ type view struct {
 	*Sample
 	history *History
 	// leaves have no children. The others are mostly wrappers, whose own timers say nothing.
-	leaves, wrappers []*procinfo.Process
+	leaves, wrappers []*inspect.Process
 	ports            []int
 }
 
@@ -34,7 +34,7 @@ func newView(h *History, s *Sample) *view {
 }
 
 // all returns the leaves and then the wrappers, innermost first.
-func (v *view) all() []*procinfo.Process { return slices.Concat(v.leaves, v.wrappers) }
+func (v *view) all() []*inspect.Process { return slices.Concat(v.leaves, v.wrappers) }
 
 // firstFinding tries the rules from the most specific to the least.
 func (v *view) firstFinding() *Finding {
@@ -52,13 +52,13 @@ func (v *view) firstFinding() *Finding {
 
 // waiter is a thread's wait for one open file.
 type waiter struct {
-	process *procinfo.Process
-	thread  *procinfo.Thread
-	file    *procinfo.File
-	procinfo.Wait
+	process *inspect.Process
+	thread  *inspect.Thread
+	file    *inspect.File
+	inspect.Wait
 }
 
-func waiters(processes []*procinfo.Process) iter.Seq[waiter] {
+func waiters(processes []*inspect.Process) iter.Seq[waiter] {
 	return func(yield func(waiter) bool) {
 		for _, p := range processes {
 			for i := range p.Threads {
@@ -74,23 +74,23 @@ func waiters(processes []*procinfo.Process) iter.Seq[waiter] {
 
 // direct reports whether the program's first thread is blocked on this file and nothing else.
 func (w waiter) direct() bool {
-	return w.thread.ID == w.process.PID && (w.thread.Call != procinfo.CallPoll || len(w.thread.Waits) == 1 && !w.Standing)
+	return w.thread.ID == w.process.PID && (w.thread.Call != inspect.CallPoll || len(w.thread.Waits) == 1 && !w.Standing)
 }
 
-func hasCall(p *procinfo.Process, call procinfo.Call) bool {
-	return slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.Call == call })
+func hasCall(p *inspect.Process, call inspect.Call) bool {
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Call == call })
 }
 
-func hidden(p *procinfo.Process) bool {
-	return p.FilesHidden || len(p.Threads) == 0 || hasCall(p, procinfo.CallHidden)
+func hidden(p *inspect.Process) bool {
+	return p.FilesHidden || len(p.Threads) == 0 || hasCall(p, inspect.CallHidden)
 }
 
 func (v *view) callsHidden() bool { return slices.ContainsFunc(v.leaves, hidden) }
 
 // betweenChildren reports whether a shell was caught just as one child ended.
 func (v *view) betweenChildren() bool {
-	return slices.ContainsFunc(v.leaves, func(p *procinfo.Process) bool {
-		return p.Exiting || p.State == procinfo.Disk || hasCall(p, procinfo.CallChild)
+	return slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool {
+		return p.Exiting || p.State == inspect.Disk || hasCall(p, inspect.CallChild)
 	})
 }
 
@@ -98,7 +98,7 @@ func (v *view) betweenChildren() bool {
 func (v *view) swallower() string {
 	for _, p := range v.leaves {
 		in := p.File(0)
-		if in != nil && in.Kind == procinfo.FilePipe && in.Path != v.history.Stdin && slices.Contains([]string{"tail", "sort", "wc", "tac"}, p.Name) {
+		if in != nil && in.Kind == inspect.FilePipe && in.Path != v.history.Stdin && slices.Contains([]string{"tail", "sort", "wc", "tac"}, p.Name) {
 			return p.Name
 		}
 	}

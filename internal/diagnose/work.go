@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Shares of one core. A sleep loop stays under the first, and a process that restarts after each
@@ -55,23 +55,23 @@ func (h *History) cpuShare() float64 {
 }
 
 func anyRunning(s *Sample) bool {
-	return slices.ContainsFunc(s.Processes, func(p procinfo.Process) bool { return isRunning(&p) })
+	return slices.ContainsFunc(s.Processes, func(p inspect.Process) bool { return isRunning(&p) })
 }
 
-func isRunning(p *procinfo.Process) bool {
-	return p.State == procinfo.Running ||
-		slices.ContainsFunc(p.Threads, func(t procinfo.Thread) bool { return t.State == procinfo.Running && !housekeeping(&t) })
+func isRunning(p *inspect.Process) bool {
+	return p.State == inspect.Running ||
+		slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.State == inspect.Running && !housekeeping(&t) })
 }
 
 // runnableShare is the largest share of the time for which one thread ran or wanted to.
 func runnableShare(earlier, now *Sample) float64 {
 	var most time.Duration
-	pairs(earlier, now, func(before, p *procinfo.Process) {
+	pairs(earlier, now, func(before, p *inspect.Process) {
 		for i := range p.Threads {
 			t := &p.Threads[i]
 			if was := threadByID(before, t.ID); was != nil && !housekeeping(t) {
 				most = max(most, t.Runnable-was.Runnable)
-			} else if was == nil && t.State == procinfo.Running {
+			} else if was == nil && t.State == inspect.Running {
 				most = max(most, t.Runnable)
 			}
 		}
@@ -80,7 +80,7 @@ func runnableShare(earlier, now *Sample) float64 {
 }
 
 // housekeeping recognises the threads that a runtime keeps ticking whatever the program does.
-func housekeeping(t *procinfo.Thread) bool {
+func housekeeping(t *inspect.Thread) bool {
 	for _, prefix := range []string{
 		"VM ", "G1 ", "GC ", "C1 Compiler", "C2 Compiler", "Common-Cleaner", "Finalizer", "Reference Handl", "Service Thread",
 		"Signal Dispatch", "Sweeper thread", "Monitor Deflati", "Notification Th", "Attach Listener", ".NET ", "jemalloc",
@@ -93,10 +93,10 @@ func housekeeping(t *procinfo.Thread) bool {
 }
 
 // busiest returns the process that used the most CPU of late, preferring one that is running.
-func (h *History) busiest() *procinfo.Process {
-	var best *procinfo.Process
+func (h *History) busiest() *inspect.Process {
+	var best *inspect.Process
 	most := time.Duration(-1)
-	pairs(h.before(cpuWindow), h.last(), func(before, p *procinfo.Process) {
+	pairs(h.before(cpuWindow), h.last(), func(before, p *inspect.Process) {
 		used := p.CPU
 		if before != nil {
 			used -= before.CPU
@@ -118,11 +118,11 @@ func fileTraffic(earlier, now *Sample) bool {
 	output := now.Bytes - earlier.Bytes
 	leastRead := uint64(16<<10*(now.At-earlier.At).Seconds()) + 4096
 	moved, written := false, int64(0)
-	pairs(earlier, now, func(before, p *procinfo.Process) {
+	pairs(earlier, now, func(before, p *inspect.Process) {
 		if p.IO == nil {
 			return
 		}
-		was := procinfo.IO{}
+		was := inspect.IO{}
 		if before != nil && before.IO != nil {
 			was = *before.IO
 			// A reaped child's reads are added to its parent's, and every exec reads libraries.
@@ -139,9 +139,9 @@ func fileTraffic(earlier, now *Sample) bool {
 	return moved || written > 0 && output == 0 || written > output+noise
 }
 
-func offsetMoved(before, p *procinfo.Process) bool {
-	return slices.ContainsFunc(p.Files, func(f procinfo.File) bool {
+func offsetMoved(before, p *inspect.Process) bool {
+	return slices.ContainsFunc(p.Files, func(f inspect.File) bool {
 		was := before.File(f.FD)
-		return f.Kind == procinfo.FileRegular && f.Offset != 0 && (was == nil || was.Path != f.Path || was.Offset != f.Offset)
+		return f.Kind == inspect.FileRegular && f.Offset != 0 && (was == nil || was.Path != f.Path || was.Offset != f.Offset)
 	})
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/diagnose"
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -145,7 +145,7 @@ func (r *Run) livingMembers() (living []envelope.Process, remain bool) {
 		}
 	}
 	slices.SortStableFunc(living, func(a, b envelope.Process) int { return strings.Compare(a.Program, b.Program) })
-	return living, len(living) > 0 || !procinfo.Available()
+	return living, len(living) > 0 || !inspect.Available()
 }
 
 func (r *Run) warnAboutProcesses(rep *report.Report) {
@@ -170,13 +170,13 @@ func (r *Run) warnAboutBlindness(rep *report.Report) {
 	why := ""
 	if seen := r.watcher.opaque.Load(); seen != nil {
 		why = *seen
-	} else if r.spec.ConnectTimeout+r.spec.StallTimeout > 0 && !procinfo.Available() {
+	} else if r.spec.ConnectTimeout+r.spec.StallTimeout > 0 && !inspect.Available() {
 		why = "processes cannot be seen"
 	}
 	if why != "" && r.spec.ConnectTimeout > 0 {
 		rep.Warn(envelope.WarnDetectionUnavailable, "--connect-timeout could not see everything: "+why, nil)
 	}
-	if !procinfo.SeesFileTraffic {
+	if !inspect.SeesFileTraffic {
 		why = "this system does not show file or network traffic"
 	}
 	if why != "" && r.spec.StallTimeout > 0 {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/diagnose"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )
 
@@ -19,13 +19,13 @@ func findPortHolder(cause *diagnose.Finding, args []string) {
 	}
 	type holder struct {
 		port      int
-		processes []procinfo.Process
+		processes []inspect.Process
 	}
 	answer := make(chan *holder, 1)
 	go func() {
 		defer close(answer)
 		for _, port := range candidates {
-			if processes, busy, _ := procinfo.Listeners(port); busy {
+			if processes, busy, _ := inspect.Listeners(port); busy {
 				answer <- &holder{port, processes}
 				return
 			}

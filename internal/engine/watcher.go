@@ -6,7 +6,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/tree"
 )
 
@@ -124,7 +124,7 @@ func (w *watcher) nextSample() (next time.Time, ok bool) {
 // ownLimit returns the earlier of the limits that only sampling can see.
 func (w *watcher) ownLimit() (earliest limit, ok bool) {
 	spec, started := &w.run.spec, w.run.started
-	if spec.StallTimeout > 0 && procinfo.SeesFileTraffic {
+	if spec.StallTimeout > 0 && inspect.SeesFileTraffic {
 		earliest, ok = limit{envelope.Stalled, spec.StallTimeout, started.Add(w.history.LastActive() + spec.StallTimeout)}, true
 	}
 	if since, connecting := w.history.Connecting(); connecting && spec.ConnectTimeout > 0 {
@@ -135,35 +135,35 @@ func (w *watcher) ownLimit() (earliest limit, ok bool) {
 	return earliest, ok
 }
 
-func (w *watcher) depth() procinfo.Depth {
+func (w *watcher) depth() inspect.Depth {
 	soon := time.Now().Add(300*time.Millisecond + 4*w.cost)
 	if due, ok := w.run.nextLimit(); ok && due.at.Before(soon) {
-		return procinfo.Deep
+		return inspect.Deep
 	}
 	if own, ok := w.ownLimit(); ok && time.Until(own.at) <= 0 {
-		return procinfo.Deep
+		return inspect.Deep
 	}
-	return procinfo.Activity
+	return inspect.Activity
 }
 
-func (w *watcher) sample(depth procinfo.Depth) {
+func (w *watcher) sample(depth inspect.Depth) {
 	r := w.run
 	if w.lastAt.Equal(r.started) && r.host.Stdin != NoStdin && !r.spec.NonInteractive {
-		w.history.Stdin = procinfo.Identify(r.host.Stdin)
+		w.history.Stdin = inspect.Identify(r.host.Stdin)
 	}
 	w.lastAt = time.Now()
 	s := diagnose.Sample{At: w.lastAt.Sub(r.started)}
 	if r.tree.Adopts() {
 		s.ReapedCPU = tree.ReapedCPU()
 	}
-	s.Snapshot = procinfo.Inspect(r.tree.Members(), depth)
+	s.Snapshot = inspect.Inspect(r.tree.Members(), depth)
 	r.output.describe(&s)
 	w.history.Add(s)
 	if why := s.Opaque(); why != "" {
 		w.opaque.Store(&why)
 	}
 	w.cost = max(time.Since(w.lastAt), w.cost/2)
-	if depth == procinfo.Deep && !isClosed(w.stop) {
+	if depth == inspect.Deep && !isClosed(w.stop) {
 		w.latest.Store(w.observe())
 	}
 }
@@ -176,11 +176,11 @@ func (w *watcher) answer(patient bool) *observation {
 	const step = 110 * time.Millisecond
 	if now := time.Since(w.run.started); patient && !w.history.HasSampleBetween(now-1500*time.Millisecond, now-step) {
 		for range 2 {
-			w.sample(procinfo.Activity)
+			w.sample(inspect.Activity)
 			time.Sleep(step)
 		}
 	}
-	w.sample(procinfo.Deep)
+	w.sample(inspect.Deep)
 	return w.latest.Load()
 }
 

@@ -6,16 +6,17 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/capture"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/jobstore"
 )
 
 // follower reads a job's logs as they grow, for a waiter's pattern and for --live.
 type follower struct {
 	waiter   *waiter
-	position job.Position
+	position jobstore.Position
 	cleaners [2]*capture.Cleaner
 	// shown is where --live starts: a later call does not repeat what an earlier one could have shown.
-	shown job.Position
+	shown jobstore.Position
 	// missed counts the bytes that the logs did not keep.
 	missed int64
 	latest atomic.Pointer[time.Time]
@@ -64,7 +65,7 @@ func (f *follower) catchUp() {
 	reader := f.waiter.record.OpenReader()
 	defer reader.Close()
 	missedBefore := f.missed
-	reader.Combined(f.position, job.Sink{
+	reader.Combined(f.position, jobstore.Sink{
 		Text: f.take,
 		Gap: func(stream int, size int64) {
 			f.position[stream] += size
@@ -78,10 +79,10 @@ func (f *follower) catchUp() {
 	}
 	// On a full disk the supervisor's memory has the latest lines.
 	if f.searching() && f.missed > missedBefore {
-		if view, ok := look(f.waiter.record, job.Glance); ok {
-			for _, excerpt := range []*capture.Excerpt{view.Report.Stdout, view.Report.Stderr} {
-				f.search(excerpt.Head)
-				f.search(excerpt.Tail)
+		if view, ok := look(f.waiter.record, jobstore.Glance); ok {
+			for _, kept := range []*excerpt.Excerpt{view.Report.Stdout, view.Report.Stderr} {
+				f.search(kept.Head)
+				f.search(kept.Tail)
 			}
 		}
 	}

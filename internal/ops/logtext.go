@@ -8,7 +8,8 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -29,8 +30,8 @@ func newLogText(filter capture.Filter, room int) *logText {
 	return &logText{stream: stream}
 }
 
-func (t *logText) sink() job.Sink {
-	return job.Sink{
+func (t *logText) sink() jobstore.Sink {
+	return jobstore.Sink{
 		Text: func(stream int, raw []byte) {
 			// One stream's redrawing must not wipe out the other's unfinished line.
 			if line, _, _ := bytes.Cut(raw, []byte{'\n'}); stream != t.last && len(t.stream.Pending()) > 0 && bytes.IndexByte(line, '\r') >= 0 {
@@ -55,18 +56,18 @@ func warnOfGap(r *report.Report, size int64) {
 	}
 }
 
-func (t *logText) finish(r *report.Report) *capture.Excerpt {
+func (t *logText) finish(r *report.Report) *excerpt.Excerpt {
 	warnOfGap(r, t.missing)
-	excerpt, _ := t.stream.Excerpt()
-	return &excerpt
+	kept, _ := t.stream.Excerpt()
+	return &kept
 }
 
 // reread replaces a report's output with what the logs hold.
-func reread(record *job.Record, r *report.Report, filter capture.Filter, selection string, room int) {
+func reread(record *jobstore.Record, r *report.Report, filter capture.Filter, selection string, room int) {
 	reader := record.OpenReader()
 	defer reader.Close()
 	selector := report.Selector{Path: selection}
-	for stream, target := range []**capture.Excerpt{&r.Stdout, &r.Stderr} {
+	for stream, target := range []**excerpt.Excerpt{&r.Stdout, &r.Stderr} {
 		text := newLogText(filter, room)
 		sink := text.sink()
 		if keep := sink.Text; stream == engine.Stdout && selection != "" {

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -42,9 +42,9 @@ func Output(call *Call, o *OutputOptions, id string) Reply {
 
 // claimSpan opens the logs and moves the marks. It returns where to read from, and how many reads
 // in a row, this one included, have found nothing new.
-func claimSpan(record *job.Record, which string, o *OutputOptions, r *report.Report) (reader *job.Reader, from job.Position, repeats int) {
+func claimSpan(record *jobstore.Record, which string, o *OutputOptions, r *report.Report) (reader *jobstore.Reader, from jobstore.Position, repeats int) {
 	onlyNew := o.New
-	err := record.UpdateReads(func(reads *job.Reads) {
+	err := record.UpdateReads(func(reads *jobstore.Reads) {
 		if reader = record.OpenReader(); record.Live {
 			reader.Settle(o.New && o.Grep != nil) // Half a line might not match where the whole would.
 		}
@@ -68,13 +68,13 @@ func claimSpan(record *job.Record, which string, o *OutputOptions, r *report.Rep
 	return reader, from, repeats
 }
 
-func guardAgainstPolling(record *job.Record, r *report.Report, repeats int, overLimit bool) {
+func guardAgainstPolling(record *jobstore.Record, r *report.Report, repeats int, overLimit bool) {
 	if repeats < stuckAfter && !overLimit {
 		return
 	}
 	message := fmt.Sprintf("no new output in %d reads", repeats)
 	var diagnosis *envelope.Diagnosis
-	if view, ok := look(record, job.Look); ok {
+	if view, ok := look(record, jobstore.Look); ok {
 		message, diagnosis = message+": "+view.Doing, &view.Diagnosis
 	}
 	instead := "Stop polling: `timebox proc wait " + record.ID + "` returns when it ends or, with --pattern, prints a line; " +

@@ -10,7 +10,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/project"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
@@ -67,7 +67,7 @@ func makePlan(call *Call, o *RunOptions, operands []string) *plan {
 }
 
 func (p *plan) resumesJob() bool {
-	_, _, ok := job.ParseToken(p.Spec.ResumeToken)
+	_, _, ok := jobstore.ParseToken(p.Spec.ResumeToken)
 	return ok
 }
 
@@ -134,13 +134,13 @@ func (p *plan) planCommand(o *RunOptions, operands []string) {
 		p.reject("-c takes the whole command as one argument, but more follow; put it in quotes")
 	case o.Shell != nil:
 		p.Spec.Command = shellCommand(p.text("-c", o.Shell))
-		if words := strings.Fields(*o.Shell); len(words) > 0 && job.CheckID(words[0]) == nil {
+		if words := strings.Fields(*o.Shell); len(words) > 0 && jobstore.CheckID(words[0]) == nil {
 			p.Naming.Name = words[0]
 		}
 	case o.Script != nil:
 		var script project.Script
 		script, p.err = findScript(p.Spec.Dir, *o.Script)
-		p.Spec.Command, p.Naming = script.Command(operands), job.Naming{Name: script.Name, Bare: p.Spec.Job}
+		p.Spec.Command, p.Naming = script.Command(operands), jobstore.Naming{Name: script.Name, Bare: p.Spec.Job}
 	case len(operands) > 0:
 		p.Spec.Command = operands
 	case p.Spec.ResumeToken != "":
@@ -196,7 +196,7 @@ func (p *plan) planLimits(o *RunOptions) {
 
 func (p *plan) planJob(o *RunOptions) {
 	if o.ID != nil {
-		p.err = cmp.Or(p.err, job.CheckID(*o.ID))
+		p.err = cmp.Or(p.err, jobstore.CheckID(*o.ID))
 		p.Naming.ID = *o.ID
 	}
 	if !p.Spec.Job {

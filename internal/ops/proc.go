@@ -8,18 +8,18 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/port"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/text"
 )
 
-func getRecord(id string) (*job.Record, error) {
-	if err := job.CheckID(id); err != nil {
+func getRecord(id string) (*jobstore.Record, error) {
+	if err := jobstore.CheckID(id); err != nil {
 		return nil, err
 	}
-	store, err := job.Open()
+	store, err := jobstore.Open()
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,7 @@ func getRecord(id string) (*job.Record, error) {
 // List lists the jobs, the live ones first.
 func List(call *Call, o *ListOptions) Reply {
 	return call.interruptible(func(context.Context) (report.Report, error) {
-		store, err := job.Open()
+		store, err := jobstore.Open()
 		if err != nil {
 			return report.Report{}, err
 		}
@@ -66,7 +66,7 @@ func Status(call *Call, id string) Reply {
 		data := &envelope.Data{}
 		if record.Live && !record.Foreground {
 			data.Ports, data.Diagnosis = []int{}, &envelope.Diagnosis{Kind: envelope.KindUnknown, Reason: "the job's supervisor did not answer"}
-			if view, ok := look(record, job.Look); ok {
+			if view, ok := look(record, jobstore.Look); ok {
 				data.Ports, data.Diagnosis = view.Ports, &view.Diagnosis
 			}
 			if record, err = record.Reload(); err != nil {
@@ -110,15 +110,15 @@ func Stop(call *Call, o *StopOptions, id string) Reply {
 	})
 }
 
-func stopRequest(force bool) (request job.Request, patience time.Duration) {
+func stopRequest(force bool) (request jobstore.Request, patience time.Duration) {
 	const killTime = 4 * time.Second
 	if force {
-		return job.Kill, killTime
+		return jobstore.Kill, killTime
 	}
-	return job.Stop, supervisor.StopGrace + killTime
+	return jobstore.Stop, supervisor.StopGrace + killTime
 }
 
-func stop(ctx context.Context, record *job.Record, force bool) (*job.Record, error) {
+func stop(ctx context.Context, record *jobstore.Record, force bool) (*jobstore.Record, error) {
 	if record.Foreground {
 		return nil, report.Invalid("%q is a foreground run, which ends with the call that started it", record.ID)
 	}
@@ -139,8 +139,8 @@ func stop(ctx context.Context, record *job.Record, force bool) (*job.Record, err
 // Remove forgets a finished job.
 func Remove(call *Call, id string) Reply {
 	return call.interruptible(func(context.Context) (report.Report, error) {
-		store, err := job.Open()
-		if err = cmp.Or(job.CheckID(id), err); err == nil {
+		store, err := jobstore.Open()
+		if err = cmp.Or(jobstore.CheckID(id), err); err == nil {
 			err = store.Remove(id)
 		}
 		return report.Success(&envelope.Data{Process: envelope.Process{ID: id}}), err

@@ -17,9 +17,9 @@ import (
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )
 
@@ -88,7 +88,7 @@ func (r *readinessProbe) until(ctx context.Context) bool {
 }
 
 func (r *readinessProbe) listens() bool {
-	return slices.Contains(diagnose.Ports(procinfo.Sockets(procinfo.Descendants(r.launch.SupervisorPID()))), r.port)
+	return slices.Contains(diagnose.Ports(inspect.Sockets(inspect.Descendants(r.launch.SupervisorPID()))), r.port)
 }
 
 // commandSucceeds makes one try, under a supervisor so that it cannot outlive this call, and under a

@@ -4,7 +4,7 @@ import (
 	"syscall"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/units"
@@ -51,7 +51,7 @@ func runForeground(call *Call, p *plan) Reply {
 }
 
 func resume(call *Call, p *plan, o *RunOptions) Reply {
-	id, run, _ := job.ParseToken(p.Spec.ResumeToken)
+	id, run, _ := jobstore.ParseToken(p.Spec.ResumeToken)
 	record, err := getRecord(id)
 	if err == nil {
 		record.Run = run

@@ -3,7 +3,7 @@ package ops
 import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 )
@@ -40,7 +40,7 @@ func startJob(call *Call, p *plan) Reply {
 	return reply
 }
 
-func started(record *job.Record, state envelope.State) report.Report {
+func started(record *jobstore.Record, state envelope.State) report.Report {
 	r := report.Success(&envelope.Data{Process: envelope.Process{ID: record.ID, State: state, PID: new(record.PID)}})
 	r.Envelope.Meta.TimeoutMS = record.TimeoutMS
 	return r

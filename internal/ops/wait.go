@@ -11,7 +11,7 @@ import (
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/supervisor"
 )
 
@@ -37,7 +37,7 @@ func Wait(call *Call, o *WaitOptions, id string) Reply {
 // waiter waits for a job. It wakes on events: the job's lock, its supervisor's notes, a signal, the limit.
 type waiter struct {
 	call   *Call
-	record *job.Record
+	record *jobstore.Record
 	// launch is set in the call that started the job. Cancelling that call ends the job.
 	launch *supervisor.Launch
 	limit  time.Duration
@@ -115,7 +115,7 @@ func (w *waiter) await() waitEnd {
 		case <-ready:
 			ready = nil
 		case <-prepare:
-			go w.record.Ask(job.Look, time.Second) // Gives the look at the limit samples to build on.
+			go w.record.Ask(jobstore.Look, time.Second) // Gives the look at the limit samples to build on.
 		case <-limit:
 			if fresh, err := w.record.Reload(); err != nil || fresh.Live {
 				return expired
@@ -144,7 +144,7 @@ type remoteSource struct{ *waiter }
 
 func (s remoteSource) Beat(time.Duration) heartbeat.Beat {
 	var beat heartbeat.Beat
-	if json.Unmarshal(s.record.Ask(job.Beat, 2*time.Second), &beat) != nil {
+	if json.Unmarshal(s.record.Ask(jobstore.Beat, 2*time.Second), &beat) != nil {
 		beat.Waiting = "no word from the job"
 	}
 	beat.Elapsed = time.Since(s.call.Began)

@@ -9,7 +9,8 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -17,9 +18,9 @@ import (
 // This file makes the reply for each way in which a wait can end.
 
 // look asks a live job's supervisor what the job is doing.
-func look(record *job.Record, request job.Request) (view engine.View, ok bool) {
+func look(record *jobstore.Record, request jobstore.Request) (view engine.View, ok bool) {
 	patience := 2 * time.Second
-	if request == job.Glance {
+	if request == jobstore.Glance {
 		patience = 200 * time.Millisecond
 	}
 	ok = json.Unmarshal(record.Ask(request, patience), &view) == nil && view.Report.Envelope.Error != nil
@@ -31,13 +32,13 @@ func (w *waiter) matchReply() Reply {
 		w.record = fresh
 	}
 	r := report.Success(&envelope.Data{Process: brief(w.record)})
-	r.Output = &capture.Excerpt{Head: w.matched}
+	r.Output = &excerpt.Excerpt{Head: w.matched}
 	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.limit)
 	return Reply{Report: r}
 }
 
 // brief is a job's description for the envelope of a run, which never repeats the command line.
-func brief(record *job.Record) envelope.Process {
+func brief(record *jobstore.Record) envelope.Process {
 	p := record.Process()
 	p.Command, p.Dir, p.StartedAt = "", "", ""
 	return p
@@ -51,7 +52,7 @@ func (w *waiter) stillRunning() report.Report {
 	problem := report.Problemf(envelope.StillRunning, "job %q is still running after %s", w.record.ID, units.Format(w.limit)).
 		Suggest("Do not start it again. Wait with `timebox --resume " + token + "`, or end it with `timebox proc stop " + w.record.ID + "`.")
 	r := report.Unfinished(problem)
-	view, answered := look(w.record, job.Glance)
+	view, answered := look(w.record, jobstore.Glance)
 	if answered {
 		r = view.Report
 		failure := r.Envelope.Error
@@ -87,7 +88,7 @@ func (w *waiter) final() Reply {
 // present reads the output from the logs if the report has none, or not in the form that this call wants.
 func (w *waiter) present(r *report.Report, hasOutput bool) {
 	own, format := w.record.Output, &w.call.Delivery.Format
-	kept := min(report.Format{MaxOutput: own.MaxOutput}.Room(), job.MaxRoom)
+	kept := min(report.Format{MaxOutput: own.MaxOutput}.Room(), jobstore.MaxRoom)
 	if format.MaxOutput == 0 {
 		format.MaxOutput = own.MaxOutput
 	}

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/tree"
 )
@@ -23,13 +23,13 @@ const (
 )
 
 // Result lists the listeners that were seen, and those of them that were signalled.
-type Result struct{ Seen, Signalled []procinfo.Process }
+type Result struct{ Seen, Signalled []inspect.Process }
 
 // Find returns the listeners on a port. It fails if there is one that cannot be seen.
-func Find(port int) ([]procinfo.Process, error) {
+func Find(port int) ([]inspect.Process, error) {
 	// A listener that is just exiting has closed its files but not yet its socket.
 	for range 3 {
-		holders, busy, err := procinfo.Listeners(port)
+		holders, busy, err := inspect.Listeners(port)
 		if err != nil {
 			return nil, report.Problemf(envelope.PortBusy, "cannot see who listens on port %d: %v", port, err)
 		}
@@ -51,7 +51,7 @@ func Free(ctx context.Context, port int) (Result, error) {
 		if err != nil || len(holders) == 0 {
 			return result, err
 		}
-		fresh := slices.DeleteFunc(slices.Clone(holders), func(p procinfo.Process) bool { return contains(result.Seen, p) })
+		fresh := slices.DeleteFunc(slices.Clone(holders), func(p inspect.Process) bool { return contains(result.Seen, p) })
 		result.Seen = append(result.Seen, fresh...)
 		if i := slices.IndexFunc(fresh, isProtected); i >= 0 {
 			return result, busy(port, fresh[i], "which is pid 1 or started this call, and so is left alone")
@@ -80,21 +80,21 @@ func Free(ctx context.Context, port int) (Result, error) {
 	}
 }
 
-func contains(processes []procinfo.Process, p procinfo.Process) bool {
-	return slices.ContainsFunc(processes, func(other procinfo.Process) bool { return other.Same(&p) })
+func contains(processes []inspect.Process, p inspect.Process) bool {
+	return slices.ContainsFunc(processes, func(other inspect.Process) bool { return other.Same(&p) })
 }
 
-func busy(port int, p procinfo.Process, why string) error {
+func busy(port int, p inspect.Process, why string) error {
 	return report.Problemf(envelope.PortBusy, "port %d is held by %s, %s", port, text.Process(p.Name, p.PID), why).
 		Suggest("Use another port, or stop that process by other means.")
 }
 
-func isProtected(p procinfo.Process) bool {
+func isProtected(p inspect.Process) bool {
 	for pid := os.Getpid(); pid > 1; {
 		if pid == p.PID {
 			return true
 		}
-		ancestor, _ := procinfo.Get(pid)
+		ancestor, _ := inspect.Get(pid)
 		pid = ancestor.Parent
 	}
 	return p.PID <= 1

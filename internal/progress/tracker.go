@@ -8,6 +8,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
 )
 
 // recentSize is how much of the latest output is searched for progress and for causes of failure.
@@ -20,7 +21,7 @@ type Tracker struct {
 	lastJSON    []byte
 	jsonMeter   *envelope.Progress
 	resumeToken string
-	recent      capture.Tail
+	recent      excerpt.Tail
 	// seen counts the bytes of whole lines, and jsonMeterAt is its value after jsonMeter's line.
 	seen, jsonMeterAt int64
 	// inLongLine is indexed by stream. An overlong line is never a step or a JSON line.
@@ -38,7 +39,7 @@ type Summary struct {
 
 // New returns a Tracker. A step pattern, if given, replaces the built-in ways to recognise steps.
 func New(stepPattern string) (*Tracker, error) {
-	t := &Tracker{recent: capture.Tail{Limit: recentSize}}
+	t := &Tracker{recent: excerpt.Tail{Limit: recentSize}}
 	var err error
 	if stepPattern != "" {
 		t.stepPattern, err = capture.NewMatcher(stepPattern)

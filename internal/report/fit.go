@@ -3,9 +3,10 @@ package report
 import (
 	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
 )
 
 // Bounds on an encoded envelope, in bytes.
@@ -54,8 +55,8 @@ func (r Report) Fit(format Format, save func() string) (envelope.Envelope, []byt
 	if fitted, encoded, ok := f.whole(); ok {
 		return fitted, encoded
 	}
-	for _, excerpt := range f.excerpts() {
-		f.mayBeBinary = f.mayBeBinary || excerpt != nil && excerpt.MayBeBinary()
+	for _, kept := range f.excerpts() {
+		f.mayBeBinary = f.mayBeBinary || kept != nil && kept.MayBeBinary()
 	}
 	if f.dropOversizedJSON() {
 		if fitted, encoded, ok := f.whole(); ok {
@@ -107,23 +108,23 @@ func (f *fitter) encode(e envelope.Envelope) []byte {
 }
 
 // excerpts returns stdout, stderr and output, each nil if the envelope leaves it out.
-func (f *fitter) excerpts() [3]*capture.Excerpt {
+func (f *fitter) excerpts() [3]*excerpt.Excerpt {
 	if data := f.Envelope.Data; data != nil && data.JSON != nil {
-		return [3]*capture.Excerpt{nil, f.Stderr, f.Output}
+		return [3]*excerpt.Excerpt{nil, f.Stderr, f.Output}
 	}
-	return [3]*capture.Excerpt{f.Stdout, f.Stderr, f.Output}
+	return [3]*excerpt.Excerpt{f.Stdout, f.Stderr, f.Output}
 }
 
 func (f *fitter) whole() (envelope.Envelope, []byte, bool) {
-	var cuts [3]capture.Cut
-	for i, excerpt := range f.excerpts() {
-		if excerpt == nil {
+	var cuts [3]excerpt.Cut
+	for i, kept := range f.excerpts() {
+		if kept == nil {
 			continue
 		}
-		if excerpt.GapBytes > 0 || excerpt.Size() > int64(f.bound) {
+		if kept.GapBytes > 0 || kept.Size() > int64(f.bound) {
 			return envelope.Envelope{}, nil, false
 		}
-		if cuts[i] = excerpt.Cut(f.bound); cuts[i].Omitted > 0 {
+		if cuts[i] = kept.Cut(f.bound, jsonCost); cuts[i].Omitted > 0 {
 			return envelope.Envelope{}, nil, false
 		}
 	}
@@ -135,10 +136,10 @@ func (f *fitter) whole() (envelope.Envelope, []byte, bool) {
 // frameSize is the size of the envelope with all output omitted, which is the most that is
 // needed beside the output itself.
 func (f *fitter) frameSize() int {
-	var cuts [3]capture.Cut
-	for i, excerpt := range f.excerpts() {
-		if excerpt != nil {
-			cuts[i] = capture.Cut{Omitted: excerpt.Size(), Binary: f.mayBeBinary}
+	var cuts [3]excerpt.Cut
+	for i, kept := range f.excerpts() {
+		if kept != nil {
+			cuts[i] = excerpt.Cut{Omitted: kept.Size(), Binary: f.mayBeBinary}
 		}
 	}
 	return len(f.encode(f.with(cuts)))
@@ -148,9 +149,9 @@ func (f *fitter) frameSize() int {
 func (f *fitter) cut() (envelope.Envelope, []byte) {
 	var order []int
 	var need [3]int
-	for i, excerpt := range f.excerpts() {
-		if excerpt != nil && excerpt.Size() > 0 {
-			order, need[i] = append(order, i), excerpt.Need(f.bound)
+	for i, kept := range f.excerpts() {
+		if kept != nil && kept.Size() > 0 {
+			order, need[i] = append(order, i), kept.Need(f.bound, jsonCost)
 		}
 	}
 	if len(order) > 0 {
@@ -160,11 +161,11 @@ func (f *fitter) cut() (envelope.Envelope, []byte) {
 	f.shrinkFrame(f.bound - leastPerStream*len(order))
 	slices.SortStableFunc(order, func(a, b int) int { return need[a] - need[b] })
 	for room := f.bound - f.frameSize(); ; {
-		var cuts [3]capture.Cut
+		var cuts [3]excerpt.Cut
 		left := room
 		for rank, i := range order {
 			share := min(need[i], left/(len(order)-rank))
-			cuts[i] = f.excerpts()[i].Cut(share)
+			cuts[i] = f.excerpts()[i].Cut(share, jsonCost)
 			left -= share
 		}
 		e := f.with(cuts)
@@ -177,7 +178,7 @@ func (f *fitter) cut() (envelope.Envelope, []byte) {
 }
 
 // with returns the envelope with the given output and the warnings that it calls for.
-func (f *fitter) with(cuts [3]capture.Cut) envelope.Envelope {
+func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 	r := f.clone()
 	data := r.Envelope.Data
 	if data == nil {
@@ -186,10 +187,10 @@ func (f *fitter) with(cuts [3]capture.Cut) envelope.Envelope {
 	fields := [3]**string{&data.Stdout, &data.Stderr, &data.Output}
 	var total, omitted int64
 	binary := false
-	for i, excerpt := range f.excerpts() {
-		if excerpt != nil {
+	for i, kept := range f.excerpts() {
+		if kept != nil {
 			*fields[i] = &cuts[i].Text
-			total, omitted, binary = total+excerpt.Size(), omitted+cuts[i].Omitted, binary || cuts[i].Binary
+			total, omitted, binary = total+kept.Size(), omitted+cuts[i].Omitted, binary || cuts[i].Binary
 		}
 	}
 	if omitted > 0 || f.Output != nil {
@@ -219,4 +220,15 @@ func (f *fitter) truncationMessage(omitted, total int64) string {
 		return counts + "; search them with `timebox proc output " + id + " --grep RE`, or use --passthrough"
 	}
 	return counts + "; raise --max-output, or use --passthrough"
+}
+
+// jsonCost is what a character costs in a JSON string.
+func jsonCost(r rune) int {
+	switch {
+	case r == '"', r == '\\', r == '\n', r == '\r', r == '\t', r == '\b', r == '\f':
+		return len(`\n`)
+	case r < ' ', r == '\u2028', r == '\u2029':
+		return len(`\u0000`)
+	}
+	return utf8.RuneLen(r)
 }

@@ -7,13 +7,13 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/testkit"
 )
 
 func crowded() Report {
 	r := Unfinished(&Problem{Code: envelope.Timeout, Message: strings.Repeat("m", 300), Suggestion: strings.Repeat("s", 300)})
-	r.Stdout, r.Stderr = &capture.Excerpt{Head: []byte(strings.Repeat("flood\n", 9999))}, &capture.Excerpt{Head: []byte("the error\n")}
+	r.Stdout, r.Stderr = &excerpt.Excerpt{Head: []byte(strings.Repeat("flood\n", 9999))}, &excerpt.Excerpt{Head: []byte("the error\n")}
 	r.Envelope.Data.CompletedSteps = append(slices.Repeat([]string{strings.Repeat("x", 99)}, 49), "latest")
 	return r
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
-	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/signals"
 )
 
@@ -17,9 +17,9 @@ import (
 type Report struct {
 	Envelope envelope.Envelope `json:"envelope"`
 	// A nil excerpt is left out of the envelope.
-	Stdout *capture.Excerpt `json:"stdout,omitempty"`
-	Stderr *capture.Excerpt `json:"stderr,omitempty"`
-	Output *capture.Excerpt `json:"output,omitempty"`
+	Stdout *excerpt.Excerpt `json:"stdout,omitempty"`
+	Stderr *excerpt.Excerpt `json:"stderr,omitempty"`
+	Output *excerpt.Excerpt `json:"output,omitempty"`
 	// Filtered means that a line filter dropped some of the output.
 	Filtered bool `json:"filtered,omitempty"`
 }
@@ -106,9 +106,9 @@ func (r *Report) Warn(code envelope.WarningCode, message string, context *envelo
 // JSON values of more than maxJSON bytes.
 func (r Report) Trim(room, maxJSON int) Report {
 	f := fitter{Report: r.clone()}
-	for _, excerpt := range []**capture.Excerpt{&f.Stdout, &f.Stderr} {
-		if *excerpt != nil {
-			*excerpt = new((*excerpt).Trim(room))
+	for _, kept := range []**excerpt.Excerpt{&f.Stdout, &f.Stderr} {
+		if *kept != nil {
+			*kept = new((*kept).Trim(room))
 		}
 	}
 	for _, field := range f.jsonFields() {

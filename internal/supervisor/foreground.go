@@ -12,7 +12,7 @@ import (
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/text"
@@ -111,11 +111,11 @@ func (s *supervisor) passThrough(host *engine.Host) (stopWatching func()) {
 	}
 }
 
-func (s *supervisor) newDraft() (*job.Draft, error) {
+func (s *supervisor) newDraft() (*jobstore.Draft, error) {
 	if s.Keep == KeepNothing {
 		return nil, nil
 	}
-	draft := &job.Draft{Naming: s.Naming, Info: s.info()}
+	draft := &jobstore.Draft{Naming: s.Naming, Info: s.info()}
 	if s.Naming.ID != "" {
 		return draft, draft.Open()
 	}
@@ -124,7 +124,7 @@ func (s *supervisor) newDraft() (*job.Draft, error) {
 
 // saver returns the function with which fitting saves the output, or nil. A record that is wanted
 // in any case is saved here.
-func (s *supervisor) saver(draft *job.Draft, r *report.Report) func() string {
+func (s *supervisor) saver(draft *jobstore.Draft, r *report.Report) func() string {
 	if draft == nil || s.run == nil {
 		return nil
 	}

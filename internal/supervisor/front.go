@@ -12,9 +12,9 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/tree"
 )
 
@@ -79,7 +79,7 @@ func (p *Process) Run(request Request, front Front) (Outcome, *report.Report) {
 	stopForwarding := p.forward(front.Signals, request)
 	defer p.link.file.Close()
 
-	orphansAreReaped := procinfo.InitReaps()
+	orphansAreReaped := inspect.InitReaps()
 	var outcome Outcome
 	command, printing := 0, false
 	for {

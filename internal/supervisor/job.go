@@ -12,7 +12,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -22,8 +22,8 @@ const StopGrace = 5 * time.Second
 // jobSupervisor is a supervisor that keeps a record.
 type jobSupervisor struct {
 	*supervisor
-	owner  *job.Owner
-	server job.Server
+	owner  *jobstore.Owner
+	server jobstore.Server
 	// leaving means that the job has ended and nothing keeps this process here.
 	leaving atomic.Bool
 	// endLeftovers takes a grace, and gone is closed once there is nothing left to end.
@@ -34,7 +34,7 @@ type jobSupervisor struct {
 func (s *supervisor) superviseJob() {
 	fds.CloseInherited()
 	j := &jobSupervisor{supervisor: s, endLeftovers: make(chan time.Duration), gone: make(chan struct{})}
-	store, err := job.Open()
+	store, err := jobstore.Open()
 	if err == nil {
 		err = j.start(store)
 	}
@@ -84,7 +84,7 @@ func (j *jobSupervisor) guardLeftovers() {
 	j.run.Guard(j.endLeftovers)
 }
 
-func (j *jobSupervisor) start(store *job.Store) (err error) {
+func (j *jobSupervisor) start(store *jobstore.Store) (err error) {
 	// Taking the id may replace a finished record, which a mistyped command should not cost.
 	if err := engine.Preflight(j.Spec, os.Environ()); err != nil {
 		return err
@@ -150,11 +150,11 @@ func (j *jobSupervisor) serveFront() bool {
 	return false
 }
 
-func (j *jobSupervisor) handle(request job.Request) (answer []byte) {
+func (j *jobSupervisor) handle(request jobstore.Request) (answer []byte) {
 	switch request {
-	case job.Stop, job.Kill:
+	case jobstore.Stop, jobstore.Kill:
 		grace := StopGrace
-		if j.run.Stop(request == job.Kill, grace); request == job.Kill {
+		if j.run.Stop(request == jobstore.Kill, grace); request == jobstore.Kill {
 			grace = 0
 		}
 		select {
@@ -162,11 +162,11 @@ func (j *jobSupervisor) handle(request job.Request) (answer []byte) {
 			<-j.gone
 		case <-j.gone:
 		}
-	case job.Look, job.Glance:
-		view := j.run.Look(request == job.Look)
-		view.Report = view.Report.Trim(job.MaxRoom, j.Spec.Room)
+	case jobstore.Look, jobstore.Glance:
+		view := j.run.Look(request == jobstore.Look)
+		view.Report = view.Report.Trim(jobstore.MaxRoom, j.Spec.Room)
 		answer, _ = json.Marshal(view)
-	case job.Beat:
+	case jobstore.Beat:
 		answer, _ = json.Marshal(j.run.Beat(time.Second))
 	}
 	return answer

@@ -7,14 +7,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
 
 // Launch is the front's hold on a job that it has started. Until Release, the job ends with the front,
 // because its caller does not know of it yet.
 type Launch struct {
-	Record  *job.Record
+	Record  *jobstore.Record
 	process *Process
 }
 
@@ -23,7 +23,7 @@ func (p *Process) StartJob(request Request) (*Launch, error) {
 	p.link.send(sayRun, request.encode())
 	m, alive := p.link.receive()
 	if alive && m.word == sayStarted {
-		var record job.Record
+		var record jobstore.Record
 		if json.Unmarshal([]byte(m.rest), &record) == nil {
 			return &Launch{Record: &record, process: p}, nil
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/fds"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
@@ -97,7 +97,7 @@ func (s *supervisor) complete(r *report.Report) {
 }
 
 // finish delivers the envelope, lets go of everything that is the caller's, and tells the front.
-func (s *supervisor) finish(result engine.Result, save func() string, draft *job.Draft) {
+func (s *supervisor) finish(result engine.Result, save func() string, draft *jobstore.Draft) {
 	s.complete(&result.Report)
 	sealed, encoded := s.console.Seal(s.Delivery, result.Report, save)
 	if draft != nil {
@@ -135,15 +135,15 @@ func (s *supervisor) linger() {
 }
 
 // info describes the run for its record.
-func (s *supervisor) info() job.Info {
+func (s *supervisor) info() jobstore.Info {
 	dir, _ := filepath.Abs(s.Spec.Dir)
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
 	filter := s.Spec.Filter
-	return job.Info{
+	return jobstore.Info{
 		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: time.Now(), TimeoutMS: units.Milliseconds(s.Spec.Timeout),
-		Output: job.Shape{
+		Output: jobstore.Shape{
 			MaxOutput: s.Delivery.MaxOutput, Select: s.Spec.Select,
 			Grep: filter.Grep, Invert: filter.Invert, Head: filter.Head, Tail: filter.Tail,
 		},

@@ -6,7 +6,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/job"
+	"github.com/timebox/timebox/internal/jobstore"
 )
 
 // Request is all that a supervisor is told.
@@ -28,7 +28,7 @@ type Order struct {
 	// CallerGroup is the process group with which the command shares the terminal, or 0.
 	CallerGroup int
 	Keep        Keep
-	Naming      job.Naming
+	Naming      jobstore.Naming
 	// Warnings are about the call itself.
 	Warnings []Warning
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 func becomeSubreaper() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
@@ -33,8 +33,8 @@ func ReapedCPU() time.Duration {
 }
 
 func ownChildren() []int {
-	if procinfo.Available() {
-		return procinfo.Children(os.Getpid())
+	if inspect.Available() {
+		return inspect.Children(os.Getpid())
 	}
 	return probeChildren()
 }
@@ -55,7 +55,7 @@ func probeChildren() []int {
 }
 
 // Send signals a process that need not be our child, unless its pid has been reused.
-func Send(p procinfo.Process, sequence ...syscall.Signal) error {
+func Send(p inspect.Process, sequence ...syscall.Signal) error {
 	if p.PID <= 1 {
 		return syscall.ESRCH
 	}
@@ -63,7 +63,7 @@ func Send(p procinfo.Process, sequence ...syscall.Signal) error {
 	if openErr == nil {
 		defer unix.Close(handle)
 	}
-	if now, ok := procinfo.Get(p.PID); !ok || !now.Same(&p) {
+	if now, ok := inspect.Get(p.PID); !ok || !now.Same(&p) {
 		return syscall.ESRCH
 	}
 	for _, sig := range sequence {

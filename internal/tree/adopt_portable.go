@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // macOS has no subreapers, so orphans are never ours.
@@ -19,7 +19,7 @@ func ReapedCPU() time.Duration { return 0 }
 
 // Send signals a process that need not be our child. Without pidfds, the only guard against a
 // reused pid is that p has just been listed.
-func Send(p procinfo.Process, sequence ...syscall.Signal) error {
+func Send(p inspect.Process, sequence ...syscall.Signal) error {
 	for _, sig := range sequence {
 		if err := signalPID(p.PID, sig); err != nil {
 			return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/timebox/timebox/internal/procinfo"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Guardian lets the parent of a supervisor end the tree if that supervisor dies.
@@ -19,13 +19,13 @@ func NewGuardian() Guardian { return Guardian{adopts: becomeSubreaper()} }
 
 // SpareAllBut protects the children that this process has beside its supervisor, as after "server & exec timebox".
 func (g *Guardian) SpareAllBut(supervisor int) {
-	if !g.adopts || !procinfo.Available() {
+	if !g.adopts || !inspect.Available() {
 		return
 	}
 	// If the supervisor has died already, its orphans are in the list too. They are younger than it is.
-	born, _ := procinfo.Get(supervisor)
+	born, _ := inspect.Get(supervisor)
 	g.spared = slices.DeleteFunc(ownChildren(), func(pid int) bool {
-		child, _ := procinfo.Get(pid)
+		child, _ := inspect.Get(pid)
 		return pid == supervisor || child.Start > born.Start || child.Start == born.Start && pid > supervisor
 	})
 }
@@ -34,11 +34,11 @@ func (g *Guardian) SpareAllBut(supervisor int) {
 // The zero Guardian finds it by process group and parent links, and so finds nothing without the pid.
 func (g Guardian) Orphans(pid int) *Tree {
 	// Without /proc, our own children cannot be told from the tree's.
-	t := &Tree{root: pid, adopts: g.adopts && procinfo.Available(), status: new(syscall.WaitStatus), changed: make(chan os.Signal, 1)}
+	t := &Tree{root: pid, adopts: g.adopts && inspect.Available(), status: new(syscall.WaitStatus), changed: make(chan os.Signal, 1)}
 	if t.adopts && len(g.spared) > 0 {
 		t.spared = g.withTheirOrphans()
-	} else if p, ok := procinfo.Get(pid); !t.adopts && ok && p.Group == pid {
-		t.known = []procinfo.Process{p}
+	} else if p, ok := inspect.Get(pid); !t.adopts && ok && p.Group == pid {
+		t.known = []inspect.Process{p}
 	}
 	t.listen()
 	return t

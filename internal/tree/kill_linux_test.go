@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/spawn"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 const crowd = 1000
@@ -24,7 +24,7 @@ func startCrowd(b *testing.B, prefix string) *Tree {
 	for asleep := 0; asleep < crowd; {
 		asleep = 0
 		for _, p := range t.Members() {
-			if p.Name == "sleep" && p.State == procinfo.Sleeping {
+			if p.Name == "sleep" && p.State == inspect.Sleeping {
 				asleep++
 			}
 		}

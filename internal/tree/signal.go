@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/role"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 func signalPID(pid int, sig syscall.Signal) error {
@@ -24,13 +24,13 @@ func signalGroup(group int, sig syscall.Signal) error {
 }
 
 // groupIsOurs reports whether the command's group number cannot have been reused.
-func (t *Tree) groupIsOurs(members []procinfo.Process) bool {
+func (t *Tree) groupIsOurs(members []inspect.Process) bool {
 	_, ended := t.Status()
 	if t.root == syscall.Getpgrp() {
 		return false
 	}
-	return !ended || !procinfo.Available() ||
-		slices.ContainsFunc(members, func(p procinfo.Process) bool { return p.Group == t.root })
+	return !ended || !inspect.Available() ||
+		slices.ContainsFunc(members, func(p inspect.Process) bool { return p.Group == t.root })
 }
 
 // Signal sends sig once to every process of the tree, and then CONT so that stopped ones act on it.
@@ -59,7 +59,7 @@ func (t *Tree) Signal(sig syscall.Signal) {
 }
 
 // signalOutsiders signals the members that are outside the command's group and have not had the signal.
-func (t *Tree) signalOutsiders(members []procinfo.Process, sequence []syscall.Signal) {
+func (t *Tree) signalOutsiders(members []inspect.Process, sequence []syscall.Signal) {
 	for _, p := range withoutNestedTrees(members, sequence[0]) {
 		// An old list may have the wrong group.
 		if group, err := syscall.Getpgid(p.PID); err == nil && group != t.root && !t.signalled[p.PID] {
@@ -70,14 +70,14 @@ func (t *Tree) signalOutsiders(members []procinfo.Process, sequence []syscall.Si
 }
 
 // withoutNestedTrees leaves out what hangs below another timebox's supervisor, since that will pass TERM on.
-func withoutNestedTrees(members []procinfo.Process, sig syscall.Signal) []procinfo.Process {
+func withoutNestedTrees(members []inspect.Process, sig syscall.Signal) []inspect.Process {
 	if sig != syscall.SIGTERM {
 		return members
 	}
 	passesOn := make(map[int]bool)
-	return slices.DeleteFunc(members, func(p procinfo.Process) bool {
+	return slices.DeleteFunc(members, func(p inspect.Process) bool {
 		if passesOn[p.PID] = passesOn[p.Parent]; !passesOn[p.PID] && p.ThreadCount > 1 && p.Group == p.PID {
-			_, passesOn[p.PID] = role.Supervisor(procinfo.Arguments(p.PID))
+			_, passesOn[p.PID] = role.Supervisor(inspect.Arguments(p.PID))
 		}
 		return passesOn[p.Parent]
 	})
@@ -159,7 +159,7 @@ func (t *Tree) killChildren() {
 	}
 }
 
-func (t *Tree) killEach(members []procinfo.Process) {
+func (t *Tree) killEach(members []inspect.Process) {
 	if t.groupIsOurs(members) {
 		_ = signalGroup(t.root, syscall.SIGKILL)
 	}

@@ -7,9 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/signals"
 	"github.com/timebox/timebox/internal/spawn"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Terminal shares the controlling terminal between the caller's process group and the command's.
@@ -125,7 +125,7 @@ func (t *Terminal) Poll(tree *Tree) {
 		return
 	}
 	for _, p := range tree.Members() {
-		inGroup, stopped := p.Group == tree.root, p.State == procinfo.Stopped
+		inGroup, stopped := p.Group == tree.root, p.State == inspect.Stopped
 		switch {
 		case inGroup && stopped && forTerminal(p.StopSignal):
 			t.wanted, t.blocked = true, true
@@ -195,7 +195,7 @@ func (t *Terminal) takeBack() {
 }
 
 func parentGroup(pid int) int {
-	p, ok := procinfo.Get(pid)
+	p, ok := inspect.Get(pid)
 	if !ok {
 		return 0
 	}

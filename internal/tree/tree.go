@@ -12,8 +12,8 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/timebox/timebox/internal/procinfo"
 	"github.com/timebox/timebox/internal/spawn"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Tree is a command and its descendants. Members may be called from any goroutine; the other
@@ -32,9 +32,9 @@ type Tree struct {
 	mu     sync.Mutex
 	status *syscall.WaitStatus
 	stop   syscall.Signal
-	known  []procinfo.Process
+	known  []inspect.Process
 	// crowd is the latest list of members, if that was long.
-	crowd []procinfo.Process
+	crowd []inspect.Process
 }
 
 // Start starts a command in a process group of its own. With adopt, this process takes over the
@@ -144,22 +144,22 @@ func (t *Tree) Empty() bool {
 		return false
 	}
 	groupGone := errors.Is(signalGroup(t.root, 0), syscall.ESRCH)
-	if !procinfo.Available() {
+	if !inspect.Available() {
 		return groupGone
 	}
 	t.mu.Lock()
-	strayed := slices.ContainsFunc(t.known, func(p procinfo.Process) bool { return p.Group != t.root })
+	strayed := slices.ContainsFunc(t.known, func(p inspect.Process) bool { return p.Group != t.root })
 	t.mu.Unlock()
 	return groupGone && !strayed || len(t.Members()) == 0
 }
 
 // Members lists the living processes, parents first.
-func (t *Tree) Members() []procinfo.Process {
-	var members []procinfo.Process
+func (t *Tree) Members() []inspect.Process {
+	var members []inspect.Process
 	if t.adopts {
-		members = procinfo.Descendants(os.Getpid())
+		members = inspect.Descendants(os.Getpid())
 		if len(t.spared) > 0 {
-			members = procinfo.Below(members, func(p *procinfo.Process) bool {
+			members = inspect.Below(members, func(p *inspect.Process) bool {
 				return p.Parent == os.Getpid() && !slices.Contains(t.spared, p.PID)
 			})
 		}
@@ -170,7 +170,7 @@ func (t *Tree) Members() []procinfo.Process {
 	defer t.mu.Unlock()
 	for i := range members {
 		// Waiting for a stop consumes the kernel's note of its signal.
-		if p := &members[i]; p.PID == t.root && p.State == procinfo.Stopped {
+		if p := &members[i]; p.PID == t.root && p.State == inspect.Stopped {
 			p.StopSignal = t.stop
 		}
 	}
@@ -182,11 +182,11 @@ func (t *Tree) Members() []procinfo.Process {
 }
 
 // membersByLinks remembers what it finds, so that a process stays a member after its parent is gone.
-func (t *Tree) membersByLinks() []procinfo.Process {
+func (t *Tree) membersByLinks() []inspect.Process {
 	if t.root <= 1 {
 		return nil // Group 0 or 1 is that of pid 1, below which hangs every process there is.
 	}
-	all := procinfo.All()
+	all := inspect.All()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	starts := make(map[int]uint64, len(t.known))
@@ -194,15 +194,15 @@ func (t *Tree) membersByLinks() []procinfo.Process {
 		starts[p.PID] = p.Start
 	}
 	// Once the root is reaped, a new process with its pid means that the group is another's.
-	reused := t.status != nil && slices.ContainsFunc(all, func(p procinfo.Process) bool {
-		return p.PID == t.root && p.State != procinfo.Zombie
+	reused := t.status != nil && slices.ContainsFunc(all, func(p inspect.Process) bool {
+		return p.PID == t.root && p.State != inspect.Zombie
 	})
-	t.known = procinfo.Below(all, func(p *procinfo.Process) bool {
+	t.known = inspect.Below(all, func(p *inspect.Process) bool {
 		start, seen := starts[p.PID]
 		return seen && start == p.Start || !reused && (p.Group == t.root || p.PID == t.root)
 	})
 	// No tree of ours has us in it, so such a root is someone else's.
-	if slices.ContainsFunc(t.known, func(p procinfo.Process) bool { return p.PID == os.Getpid() }) {
+	if slices.ContainsFunc(t.known, func(p inspect.Process) bool { return p.PID == os.Getpid() }) {
 		t.known = nil
 	}
 	return slices.Clone(t.known)

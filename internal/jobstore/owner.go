@@ -1,0 +1,220 @@
+package jobstore
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
+)
+
+const (
+	// spareSize is set aside at the start, so that a result can be written on a full disk.
+	spareSize = 32 << 10
+	// MaxRoom bounds the head and the tail of each stream in a stored result. More comes from the logs.
+	MaxRoom = 256 << 10
+	// maxResult keeps a record within its share of the disk even with a large --select value.
+	maxResult = 4 << 20
+)
+
+// Naming says how a new record gets its id.
+type Naming struct {
+	// ID is the caller's choice, if there is one.
+	ID string
+	// Name is the base of a generated id. With Bare it is first tried without a suffix.
+	Name string
+	Bare bool
+}
+
+// Owner is a supervisor's hold on its record.
+type Owner struct {
+	Log *Log
+
+	mu     sync.Mutex
+	record Record
+	lock   *os.File
+}
+
+// Create makes a record and holds it. The record is built aside and renamed into place, so that
+// nobody sees half of one and only one of two racing starts wins.
+func (s *Store) Create(naming Naming, info Info) (*Owner, error) {
+	info.Version, info.Run = formatVersion, fmt.Sprintf("%016x", rand.Uint64())[:runLength]
+	o := &Owner{record: Record{Info: info, Live: true, Path: filepath.Join(s.dir, ".new-"+info.Run)}}
+	err := o.build()
+	if err == nil {
+		err = s.place(o, naming)
+	}
+	if err != nil {
+		_ = o.lock.Close()
+		_ = os.RemoveAll(o.record.Path)
+		if _, known := errors.AsType[*report.Problem](err); !known {
+			err = report.Problemf(envelope.Internal, "cannot make a record in %s: %v", s.dir, err)
+		}
+		return nil, err
+	}
+	o.Log = newLog(o.record.Path, info.Foreground)
+	return o, nil
+}
+
+func (o *Owner) build() (err error) {
+	r := &o.record
+	if err := os.Mkdir(r.Path, dirMode); err != nil {
+		return err
+	}
+	if o.lock, err = os.OpenFile(r.path(lockFile), os.O_RDWR|os.O_CREATE, fileMode); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(o.lock.Fd()), unix.LOCK_EX); err != nil {
+		return err
+	}
+	if !r.Foreground {
+		if err := unix.Mkfifo(r.path(controlFile), fileMode); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(o.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
+}
+
+func (s *Store) place(o *Owner, naming Naming) error {
+	if naming.ID != "" {
+		return s.claim(o, naming.ID)
+	}
+	if naming.Bare && CheckID(naming.Name) == nil {
+		old, err := s.Get(naming.Name)
+		if (isNotFound(err) || err == nil && old.Dir == o.record.Dir) && s.claim(o, naming.Name) == nil {
+			return nil
+		}
+	}
+	base := strings.TrimLeftFunc(strings.Map(func(r rune) rune {
+		if isIDRune(r) {
+			return r
+		}
+		return '-'
+	}, naming.Name), func(r rune) bool { return !isAlphanumeric(r) })
+	base = cmp.Or(base[:min(len(base), 32)], "job")
+	for {
+		if err := s.rename(o, fmt.Sprintf("%s-%06x", base, rand.Uint32()>>8)); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+}
+
+// claim takes an id, replacing a finished record that has it.
+func (s *Store) claim(o *Owner, id string) (err error) {
+	for range 100 {
+		if err = s.rename(o, id); !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		if err := s.Remove(id); err != nil && !isNotFound(err) {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *Store) rename(o *Owner, id string) error {
+	target := filepath.Join(s.dir, id)
+	if err := syscall.Rename(o.record.Path, target); err != nil {
+		return err
+	}
+	o.record.ID, o.record.Path = id, target
+	return nil
+}
+
+// Record returns the record as its owner knows it.
+func (o *Owner) Record() Record {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.record
+}
+
+// Update changes the state and, if pid is not 0, the pid. Stopping is never undone.
+func (o *Owner) Update(state envelope.State, pid int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.record.Live && o.record.State != envelope.StateStopping {
+		o.record.State, o.record.PID = state, cmp.Or(pid, o.record.PID)
+		_ = o.writeInfo() // At worst the state stays as it was, and the job goes on.
+	}
+}
+
+func (o *Owner) writeInfo() error {
+	content, err := json.Marshal(o.record.Info)
+	if err != nil {
+		return err
+	}
+	temporary := o.record.path(infoFile + ".new")
+	if err := os.WriteFile(temporary, append(content, '\n'), fileMode); err != nil {
+		return overwrite(o.record.path(infoFile), append(content, '\n'))
+	}
+	return os.Rename(temporary, o.record.path(infoFile))
+}
+
+// Finish stores the result and lets go of the record.
+func (o *Owner) Finish(result report.Report) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	defer o.lock.Close()
+	o.record.Live = false
+	if lost, cause := o.Log.Close(); lost > 0 {
+		result.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes of output could not be saved: %v", lost, cause),
+			&envelope.WarningContext{OmittedBytes: lost})
+	}
+	ending := Ending{State: envelope.StateFailed, EndedAt: time.Now(), Exit: *result.Envelope.Data.Exit}
+	if failure := result.Envelope.Error; failure == nil || failure.Code == envelope.Cancelled {
+		ending.State = envelope.StateStopped
+	}
+	ending.Size, _ = usage(o.record.Path)
+	if err := o.writeEnd(ending, result.Trim(MaxRoom, maxResult)); err == nil {
+		return nil
+	}
+	return o.writeEnd(ending, result.Trim(spareSize/16, spareSize/16))
+}
+
+// writeEnd overwrites the spare file, whose blocks are already ours, and renames it into place.
+func (o *Owner) writeEnd(ending Ending, result report.Report) error {
+	second, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	ending.Size += int64(len(second)) - spareSize
+	first, err := json.Marshal(ending)
+	if err != nil {
+		return err
+	}
+	if err := overwrite(o.record.path(spareFile), fmt.Appendf(nil, "%s\n%s\n", first, second)); err != nil {
+		return err
+	}
+	return os.Rename(o.record.path(spareFile), o.record.path(endFile))
+}
+
+// overwrite reuses a file's blocks, which works on a full disk.
+func overwrite(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(content); err == nil {
+		err = file.Truncate(int64(len(content)))
+	}
+	return errors.Join(err, file.Close())
+}
+
+// Discard removes the record of a run that is not worth keeping.
+func (o *Owner) Discard() {
+	_, _ = o.Log.Close()
+	_ = removeDir(o.record.Path)
+	_ = o.lock.Close()
+}

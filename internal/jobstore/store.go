@@ -1,0 +1,147 @@
+// Package jobstore keeps the records of jobs and saved runs. docs/records.md describes the format.
+//
+// There is no daemon and no global lock. A record's supervisor holds a lock on it for as long as the
+// job lives, which is both the test of liveness and the way to wait.
+package jobstore
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
+)
+
+const (
+	dirMode  = 0o700
+	fileMode = 0o600
+)
+
+// Store is the folder that holds one user's records.
+type Store struct{ dir string }
+
+// Open finds or makes the store. A folder named by TIMEBOX_STATE_DIR must work; the others are tried in turn.
+func Open() (*Store, error) {
+	if dir := os.Getenv("TIMEBOX_STATE_DIR"); dir != "" {
+		return openAt(dir, os.Stat)
+	}
+	var candidates []string
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		candidates = append(candidates, filepath.Join(state, "timebox"))
+	}
+	// Under sudo, HOME may be another user's, who could not remove what root made there.
+	if home := os.Getenv("HOME"); home != "" && checkOwner(home, os.Stat) == nil {
+		candidates = append(candidates, filepath.Join(home, ".local", "state", "timebox"))
+	}
+	for _, dir := range candidates {
+		if store, err := openAt(dir, os.Stat); err == nil {
+			return store, nil
+		}
+	}
+	// Anyone can plant a link in the temp directory, so none is followed there.
+	return openAt(filepath.Join(os.TempDir(), "timebox-"+strconv.Itoa(os.Geteuid())), os.Lstat)
+}
+
+func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) {
+	records, err := filepath.Abs(filepath.Join(dir, "jobs"))
+	for _, step := range []func() error{
+		func() error { return os.MkdirAll(dir, dirMode) },
+		func() error { return checkOwner(dir, stat) },
+		func() error { return os.MkdirAll(records, dirMode) },
+		func() error { return checkOwner(records, os.Lstat) },
+		func() error { return unix.Access(records, unix.W_OK) },
+	} {
+		if err == nil {
+			err = step()
+		}
+	}
+	if err != nil {
+		return nil, report.Problemf(envelope.Internal, "cannot keep records in %s: %v", dir, err).
+			Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
+	}
+	return &Store{dir: records}, nil
+}
+
+func checkOwner(dir string, stat func(string) (fs.FileInfo, error)) error {
+	info, err := stat(dir)
+	if err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		return errors.New("it is a symbolic link")
+	}
+	if sys, ok := info.Sys().(*syscall.Stat_t); ok && int(sys.Uid) != os.Geteuid() {
+		return fmt.Errorf("it belongs to another user (uid %d)", sys.Uid)
+	}
+	return nil
+}
+
+const maxID = 64
+
+func isAlphanumeric(r rune) bool {
+	return r >= '0' && r <= '9' || r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z'
+}
+
+func isIDRune(r rune) bool { return isAlphanumeric(r) || r == '.' || r == '_' || r == '-' }
+
+// CheckID returns a Problem unless id is a valid job id, and so also a safe file name.
+func CheckID(id string) error {
+	if id == "" || len(id) > maxID || !isAlphanumeric(rune(id[0])) || strings.TrimFunc(id, isIDRune) != "" {
+		return report.Invalid("bad id %q: it must be 1 to 64 letters, digits, '.', '_' or '-', and start with a letter or digit", id)
+	}
+	return nil
+}
+
+// Get reads one record.
+func (s *Store) Get(id string) (*Record, error) {
+	if err := CheckID(id); err != nil {
+		return nil, err
+	}
+	return load(filepath.Join(s.dir, id), id)
+}
+
+// List reads all records, the live ones first and then the newest. problems are for those it cannot read.
+func (s *Store) List() (records []*Record, problems []error) {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return nil, []error{err}
+	}
+	for _, entry := range entries {
+		if CheckID(entry.Name()) != nil {
+			continue
+		}
+		if record, err := s.Get(entry.Name()); err == nil {
+			records = append(records, record)
+		} else if !isNotFound(err) {
+			problems = append(problems, err)
+		}
+	}
+	slices.SortStableFunc(records, func(a, b *Record) int {
+		switch {
+		case a.Live && !b.Live:
+			return -1
+		case b.Live && !a.Live:
+			return 1
+		}
+		return b.StartedAt.Compare(a.StartedAt)
+	})
+	return records, problems
+}
+
+func notFound(id string) error {
+	return report.Problemf(envelope.JobNotFound, "there is no job %q", id).Suggest("`timebox proc list --all` shows the known ids.")
+}
+
+func isNotFound(err error) bool {
+	problem, ok := errors.AsType[*report.Problem](err)
+	return ok && problem.Code == envelope.JobNotFound
+}

@@ -1,6 +1,0 @@
-//go:build linux && !amd64 && !portable
-
-package procinfo
-
-// decodeLegacy has nothing to add: arm64 has only the calls that decode knows.
-func (*call) decodeLegacy(uint64) bool { return false }

@@ -1,0 +1,243 @@
+// Package inspect takes read-only snapshots of processes, their sockets and their locks.
+//
+// There are two back ends. The Linux one reads /proc and netlink. The portable one, for macOS and
+// for Linux under the build tag "portable", runs ps and lsof and sees less. Whatever a back end
+// cannot see is marked as hidden or left empty, never guessed.
+package inspect
+
+import (
+	"net/netip"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// State is the scheduler's letter for a process or thread.
+type State byte
+
+// The states that matter here.
+const (
+	Running  State = 'R'
+	Sleeping State = 'S'
+	Disk     State = 'D'
+	Stopped  State = 'T'
+	Zombie   State = 'Z'
+)
+
+// Process is one process. The fields from Threads on are filled only by [Inspect].
+type Process struct {
+	PID, Parent, Group int
+	// Start tells this process from a later one with the same pid.
+	Start uint64
+	// Name is a base name, without arguments.
+	Name  string
+	State State
+	// Exiting means that it is dead but for releasing its resources.
+	Exiting bool
+	// StopSignal is what stopped it, if known.
+	StopSignal  syscall.Signal
+	IgnoresTTIN bool
+	// CPU includes the children that it has reaped, and ChildFaults changes whenever it reaps one.
+	CPU         time.Duration
+	ChildFaults uint64
+	ThreadCount int
+
+	Threads []Thread
+	Files   []File
+	// FilesHidden means that Files says nothing.
+	FilesHidden bool
+	// IO is nil if hidden.
+	IO *IO
+}
+
+// Same reports whether two readings are of one process.
+func (p *Process) Same(other *Process) bool { return p.PID == other.PID && p.Start == other.Start }
+
+// File returns the open file with the given descriptor, or nil.
+func (p *Process) File(fd int) *File {
+	if i, found := slices.BinarySearchFunc(p.Files, fd, func(f File, fd int) int { return f.FD - fd }); found {
+		return &p.Files[i]
+	}
+	return nil
+}
+
+// IO counts calls such as read and write, but not recv and send.
+type IO struct {
+	ReadBytes, WriteBytes, WriteCalls uint64
+	// Storage counts bytes fetched from or bound for a disk.
+	Storage uint64
+}
+
+// Call is the class of system call in which a thread sits.
+type Call uint8
+
+// The classes of call.
+const (
+	CallHidden Call = iota
+	CallOther
+	CallRead // Also recv and accept.
+	CallWrite
+	CallConnect
+	CallPoll // poll, select or epoll.
+	CallLock
+	CallSleep // Also pause.
+	CallFutex
+	CallChild
+	CallOpenFIFO
+	CallIoctl
+)
+
+// Thread is one thread and what it waits for.
+type Thread struct {
+	ID    int
+	Name  string
+	State State
+	Call  Call
+	// Waits are the descriptors that the call is about.
+	Waits []Wait
+	// Timed means that the call will end by itself, and Timeout is after how long, if known.
+	Timed   bool
+	Timeout time.Duration
+	// Runnable is the time spent on a CPU or in the queue for one.
+	Runnable time.Duration
+	Wakeups  uint64
+}
+
+// Wait is a thread's interest in one descriptor.
+type Wait struct {
+	FD    int
+	Write bool
+	// Standing marks an edge-triggered registration, as Go makes for every socket, wanted or not.
+	Standing bool
+}
+
+// FileKind is the class of an open file.
+type FileKind uint8
+
+// The classes of file.
+const (
+	FileOther FileKind = iota
+	FileRegular
+	FileSocket
+	FilePipe
+	FileTerminal
+	// FileWatcher is an inotify instance with at least one watch.
+	FileWatcher
+	FileTimer
+	FileEpoll
+)
+
+// File is one open descriptor. A process's files are sorted by FD.
+type File struct {
+	FD   int
+	Kind FileKind
+	// Path is also an identity for pipes and sockets, as in "pipe:[123]".
+	Path string
+	// Offset is the position in a regular file.
+	Offset int64
+	// Socket is nil unless this is a TCP, UDP or Unix socket that is listening or has a peer.
+	Socket *Socket
+	// Locks are set, by a deep look, for a file that the process may be waiting to lock.
+	Locks []Lock
+}
+
+// Lock is a file lock that is held.
+type Lock struct {
+	// PID is 0 if the holder cannot be seen.
+	PID       int
+	Program   string
+	Exclusive bool
+	// Own means that it is held through this very descriptor or by this very process.
+	Own bool
+}
+
+// Protocol is a socket's protocol.
+type Protocol uint8
+
+// The protocols.
+const (
+	TCP Protocol = iota
+	UDP
+	Unix
+)
+
+// SocketState is how far a socket has come.
+type SocketState uint8
+
+// The socket states.
+const (
+	Connected SocketState = iota
+	Connecting
+	Listening
+)
+
+// Socket is one socket.
+type Socket struct {
+	// ID tells it from other sockets while it is open.
+	ID            uint64
+	Protocol      Protocol
+	State         SocketState
+	Local, Remote netip.AddrPort
+	// Peer is the name of a Unix socket's other end. Only the client's side has one.
+	Peer string
+	// Counted means that the fields below are known.
+	Counted              bool
+	Sent, Received       uint64
+	SinceSend, SinceRecv time.Duration
+}
+
+// Address names the peer.
+func (s *Socket) Address() string {
+	if s.Protocol == Unix {
+		return s.Peer
+	}
+	return s.Remote.String()
+}
+
+// Snapshot is a process tree at one moment.
+type Snapshot struct {
+	Processes []Process
+	// Blind says why sockets could not be seen, or is "".
+	Blind string
+}
+
+// Depth says how much a look may cost.
+type Depth uint8
+
+const (
+	// Activity sees enough to tell work from waiting.
+	Activity Depth = iota
+	// Deep also finds the holders of locks, which can take tens of milliseconds.
+	Deep
+)
+
+// Below returns the processes that are roots or descend from one, parents first, without zombies.
+func Below(all []Process, isRoot func(*Process) bool) []Process {
+	children := make(map[int][]Process)
+	var found []Process
+	for _, p := range all {
+		if isRoot(&p) {
+			found = append(found, p)
+		} else {
+			children[p.Parent] = append(children[p.Parent], p)
+		}
+	}
+	live := make([]Process, 0, len(found))
+	for i := 0; i < len(found); i++ {
+		if found = append(found, children[found[i].PID]...); found[i].State != Zombie {
+			live = append(live, found[i])
+		}
+	}
+	return live
+}
+
+// ListeningPorts returns the TCP ports on which the process listens, with repeats.
+func (p *Process) ListeningPorts() []int {
+	var ports []int
+	for _, file := range p.Files {
+		if s := file.Socket; s != nil && s.Protocol == TCP && s.State == Listening {
+			ports = append(ports, int(s.Local.Port()))
+		}
+	}
+	return ports
+}

@@ -1,0 +1,117 @@
+//go:build !portable
+
+package inspect
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Available reports whether processes can be seen. A /proc that was mounted for another pid
+// namespace counts as missing, since its pids are not ours.
+func Available() bool { return available() }
+
+var available = sync.OnceValue(func() bool { return readLink("/proc/self") == strconv.Itoa(os.Getpid()) })
+
+// InitReaps reports whether pid 1 can be trusted to reap orphans. In a container it may be any program.
+func InitReaps() bool {
+	const initialNamespace = "pid:[4026531836]"
+	return readLink("/proc/self/ns/pid") == initialNamespace
+}
+
+func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
+
+// readFile returns "" for what cannot be read. It makes fewer system calls than os.ReadFile.
+func readFile(path string) string {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var buffer [4096]byte
+	var content strings.Builder
+	for {
+		n, err := unix.Read(fd, buffer[:])
+		if err != nil || n == 0 {
+			return content.String()
+		}
+		content.Write(buffer[:n])
+	}
+}
+
+func readLink(path string) string {
+	var buffer [unix.PathMax]byte
+	n, err := unix.Readlink(path, buffer[:])
+	if err != nil {
+		return ""
+	}
+	return string(buffer[:n])
+}
+
+// numbersIn lists the entries of a directory that are numbers.
+func numbersIn(dir string) (numbers []int, ok bool) {
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, false
+	}
+	defer unix.Close(fd)
+	var buffer [8192]byte
+	for {
+		n, err := unix.ReadDirent(fd, buffer[:])
+		if err != nil || n == 0 {
+			return numbers, true
+		}
+		_, _, names := unix.ParseDirent(buffer[:n], -1, nil)
+		for _, name := range names {
+			if number, err := strconv.Atoi(name); err == nil {
+				numbers = append(numbers, number)
+			}
+		}
+	}
+}
+
+// number reads a decimal, or with "0x" a hexadecimal, number. Anything else is 0.
+func number(text string) uint64 {
+	if digits, ok := strings.CutPrefix(text, "0x"); ok {
+		return hexNumber(digits)
+	}
+	n, _ := strconv.ParseUint(text, 10, 64)
+	return n
+}
+
+func hexNumber(text string) uint64 {
+	n, _ := strconv.ParseUint(text, 16, 64)
+	return n
+}
+
+// valueOf returns the number after "key:" at the start of a line.
+func valueOf(content, key string) uint64 {
+	for line := range strings.Lines(content) {
+		if name, value, _ := strings.Cut(line, ":"); name == key {
+			return number(strings.TrimSpace(value))
+		}
+	}
+	return 0
+}
+
+// readMemory reads from another process without stopping it. The result may be short.
+func readMemory(pid int, address uint64, size int) []byte {
+	fd, err := unix.Open(procDir(pid)+"mem", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	buffer := make([]byte, size)
+	n, _ := unix.Pread(fd, buffer, int64(address))
+	return buffer[:max(n, 0)]
+}
+
+func cString(raw []byte) string {
+	before, _, _ := bytes.Cut(raw, []byte{0})
+	return string(before)
+}

@@ -1,0 +1,49 @@
+//go:build !portable
+
+package inspect
+
+import (
+	"encoding/binary"
+	"net/netip"
+	"strings"
+)
+
+// addFromProc reads /proc/PID/net, and reports whether it could.
+func (t socketTable) addFromProc(pid int, protocol Protocol) bool {
+	path := procDir(pid) + "net/tcp"
+	if protocol == UDP {
+		path = procDir(pid) + "net/udp"
+	}
+	content := readFile(path) + readFile(path+"6")
+	t.addProcLines(content, protocol)
+	return content != ""
+}
+
+func (t socketTable) addProcLines(content string, protocol Protocol) {
+	for line := range strings.Lines(content) {
+		fields := strings.Fields(line)
+		if len(fields) < 10 {
+			continue
+		}
+		if state, ok := socketState(hexNumber(fields[3])); ok {
+			id := number(fields[9])
+			t[id] = &Socket{ID: id, Protocol: protocol, State: state, Local: procAddress(fields[1]), Remote: procAddress(fields[2])}
+		}
+	}
+}
+
+// procAddress reads "0100007F:1F90", in which each 32-bit word of the address is in host order.
+func procAddress(text string) netip.AddrPort {
+	host, port, _ := strings.Cut(text, ":")
+	var raw []byte
+	for ; len(host) >= 8; host = host[8:] {
+		raw = binary.NativeEndian.AppendUint32(raw, uint32(hexNumber(host[:8])))
+	}
+	return addressPort(raw, uint16(hexNumber(port)))
+}
+
+// addressPort shows an IPv4 address as such even on an IPv6 socket, which is what Java uses.
+func addressPort(raw []byte, port uint16) netip.AddrPort {
+	address, _ := netip.AddrFromSlice(raw)
+	return netip.AddrPortFrom(address.Unmap(), port)
+}

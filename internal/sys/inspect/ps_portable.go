@@ -1,0 +1,109 @@
+//go:build darwin || portable
+
+package inspect
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// tool finds a system program even if PATH is odd.
+func tool(name string) string {
+	for _, dir := range []string{"/bin/", "/usr/bin/", "/usr/sbin/"} {
+		if _, err := os.Stat(dir + name); err == nil {
+			return dir + name
+		}
+	}
+	found, _ := exec.LookPath(name)
+	return found
+}
+
+// toolOutput accepts exit status 1, which is how ps and lsof say that nothing matched.
+func toolOutput(name string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, tool(name), args...)
+	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{"LC_ALL=C", "TZ=UTC"}, "/", 100*time.Millisecond
+	output, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
+		return "", errors.New(name + " could not be run")
+	}
+	return string(output), nil
+}
+
+// Available reports whether processes can be seen.
+func Available() bool { return tool("ps") != "" }
+
+// InitReaps reports whether pid 1 can be trusted to reap orphans, as launchd can.
+func InitReaps() bool { return runtime.GOOS == "darwin" }
+
+const psColumns = "pid=,ppid=,pgid=,state=,time=,lstart=,ucomm="
+
+// All returns every process that can be seen.
+func All() []Process {
+	output, _ := toolOutput("ps", "-A", "-o", psColumns)
+	return slices.DeleteFunc(parsePS(output), func(p Process) bool { return p.Parent == os.Getpid() && p.Name == "ps" })
+}
+
+// Get reads one process.
+func Get(pid int) (Process, bool) {
+	output, _ := toolOutput("ps", "-p", strconv.Itoa(pid), "-o", psColumns)
+	if found := parsePS(output); len(found) == 1 {
+		return found[0], true
+	}
+	return Process{}, false
+}
+
+// Arguments returns nil: ps does not show where one argument ends.
+func Arguments(int) []string { return nil }
+
+// Descendants returns the living processes below pid, parents first.
+func Descendants(pid int) []Process {
+	return Below(All(), func(p *Process) bool { return p.Parent == pid })
+}
+
+func parsePS(output string) []Process {
+	var processes []Process
+	for line := range strings.Lines(output) {
+		fields := strings.Fields(line)
+		if len(fields) < 11 {
+			continue
+		}
+		// Words after the name's first may be arguments that the program put in its title.
+		p := Process{Name: path.Base(strings.TrimSuffix(fields[10], ":")), State: State(fields[3][0]), CPU: parseCPU(fields[4])}
+		p.PID, _ = strconv.Atoi(fields[0])
+		p.Parent, _ = strconv.Atoi(fields[1])
+		p.Group, _ = strconv.Atoi(fields[2])
+		if started, err := time.Parse(time.ANSIC, strings.Join(fields[5:10], " ")); err == nil {
+			p.Start = uint64(started.Unix())
+		}
+		if p.State == 'U' {
+			p.State = Disk
+		}
+		processes = append(processes, p)
+	}
+	return processes
+}
+
+// parseCPU reads macOS's "12:34.56" and Linux's "1-02:03:04".
+func parseCPU(text string) time.Duration {
+	days := 0
+	if before, after, found := strings.Cut(text, "-"); found {
+		days, _ = strconv.Atoi(before)
+		text = after
+	}
+	seconds := 0.0
+	for part := range strings.SplitSeq(text, ":") {
+		value, _ := strconv.ParseFloat(part, 64)
+		seconds = seconds*60 + value
+	}
+	return time.Duration(days)*24*time.Hour + time.Duration(seconds*float64(time.Second)).Round(time.Millisecond)
+}
