@@ -127,23 +127,42 @@ func TestStoppedSupervisorStillKeepsTheLimit(t *testing.T) {
 
 func TestKillAtAnyMomentLeavesNothing(t *testing.T) {
 	needLinuxBackEnd(t)
-	b, moments, rounds, silent := newBox(t), rand.New(rand.NewPCG(1, 1)), 40, 0
+	b, moments, rounds, afterStart := newBox(t), rand.New(rand.NewPCG(1, 1)), 40, 0
 	if *soak {
 		rounds = 1000
 	}
-	for range rounds {
-		c := b.timebox("sh", "-c", "echo started >&3; setsid sleep 600 & sleep 600").start()
-		time.Sleep(time.Duration(moments.Int64N(int64(25 * time.Millisecond)))) // The moment is the input.
+	start := func() *call {
+		return b.timebox("sh", "-c", "echo started >&3; setsid sleep 600 & sleep 600").start()
+	}
+	kill := func(c *call) (started bool) {
 		must(t, syscall.Kill(-c.Process.Pid, syscall.SIGKILL))
 		c.wait()
+		return c.treeGone() != ""
+	}
+	var startUp time.Duration
+	for round := range rounds {
+		// The moments span twice the start-up, which is measured again and again because the load changes.
+		if round%5 == 0 {
+			c, began := start(), time.Now()
+			c.report()
+			startUp = time.Since(began)
+			kill(c)
+		}
+		c := start()
+		time.Sleep(time.Duration(moments.Float64() * 2 * float64(startUp))) // The moment is the input.
+		started := kill(c)
+		if started {
+			afterStart++
+		}
 		// Before the supervisor exists nobody can print, and nothing has started.
-		if c.treeGone() != "" || c.stdout.Len() > 0 {
+		if started || c.stdout.Len() > 0 {
 			parseEnvelope(t, c.stdout.Bytes()).fails("CANCELLED")
-		} else {
-			silent++
 		}
 	}
-	t.Logf("%d of %d kills came before there was a supervisor", silent, rounds)
+	if afterStart == 0 {
+		t.Fatalf("all %d kills came before the command had started", rounds)
+	}
+	t.Logf("%d of %d kills came after the command had started", afterStart, rounds)
 }
 
 func TestOutputThatRacesTheExitIsKept(t *testing.T) {

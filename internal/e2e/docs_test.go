@@ -14,7 +14,7 @@ import (
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
 // TestDocExamples runs the console blocks of each page, in order, in one folder. In what they show,
-// a number stands for any number and "..." for any text. $DEAD is a port that never answers.
+// a pid, port or measured time stands for any other, and "..." for any text. $DEAD is a port that never answers.
 func TestDocExamples(t *testing.T) {
 	needLinuxBackEnd(t)
 	need(t, "jq", "curl", "python3", "flock")
@@ -32,7 +32,8 @@ func TestDocExamples(t *testing.T) {
 				for _, example := range strings.Split("\n"+block[1], "\n$ ")[1:] {
 					line, shown, _ := strings.Cut(example, "\n")
 					c := b.command("bash", "-c", "exec 2>&1; "+line).start()
-					if c.wait(); !shownAs(shown).MatchString(strings.Join(strings.Fields(c.stdout.String()), "")) {
+					c.wait()
+					if !shownAs(shown).MatchString(withoutSpace(c.stdout.String())) {
 						t.Errorf("$ %s\n%s\nbut the page shows\n%s", line, &c.stdout, shown)
 					}
 				}
@@ -41,17 +42,36 @@ func TestDocExamples(t *testing.T) {
 	}
 }
 
+// varying matches a pid, a port or a measured time, with the words before it as its first group.
+var varying = regexp.MustCompile(`(pid":|\(pid|"ports":\[|port|127\.0\.0\.1:|duration_ms":|\(for)\d[\d.]*(m?s)?`)
+
 // shownAs ignores white space, since a page may wrap a long line.
 func shownAs(shown string) *regexp.Regexp {
-	pattern := regexp.QuoteMeta(strings.Join(strings.Fields(shown), ""))
-	// Exit codes must match as they stand.
-	pattern = regexp.MustCompile(`exit_code":\d+|\d+`).ReplaceAllStringFunc(pattern, func(number string) string {
-		if strings.HasPrefix(number, "exit_code") {
-			return number
+	marked := varying.ReplaceAllString(withoutSpace(shown), "$1\x00")
+	wild := strings.NewReplacer("\x00", `\d[\d.]*(m?s)?`, `\.\.\.`, ".*")
+	return regexp.MustCompile("^" + wild.Replace(regexp.QuoteMeta(marked)) + "$")
+}
+
+func withoutSpace(text string) string { return strings.Join(strings.Fields(text), "") }
+
+func TestDocNumbersAreWildOnlyWhereTheyVary(t *testing.T) {
+	for _, c := range []struct {
+		shown, printed string
+		matches        bool
+	}{
+		{"exit 0", "exit 124", false},
+		{`"timeout_ms":2000`, `"timeout_ms":3000`, false},
+		{`{"percent":40}`, `{"percent":4}`, false},
+		{"sh (pid 9) exited with status 2", "sh (pid 9) exited with status 1", false},
+		{"after 2s", "after 3s", false},
+		{"127.0.0.1:80", "127.0.0.2:80", false},
+		{"(pid 9) to 127.0.0.1:80 (for 1.8s)", "(pid 123) to 127.0.0.1:4567 (for 950ms)", true},
+		{`"holder_pid":1,"ports":[2],"duration_ms":3`, `"holder_pid":11,"ports":[22],"duration_ms":33`, true},
+	} {
+		if shownAs(c.shown).MatchString(withoutSpace(c.printed)) != c.matches {
+			t.Errorf("%+v", c)
 		}
-		return `[\d.]+`
-	})
-	return regexp.MustCompile("^" + strings.ReplaceAll(pattern, `\.\.\.`, ".*") + "$")
+	}
 }
 
 func TestDocsNameEveryFlagAndCode(t *testing.T) {
