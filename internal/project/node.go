@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"os"
@@ -13,7 +12,8 @@ import (
 )
 
 func packageScripts(f file) ([]Script, error) {
-	if syntax, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(f.text, new(json.RawMessage))); broken {
+	err := json.Unmarshal(f.text, new(json.RawMessage))
+	if syntax, broken := errors.AsType[*json.SyntaxError](err); broken {
 		return nil, f.problem(f.lineAt(int(syntax.Offset)-1), syntax.Error())
 	}
 	root := gjson.ParseBytes(f.text)
@@ -23,7 +23,10 @@ func packageScripts(f file) ([]Script, error) {
 	} else if table.Type != gjson.Null && !table.IsObject() {
 		return nil, f.problem(f.lineAt(table.Index), `"scripts" must be an object`)
 	}
-	manager := packageManager(f.dir)
+	manager, err := packageManager(f.dir)
+	if err != nil {
+		return nil, err
+	}
 	var scripts []Script
 	for key, value := range table.ForEach {
 		// A key such as "//" is the usual way to write a comment.
@@ -34,17 +37,16 @@ func packageScripts(f file) ([]Script, error) {
 			}
 			scripts = append(scripts, script)
 		}
+		if len(scripts) > maxNames {
+			break
+		}
 	}
 	return scripts, nil
 }
 
-func (f file) lineAt(offset int) int {
-	return 1 + bytes.Count(f.text[:min(max(0, offset), len(f.text))], []byte{'\n'})
-}
-
 // packageManager goes by the packageManager field and then by lock files, looking upwards for the
 // root of a workspace.
-func packageManager(dir string) string {
+func packageManager(dir string) (string, error) {
 	lockFiles := [][2]string{
 		{"pnpm-lock.yaml", "pnpm"},
 		{"pnpm-workspace.yaml", "pnpm"},
@@ -55,28 +57,29 @@ func packageManager(dir string) string {
 	}
 	dir, _ = filepath.Abs(dir)
 	for {
-		if declared := declaredManager(dir); slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, declared) {
-			return declared
+		declared, err := declaredManager(dir)
+		if err != nil || slices.Contains([]string{"npm", "pnpm", "yarn", "bun"}, declared) {
+			return declared, err
 		}
 		for _, lock := range lockFiles {
 			if exists(dir, lock[0]) {
-				return lock[1]
+				return lock[1], nil
 			}
 		}
 		if exists(dir, ".git") || dir == filepath.Dir(dir) {
-			return "npm"
+			return "npm", nil
 		}
 		dir = filepath.Dir(dir)
 	}
 }
 
-func declaredManager(dir string) string {
+// declaredManager passes over a file that cannot be read, since a parent folder may be someone else's.
+func declaredManager(dir string) (string, error) {
 	entries, _ := os.ReadDir(dir)
-	path := filepath.Join(dir, findName(entries, []string{"package.json"}))
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return ""
+	f, err := readFile(dir, findName(entries, []string{"package.json"}))
+	if _, refused := errors.AsType[tooLarge](err); refused {
+		return "", err
 	}
-	raw, _ := os.ReadFile(path)
-	name, _, _ := strings.Cut(gjson.GetBytes(decode(raw), "packageManager").Str, "@")
-	return strings.ToLower(strings.TrimSpace(name))
+	name, _, _ := strings.Cut(gjson.GetBytes(f.text, "packageManager").Str, "@")
+	return strings.ToLower(strings.TrimSpace(name)), nil
 }

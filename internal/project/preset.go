@@ -79,6 +79,18 @@ func LimitForScript(name string) time.Duration {
 // LimitForCommand returns the limit of the preset that fits a command line, or 0. It reads the
 // program and, for programs that run tasks, the words that name the task; never file names.
 func LimitForCommand(command []string) time.Duration {
+	return limitForWrapped(command, make(map[int]bool))
+}
+
+// maxPrograms bounds the words of one command line that are tried as its program, since each try reads the rest of the line.
+const maxPrograms = 32
+
+// limitForWrapped reads the end of a command line. tried holds the lengths of the ends that were read before.
+func limitForWrapped(command []string, tried map[int]bool) time.Duration {
+	if tried[len(command)] || len(tried) == maxPrograms {
+		return 0
+	}
+	tried[len(command)] = true
 	program, args := strings.ToLower(filepath.Base(command[0])), command[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
 		return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") || strings.Contains(arg, "=") || strings.Trim(arg, "0123456789") == ""
@@ -114,10 +126,11 @@ func LimitForCommand(command []string) time.Duration {
 		if strings.Contains(operand, ".") && !runsTasks(filepath.Base(operand)) {
 			continue
 		}
-		if limit := LimitForCommand(command[slices.Index(args, operand)+1:]); limit > 0 {
-			return limit
+		limit := limitForWrapped(command[slices.Index(args, operand)+1:], tried)
+		if limit == 0 && !strings.Contains(operand, "/") {
+			limit = LimitForScript(operand)
 		}
-		if limit := LimitForScript(operand); limit > 0 && !strings.Contains(operand, "/") {
+		if limit > 0 {
 			return limit
 		}
 	}

@@ -2,15 +2,12 @@
 package project
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/timebox/timebox/internal/report"
 )
@@ -39,17 +36,8 @@ func (s Script) Command(args []string) []string {
 	return slices.Concat(s.before, args, s.after)
 }
 
-// file is a project file, decoded to UTF-8 with plain newlines.
-type file struct {
-	dir, name string
-	text      []byte
-}
-
-func (f file) problem(line int, cause string) error {
-	return report.Invalid("%s:%d: %s", filepath.Join(f.dir, f.name), line, cause)
-}
-
 // sources are in order of precedence. Of each source's names, the first that exists is read.
+// A reader may stop once it has more than maxNames scripts.
 var sources = []struct {
 	names []string
 	read  func(file) ([]Script, error)
@@ -72,21 +60,21 @@ func Detect(dir string) ([]Script, error) {
 	var scripts, guesses []Script
 	taken := make(map[string]bool)
 	for _, source := range sources {
-		f := file{dir: dir, name: findName(entries, source.names)}
-		if info, err := os.Stat(filepath.Join(dir, f.name)); f.name == "" || err != nil || !info.Mode().IsRegular() {
+		f, err := readFile(dir, findName(entries, source.names))
+		if errors.Is(err, errNoFile) {
 			continue
+		} else if err != nil {
+			return scripts, err
 		}
-		raw, err := os.ReadFile(filepath.Join(dir, f.name))
-		if err != nil {
-			return scripts, report.Invalid("cannot read %s: %v", filepath.Join(dir, f.name), errors.Unwrap(err))
-		}
-		f.text = decode(raw)
 		found, err := source.read(f)
 		if err != nil {
 			return scripts, err
+		} else if len(found) > maxNames {
+			return scripts, f.tooMany("scripts")
 		}
 		for _, script := range found {
-			if script.Source = f.name; script.guessed {
+			script.Source = f.name
+			if script.guessed {
 				guesses = append(guesses, script)
 			} else if !taken[script.Name] {
 				scripts, taken[script.Name] = append(scripts, script), true
@@ -106,25 +94,6 @@ func findName(entries []os.DirEntry, names []string) string {
 		}
 	}
 	return ""
-}
-
-// decode undoes what editors add: a byte-order mark, UTF-16, and CRLF or CR line ends.
-func decode(raw []byte) []byte {
-	var order binary.ByteOrder
-	if bytes.HasPrefix(raw, []byte{0xff, 0xfe}) {
-		order = binary.LittleEndian
-	} else if bytes.HasPrefix(raw, []byte{0xfe, 0xff}) {
-		order = binary.BigEndian
-	}
-	if order != nil {
-		units := make([]uint16, len(raw)/2)
-		for i := range units {
-			units[i] = order.Uint16(raw[2*i:])
-		}
-		raw = []byte(string(utf16.Decode(units)))
-	}
-	raw = bytes.ReplaceAll(bytes.TrimPrefix(raw, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(raw, []byte("\r"), []byte("\n"))
 }
 
 // Find returns the script of that name or, failing that, the only one that differs in letter case alone.

@@ -1,6 +1,7 @@
 package project
 
 import (
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,13 +15,8 @@ func makeScripts(f file) ([]Script, error) {
 		program = append(program, "-f", f.name)
 	}
 	var scripts []Script
-	defining, definedAt, continued := 0, 0, ""
-	for i, line := range strings.Split(string(f.text), "\n") {
-		if start, goesOn := strings.CutSuffix(line, `\`); goesOn {
-			continued += start + " "
-			continue
-		}
-		line, continued = continued+line, ""
+	defining, definedAt := 0, 0
+	for number, line := range joinedLines(string(f.text)) {
 		words := strings.Fields(line)
 		for len(words) > 1 && slices.Contains([]string{"override", "export", "private"}, words[0]) {
 			words = words[1:]
@@ -28,12 +24,15 @@ func makeScripts(f file) ([]Script, error) {
 		switch {
 		case len(words) == 0 || line[0] == '\t':
 		case words[0] == "define" && len(words) > 1 && !strings.ContainsAny(words[1][:1], ":=+?"):
-			defining, definedAt = defining+1, i+1
+			defining, definedAt = defining+1, number
 		case words[0] == "endef":
 			defining--
 		case defining <= 0:
 			for _, target := range makeTargets(line) {
 				scripts = append(scripts, named(target, program...))
+				if len(scripts) > maxNames {
+					return scripts, nil
+				}
 			}
 		}
 	}
@@ -41,6 +40,27 @@ func makeScripts(f file) ([]Script, error) {
 		return nil, f.problem(definedAt, "define without endef")
 	}
 	return scripts, nil
+}
+
+// joinedLines joins each line that ends in a backslash to the next, and gives the number of the last.
+func joinedLines(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		var joined []byte
+		number := 0
+		for line := range strings.SplitSeq(text, "\n") {
+			number++
+			start, goesOn := strings.CutSuffix(line, `\`)
+			joined = append(joined, start...)
+			if goesOn {
+				joined = append(joined, ' ')
+				continue
+			}
+			if !yield(number, string(joined)) {
+				return
+			}
+			joined = joined[:0]
+		}
+	}
 }
 
 // makeTargets leaves out what is not a task: variables, patterns, special targets and build products.
@@ -69,12 +89,16 @@ func justScripts(f file) ([]Script, error) {
 			quote = openQuote(line, quote)
 		}
 		if strings.HasPrefix(line, "[") {
-			attributes := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune("[],", r) })
-			private = private || slices.ContainsFunc(attributes, func(a string) bool { return strings.TrimSpace(a) == "private" })
+			for attribute := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune("[],", r) }) {
+				private = private || strings.TrimSpace(attribute) == "private"
+			}
 			continue
 		}
 		if name := recipeName(line); name != "" && !inString && !private && name[0] != '_' {
 			scripts = append(scripts, named(name, "just"))
+		}
+		if len(scripts) > maxNames {
+			break
 		}
 		private = private && strings.HasPrefix(line, "#")
 	}

@@ -2,93 +2,103 @@ package project
 
 import (
 	"bytes"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// tomlNames is a table of which only the keys matter. The values' types vary from tool to tool.
-type tomlNames map[string]any
-
-func (n tomlNames) sorted() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(n)), func(name string) bool { return name == "" || name[0] == '_' })
-}
-
-func parseTOML[T any](f file) (parsed T, err error) {
-	if err = toml.Unmarshal(f.text, &parsed); err == nil {
-		return parsed, nil
-	}
-	line := 1
-	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ = decoding.Position()
-	}
-	cause, _, wrongType := strings.Cut(strings.TrimPrefix(err.Error(), "toml: "), " into struct field")
-	if wrongType {
-		cause += " here: it must be a table"
-	}
-	return parsed, f.problem(line, cause)
-}
-
 func cargoScripts(f file) ([]Script, error) {
-	if _, err := parseTOML[struct{}](f); err != nil {
+	_, err := readTOML(f)
+	if err != nil {
 		return nil, err
 	}
 	return []Script{named("build", "cargo"), named("test", "cargo"), named("check", "cargo")}, nil
 }
 
+// pyproject looks up tables, and remembers a key that should have been one.
 type pyproject struct {
-	Project struct{ Scripts tomlNames }
-	Tool    struct {
-		Poetry *struct{ Scripts tomlNames }
-		PDM    *struct{ Scripts tomlNames }
-		Poe    struct{ Tasks tomlNames }
-		Hatch  struct {
-			Envs struct{ Default struct{ Scripts tomlNames } }
+	file
+	root *tomlKey
+	err  error
+}
+
+// table returns nil if there is none at the dotted path.
+func (p *pyproject) table(path string) *tomlKey {
+	key := p.root
+	for name := range strings.SplitSeq(path, ".") {
+		key = key.find(name)
+		if key == nil {
+			return nil
 		}
-		UV, Mypy, Ruff *struct{}
+		if key.kind != unstable.Table && key.kind != unstable.InlineTable {
+			p.err = p.problem(p.lineAt(key.offset), "cannot decode TOML "+strings.Join(nameWords(key.kind.String()), " ")+" here: it must be a table")
+			return nil
+		}
 	}
+	return key
+}
+
+// find prefers an exact name to one in another letter case.
+func (k *tomlKey) find(name string) *tomlKey {
+	if exact := k.children[name]; exact != nil {
+		return exact
+	}
+	var first *tomlKey
+	for other, key := range k.children {
+		if strings.EqualFold(other, name) && (first == nil || key.offset < first.offset) {
+			first = key
+		}
+	}
+	return first
+}
+
+// tasks returns a script for each public key of the table at path.
+func (p *pyproject) tasks(path string, program ...string) (scripts []Script) {
+	table := p.table(path)
+	if table == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(table.children)) {
+		if name != "" && name[0] != '_' && (len(program) > 0 || name[0] != '-') {
+			scripts = append(scripts, named(name, program...))
+		}
+	}
+	return scripts
+}
+
+// runner returns the words that run a program in the project's environment.
+func (p *pyproject) runner() []string {
+	for _, tool := range []string{"uv", "poetry", "pdm"} {
+		if p.table("tool."+tool) != nil || exists(p.dir, tool+".lock") {
+			return []string{tool, "run"}
+		}
+	}
+	return nil
 }
 
 func pythonScripts(f file) ([]Script, error) {
-	p, err := parseTOML[pyproject](f)
+	root, err := readTOML(f)
 	if err != nil {
 		return nil, err
 	}
-	var runner []string
-	switch {
-	case exists(f.dir, "uv.lock") || p.Tool.UV != nil:
-		runner = []string{"uv", "run"}
-	case exists(f.dir, "poetry.lock") || p.Tool.Poetry != nil:
-		runner = []string{"poetry", "run"}
-	case exists(f.dir, "pdm.lock") || p.Tool.PDM != nil:
-		runner = []string{"pdm", "run"}
+	p := pyproject{file: f, root: root}
+	runner := p.runner()
+	through := func(words ...string) []string { return slices.Concat(runner, words) }
+	scripts := slices.Concat(
+		p.tasks("tool.pdm.scripts", "pdm", "run"),
+		p.tasks("tool.poe.tasks", through("poe")...),
+		p.tasks("tool.hatch.envs.default.scripts", "hatch", "run"),
+		p.tasks("project.scripts", runner...),
+		p.tasks("tool.poetry.scripts", runner...),
+	)
+	scripts = append(scripts, Script{Name: "test", before: through("pytest"), guessed: !bytes.Contains(f.text, []byte("pytest"))})
+	if p.table("tool.mypy") != nil {
+		scripts = append(scripts, Script{Name: "typecheck", before: through("mypy"), after: []string{"."}})
 	}
-	var scripts []Script
-	add := func(names tomlNames, program ...string) {
-		for _, name := range names.sorted() {
-			if script := named(name, program...); len(program) > 0 || name[0] != '-' {
-				scripts = append(scripts, script)
-			}
-		}
+	if p.table("tool.ruff") != nil {
+		scripts = append(scripts, Script{Name: "lint", before: through("ruff", "check")})
 	}
-	if p.Tool.PDM != nil {
-		add(p.Tool.PDM.Scripts, "pdm", "run")
-	}
-	add(p.Tool.Poe.Tasks, append(slices.Clone(runner), "poe")...)
-	add(p.Tool.Hatch.Envs.Default.Scripts, "hatch", "run")
-	add(p.Project.Scripts, runner...)
-	if p.Tool.Poetry != nil {
-		add(p.Tool.Poetry.Scripts, runner...)
-	}
-	scripts = append(scripts, Script{Name: "test", before: append(slices.Clone(runner), "pytest"), guessed: !bytes.Contains(f.text, []byte("pytest"))})
-	if p.Tool.Mypy != nil {
-		scripts = append(scripts, Script{Name: "typecheck", before: append(slices.Clone(runner), "mypy"), after: []string{"."}})
-	}
-	if p.Tool.Ruff != nil {
-		scripts = append(scripts, Script{Name: "lint", before: append(slices.Clone(runner), "ruff", "check")})
-	}
-	return scripts, nil
+	return scripts, p.err
 }
