@@ -2,7 +2,6 @@
 package mcp
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -33,16 +32,16 @@ func Serve(signals <-chan os.Signal) (syscall.Signal, error) {
 	if err := addTools(server); err != nil {
 		return 0, err
 	}
-	input := &lineReader{in: bufio.NewReader(os.Stdin), ended: make(chan struct{})}
+	input := newLineTransport(os.Stdin, os.Stdout)
 	served := make(chan error, 1)
 	go func() {
-		served <- server.Run(context.Background(), &sdk.IOTransport{Reader: io.NopCloser(input), Writer: os.Stdout})
+		served <- server.Run(context.Background(), input)
 	}()
 	select {
 	case sig := <-signals:
 		return sig.(syscall.Signal), nil
 	case err := <-served:
-		if input.sawEnd.Load() {
+		if input.inputEnded() {
 			return 0, nil
 		}
 		return 0, err
@@ -54,35 +53,6 @@ func Serve(signals <-chan os.Signal) (syscall.Signal, error) {
 	case <-time.After(200 * time.Millisecond):
 	}
 	return 0, nil
-}
-
-// lineReader passes on the lines that are JSON and answers the others, at which the SDK would end the
-// session. It also tells of the end of the input at once, while the SDK would first wait for calls in flight.
-type lineReader struct {
-	in     *bufio.Reader
-	line   []byte
-	ended  chan struct{}
-	sawEnd atomic.Bool
-}
-
-func (r *lineReader) Read(p []byte) (int, error) {
-	for len(r.line) == 0 {
-		line, err := r.in.ReadBytes('\n')
-		switch {
-		case json.Valid(line):
-			r.line = line
-		case err != nil:
-			if !r.sawEnd.Swap(true) {
-				close(r.ended)
-			}
-			return 0, err
-		case len(bytes.TrimSpace(line)) > 0:
-			_, _ = os.Stdout.WriteString(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"the line is not JSON"}}` + "\n")
-		}
-	}
-	n := copy(p, r.line)
-	r.line = r.line[n:]
-	return n, nil
 }
 
 // input is a tool's arguments.

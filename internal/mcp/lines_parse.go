@@ -1,0 +1,201 @@
+package mcp
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/tidwall/gjson"
+)
+
+// The limits on one line of input. docs/recipes.md states them.
+const (
+	maxLineSize  = 16 << 20
+	maxBatchSize = 1000
+)
+
+// inputLine is a line without its newline.
+type inputLine struct {
+	// text is nil if the line is above maxLineSize.
+	text    []byte
+	size    int
+	outline outline
+}
+
+// readLine also reports whether more lines may follow.
+func readLine(in *bufio.Reader) (line inputLine, more bool) {
+	for {
+		piece, err := in.ReadSlice('\n')
+		piece = bytes.TrimSuffix(piece, []byte("\n"))
+		line.outline.add(piece)
+		line.size = min(line.size+len(piece), maxLineSize+1)
+		if line.size > maxLineSize {
+			line.text = nil
+		} else {
+			line.text = append(line.text, piece...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, err == nil
+		}
+	}
+}
+
+// lineItem is one message of a line: a request to serve, or a refusal to send. With neither it needs no answer.
+type lineItem struct {
+	request *jsonrpc.Request
+	refusal *jsonrpc.Error
+	// id is valid if the SDK can hold the message's id. rawID is that id as it was written, or "" if none can be echoed.
+	id    jsonrpc.ID
+	rawID string
+}
+
+func (i lineItem) refuse(code int64, format string, args ...any) lineItem {
+	i.refusal = &jsonrpc.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return i
+}
+
+// encodeRefusal does not use the SDK, which leaves out a null id.
+func (i lineItem) encodeRefusal() []byte {
+	message, _ := json.Marshal(i.refusal.Message) // A string always encodes.
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, cmp.Or(i.rawID, "null"), i.refusal.Code, message)
+}
+
+func (l inputLine) parse() (items []lineItem, batch bool) {
+	text := bytes.Trim(l.text, " \t\r\uFEFF")
+	refuse := func(code int64, format string, args ...any) ([]lineItem, bool) {
+		return []lineItem{itemWithID(l.outline.id()).refuse(code, format, args...)}, false
+	}
+	switch {
+	case l.size > maxLineSize:
+		return refuse(jsonrpc.CodeInvalidRequest, "the line is longer than the limit of %d MiB", maxLineSize>>20)
+	case len(text) == 0:
+		return nil, false
+	case !utf8.Valid(text):
+		// Decoding would put U+FFFD in place of those bytes, and so run another command than the one that was sent.
+		return refuse(jsonrpc.CodeParseError, "the line is not valid UTF-8")
+	case !json.Valid(text):
+		return refuse(jsonrpc.CodeParseError, "the line is not JSON: %v", json.Unmarshal(text, &struct{}{}))
+	}
+	value := gjson.ParseBytes(text)
+	if !value.IsArray() {
+		return []lineItem{parseMessage(value)}, false
+	}
+	for _, message := range value.ForEach {
+		if len(items) == maxBatchSize {
+			return refuse(jsonrpc.CodeInvalidRequest, "the batch has more than the limit of %d messages", maxBatchSize)
+		}
+		items = append(items, parseMessage(message))
+	}
+	if len(items) == 0 {
+		return refuse(jsonrpc.CodeInvalidRequest, "the batch is empty")
+	}
+	return items, true
+}
+
+func parseMessage(message gjson.Result) lineItem {
+	const invalid = jsonrpc.CodeInvalidRequest
+	if !message.IsObject() {
+		return lineItem{}.refuse(invalid, "a message must be a JSON object")
+	}
+	id, method := message.Get("id"), message.Get("method")
+	item := itemWithID(id)
+	switch {
+	case !method.Exists() && (message.Get("result").Exists() || message.Get("error").Exists()):
+		// This server makes no calls, so a response is to nothing. An answer to it could start an endless exchange.
+		return lineItem{}
+	case message.Get("jsonrpc").Str != "2.0":
+		return item.refuse(invalid, `"jsonrpc" must be "2.0"`)
+	case method.Type != gjson.String:
+		return item.refuse(invalid, `"method" must be a string`)
+	case id.Exists() && !item.id.IsValid():
+		return item.refuse(invalid, `"id" must be a string, or an integer of at most 53 bits`)
+	}
+	decoded, err := jsonrpc.DecodeMessage([]byte(message.Raw))
+	request, isRequest := decoded.(*jsonrpc.Request)
+	if !isRequest {
+		return item.refuse(invalid, "cannot read the message: %.200s", fmt.Sprint(err))
+	}
+	// The ids differ where a message has two.
+	item.request, item.id = request, request.ID
+	return item
+}
+
+func itemWithID(id gjson.Result) (item lineItem) {
+	switch {
+	case id.Type == gjson.String && utf8.ValidString(id.Raw):
+		item.rawID = id.Raw
+		item.id, _ = jsonrpc.MakeID(id.Str)
+	case id.Type == gjson.Number:
+		item.rawID = id.Raw
+		// The SDK would round any other number, and answer under an id that nobody waits for.
+		if id.Num == math.Trunc(id.Num) && math.Abs(id.Num) < 1<<53 {
+			item.id, _ = jsonrpc.MakeID(id.Num)
+		}
+	}
+	return item
+}
+
+// outline is the top level of a JSON object, with nested values emptied and long strings made null. It keeps the id of
+// a line that cannot be held or parsed, wherever in the line that id is.
+type outline struct {
+	text              []byte
+	depth             int
+	inString, escaped bool
+	// stringStart is where in text the open string began.
+	stringStart int
+}
+
+const (
+	maxOutlineString = 1 << 10
+	maxOutline       = 16 << 10
+)
+
+func (o *outline) add(piece []byte) {
+	for _, b := range piece {
+		switch {
+		case o.inString:
+			o.addToString(b)
+		case b == '"':
+			o.inString, o.stringStart = true, len(o.text)
+			o.keep(b)
+		case b == '{' || b == '[':
+			o.keep(b)
+			o.depth++
+		case b == '}' || b == ']':
+			o.depth--
+			o.keep(b)
+		case b != ' ' || !bytes.HasSuffix(o.text, []byte(" ")):
+			o.keep(b)
+		}
+	}
+}
+
+func (o *outline) addToString(b byte) {
+	o.inString = o.escaped || b != '"'
+	o.escaped = !o.escaped && b == '\\'
+	if len(o.text)-o.stringStart < maxOutlineString {
+		o.keep(b)
+	} else if !o.inString {
+		o.text = append(o.text[:o.stringStart], "null"...)
+	}
+}
+
+func (o *outline) keep(b byte) {
+	if o.depth <= 1 && len(o.text) < maxOutline {
+		o.text = append(o.text, b)
+	}
+}
+
+func (o *outline) id() gjson.Result {
+	text := bytes.TrimPrefix(o.text, []byte("\uFEFF"))
+	if !json.Valid(text) {
+		return gjson.Result{}
+	}
+	return gjson.GetBytes(text, "id")
+}
