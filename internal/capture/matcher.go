@@ -5,8 +5,7 @@ import (
 	"iter"
 	"regexp"
 	"regexp/syntax"
-	"unicode"
-	"unicode/utf8"
+	"slices"
 )
 
 // Matcher finds the lines that match a regular expression. It first searches whole buffers for
@@ -18,6 +17,10 @@ type Matcher struct {
 	// folded means that the needles are lower-case and are searched for in lower-cased text.
 	folded  bool
 	lowered []byte
+	// prefix is the text, if any, with which every match starts.
+	prefix       []byte
+	stepsPerByte int
+	budget       budget
 }
 
 // NewMatcher compiles an RE2 pattern. A Matcher serves one goroutine.
@@ -30,8 +33,15 @@ func NewMatcher(pattern string) (*Matcher, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Matcher{Regexp: compiled}
-	m.needles = m.required(parsed.Simplify())
+	parsed = parsed.Simplify()
+	program, err := syntax.Compile(parsed)
+	if err != nil {
+		return nil, err
+	}
+	prefix, _ := program.Prefix()
+	// Each step of a search for groups also copies their bounds.
+	m := &Matcher{Regexp: compiled, prefix: []byte(prefix), stepsPerByte: len(program.Inst) * (1 + program.NumCap/32)}
+	m.needles = m.required(parsed)
 	if m.folded {
 		for i, needle := range m.needles {
 			m.needles[i] = lowerASCII(nil, needle)
@@ -40,150 +50,104 @@ func NewMatcher(pattern string) (*Matcher, error) {
 	return m, nil
 }
 
-func (m *Matcher) required(re *syntax.Regexp) [][]byte {
-	const maxNeedles = 8
-	var needles [][]byte
-	switch re.Op {
-	case syntax.OpLiteral:
-		fold := re.Flags&syntax.FoldCase != 0
-		m.folded = m.folded || fold
-		if needle := searchable(re.Rune, fold); len(needle) > 0 {
-			needles = [][]byte{needle}
-		}
-	case syntax.OpCapture, syntax.OpPlus:
-		needles = m.required(re.Sub[0])
-	case syntax.OpConcat:
-		for _, part := range re.Sub {
-			if candidate := m.required(part); shortest(candidate) > shortest(needles) {
-				needles = candidate
-			}
-		}
-	case syntax.OpAlternate:
-		for _, branch := range re.Sub {
-			candidate := m.required(branch)
-			if needles = append(needles, candidate...); candidate == nil || len(needles) > maxNeedles {
-				return nil
-			}
-		}
-	}
-	return needles
-}
+// AbandonOn makes a slow search give up once abandon is closed. From then on each call returns within
+// about 10 ms, and reports no match in the lines that it did not get to. Cheap searches still finish.
+// The methods of the embedded Regexp are not covered.
+func (m *Matcher) AbandonOn(abandon <-chan struct{}) { m.budget.abandon = abandon }
 
-// searchable returns the longest run of a literal that a byte search is sure to find. U+FFFD also
-// matches invalid bytes, and some letters, such as k and s, fold to characters outside ASCII.
-func searchable(literal []rune, fold bool) []byte {
-	var longest, run []byte
-	for _, r := range literal {
-		if r == utf8.RuneError || fold && (r > unicode.MaxASCII || unicode.SimpleFold(unicode.ToLower(r)) > unicode.MaxASCII) {
-			run = nil
-			continue
-		}
-		if run = utf8.AppendRune(run, r); len(run) > len(longest) {
-			longest = run
-		}
-	}
-	return longest
-}
-
-func shortest(needles [][]byte) int {
-	least := 0
-	for i, needle := range needles {
-		if i == 0 || len(needle) < least {
-			least = len(needle)
-		}
-	}
-	return least
-}
-
-func lowerASCII(into, text []byte) []byte {
-	into = append(into[:0], text...)
-	for i, b := range into {
-		if b-'A' < 26 {
-			into[i] = b + 'a' - 'A'
-		}
-	}
-	return into
-}
+// Abandoned reports whether a search has given up.
+func (m *Matcher) Abandoned() bool { return m.budget.abandoned }
 
 // Lines yields the start and end of each matching line of text. The end is past the newline.
 func (m *Matcher) Lines(text []byte) iter.Seq2[int, int] {
-	return func(yield func(int, int) bool) {
-		haystack := text
-		if m.folded && m.needles != nil {
-			m.lowered = lowerASCII(m.lowered, text)
-			haystack = m.lowered
-		}
-		found := make([]int, len(m.needles))
-		for i := range found {
-			found[i] = -1
-		}
-		for from := 0; from < len(text); {
-			at := m.nextNeedle(haystack, from, found)
-			if at == len(text) {
-				return
-			}
-			start, end := from+bytes.LastIndexByte(text[from:at], '\n')+1, len(text)
-			if n := bytes.IndexByte(text[at:], '\n'); n >= 0 {
-				end = at + n
-			}
-			from = min(end+1, len(text))
-			if m.Match(text[start:end]) && !yield(start, from) {
-				return
-			}
-		}
-	}
-}
-
-// nextNeedle returns the first position from which a needle starts, or len(text).
-// found remembers each needle's next position, so that no stretch of text is searched twice.
-func (m *Matcher) nextNeedle(text []byte, from int, found []int) int {
-	if m.needles == nil {
-		return from
-	}
-	first := len(text)
-	for i, needle := range m.needles {
-		if found[i] < from {
-			found[i] = len(text)
-			if n := index(text[from:], needle); n >= 0 {
-				found[i] = from + n
-			}
-		}
-		first = min(first, found[i])
-	}
-	return first
-}
-
-// index is bytes.Index, but leads with the byte of needle that is rarest at the start of a long text.
-// bytes.Index leads with the first, and is ten times slower if every line has that.
-func index(text, needle []byte) int {
-	const sample = 2048
-	if len(text) < 8*sample {
-		return bytes.Index(text, needle)
-	}
-	if n := bytes.Index(text[:sample], needle); n >= 0 {
-		return n
-	}
-	rare, fewest := 0, sample+1
-	for i := range min(len(needle), 16) {
-		if count := bytes.Count(text[:sample], needle[i:i+1]); count < fewest {
-			rare, fewest = i, count
-		}
-	}
-	for start := 0; ; start++ {
-		n := bytes.Index(text[start+rare:], needle[rare:])
-		if n < 0 {
-			return -1
-		}
-		if start += n; bytes.HasPrefix(text[start:], needle) {
-			return start
-		}
-	}
+	return func(yield func(int, int) bool) { m.search(text, yield) }
 }
 
 // Any reports whether a line of text matches.
 func (m *Matcher) Any(text []byte) bool {
-	for range m.Lines(text) {
-		return true
+	found, _ := m.any(text)
+	return found
+}
+
+// any also reports whether the answer is known, which it is unless the search gave up.
+func (m *Matcher) any(text []byte) (found, known bool) {
+	examined := m.search(text, func(int, int) bool {
+		found = true
+		return false
+	})
+	return found, found || examined == len(text)
+}
+
+// search calls yield as Lines does, and returns how much of text it examined.
+func (m *Matcher) search(text []byte, yield func(start, end int) bool) (examined int) {
+	m.budget.beginCall()
+	haystack := text
+	if m.folded && m.needles != nil {
+		m.lowered = lowerASCII(m.lowered, text)
+		haystack = m.lowered
 	}
-	return false
+	found := slices.Repeat([]int{-1}, len(m.needles))
+	for from := 0; from < len(text); {
+		at := m.nextNeedle(haystack, from, found)
+		if at == len(text) {
+			break
+		}
+		start, end := from+bytes.LastIndexByte(text[from:at], '\n')+1, len(text)
+		if n := bytes.IndexByte(text[at:], '\n'); n >= 0 {
+			end = at + n
+		}
+		from = min(end+1, len(text))
+		matched, known := m.match(text[start:end])
+		if !known {
+			return start
+		}
+		if matched && !yield(start, from) {
+			return from
+		}
+	}
+	return len(text)
+}
+
+func (m *Matcher) match(line []byte) (matched, known bool) {
+	steps := (len(line) + 1) * m.stepsPerByte
+	if m.budget.abandon == nil || steps <= stepsAtOnce {
+		known = m.budget.spend(steps)
+		return known && m.Match(line), known
+	}
+	reader := m.metered(line)
+	matched = m.MatchReader(reader)
+	return matched && !reader.gaveUp, !reader.gaveUp
+}
+
+// FirstGroup returns what the first group matches in a line that Lines has just yielded, or the
+// whole line if there is no such group. It fails only if it is abandoned.
+func (m *Matcher) FirstGroup(line []byte) (group []byte, ok bool) {
+	if m.NumSubexp() == 0 {
+		return line, true
+	}
+	var bounds []int
+	searched, steps := line, (len(line)+1)*m.stepsPerByte
+	if m.budget.abandon == nil || steps <= stepsAtOnce {
+		bounds = m.FindSubmatchIndex(line)
+	} else {
+		reader := m.metered(line)
+		searched = reader.rest
+		bounds = m.FindReaderSubmatchIndex(reader)
+		if reader.gaveUp {
+			return nil, false
+		}
+	}
+	if bounds == nil || bounds[2] < 0 {
+		return line, true
+	}
+	return searched[bounds[2]:bounds[3]], true
+}
+
+// metered skips to where a match can first start, since package regexp cannot skip in a reader.
+func (m *Matcher) metered(line []byte) *meteredReader {
+	start := bytes.Index(line, m.prefix)
+	if start < 0 {
+		start = len(line)
+	}
+	return &meteredReader{rest: line[start:], budget: &m.budget, stepsPerByte: m.stepsPerByte}
 }

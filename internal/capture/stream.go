@@ -30,6 +30,7 @@ type Stream struct {
 	// An overlong line waits here until Grep has seen all of it.
 	long        *excerpt.Window
 	longMatched bool
+	longUnknown bool  // Grep gave up on a part of it.
 	cutInside   int64 // Bytes dropped from the middle of such lines.
 }
 
@@ -59,6 +60,17 @@ func NewStream(filter Filter, room int, observe func(text []byte)) (*Stream, err
 // Add takes the next raw bytes.
 func (s *Stream) Add(raw []byte) { s.cleaner.Add(raw) }
 
+// AbandonOn bounds the time that Grep takes in Add and Excerpt, as described at [Matcher.AbandonOn].
+// A line that was not examined is dropped, also under Invert.
+func (s *Stream) AbandonOn(abandon <-chan struct{}) {
+	if s.grep != nil {
+		s.grep.AbandonOn(abandon)
+	}
+}
+
+// Abandoned reports whether Grep has given up on a line.
+func (s *Stream) Abandoned() bool { return s.grep != nil && s.grep.Abandoned() }
+
 // Pending returns the unfinished last line. It is valid until the next Add.
 func (s *Stream) Pending() []byte { return s.cleaner.Pending() }
 
@@ -75,16 +87,17 @@ func (s *Stream) applyGrep(text []byte) {
 		text = s.continueLongLine(text)
 	}
 	unmatched := 0
-	for start, end := range s.grep.Lines(text) {
+	examined := s.grep.search(text, func(start, end int) bool {
 		if s.filter.Invert {
 			s.applyHead(text[unmatched:start])
 		} else {
 			s.applyHead(text[start:end])
 		}
 		unmatched = end
-	}
+		return true
+	})
 	if s.filter.Invert {
-		s.applyHead(text[unmatched:])
+		s.applyHead(text[unmatched:examined])
 	}
 }
 
@@ -94,26 +107,36 @@ func (s *Stream) continueLongLine(text []byte) []byte {
 		s.long = excerpt.NewWindow(s.room, s.room)
 	}
 	part, rest, ended := bytes.Cut(text, []byte{'\n'})
-	s.longMatched = s.longLineMatches(part)
+	matched, known := s.longLineMatches(part)
+	s.longMatched, s.longUnknown = matched, !known
 	s.long.Add(part)
 	if ended {
-		if s.longMatched != s.filter.Invert {
+		if s.wanted(matched, known) {
 			line, cut := s.longLine([]byte{'\n'})
 			s.cutInside += cut
 			s.applyHead(line)
 		}
-		s.long, s.longMatched = nil, false
+		s.long, s.longMatched, s.longUnknown = nil, false, false
 	}
 	return rest
 }
 
 // longLineMatches searches the next part of an overlong line, and its seam with the part before.
-func (s *Stream) longLineMatches(part []byte) bool {
+func (s *Stream) longLineMatches(part []byte) (matched, known bool) {
 	const overlap = 512
 	before := s.long.Latest()
 	seam := append(bytes.Clone(before[max(0, len(before)-overlap):]), part[:min(len(part), overlap)]...)
-	return s.longMatched || s.grep.Any(part) || len(before) > 0 && s.grep.Any(seam)
+	if s.longMatched {
+		return true, true
+	}
+	matched, known = s.grep.any(part)
+	if !matched && known && len(before) > 0 {
+		matched, known = s.grep.any(seam)
+	}
+	return matched, matched || known && !s.longUnknown
 }
+
+func (s *Stream) wanted(matched, known bool) bool { return known && matched != s.filter.Invert }
 
 func (s *Stream) longLine(end []byte) (line []byte, cut int64) {
 	e := s.long.Excerpt(end)
@@ -144,11 +167,11 @@ func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
 	switch {
 	case s.headFull():
 		pending = nil
-	case s.long != nil && s.longLineMatches(pending) != s.filter.Invert:
+	case s.long != nil && s.wanted(s.longLineMatches(pending)):
 		var dropped int64
 		pending, dropped = s.longLine(pending)
 		cut += dropped
-	case s.long != nil, s.grep != nil && s.grep.Any(pending) == s.filter.Invert:
+	case s.long != nil, s.grep != nil && !s.wanted(s.grep.any(pending)):
 		pending = nil
 	}
 	e = s.kept.Excerpt(pending)

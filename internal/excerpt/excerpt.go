@@ -1,7 +1,10 @@
 // Package excerpt keeps a bounded part of a cleaned text, and cuts that to the room that an envelope has.
 package excerpt
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Excerpt is the beginning and the end of a text, with a count of what lay between them.
 type Excerpt struct {
@@ -20,10 +23,36 @@ func (e Excerpt) Size() int64 { return int64(len(e.Head)+len(e.Tail)) + e.GapByt
 
 func newlines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
+// first returns up to n bytes from the start, stopping at a gap. It copies only what spans both ends.
+func (e Excerpt) first(n int) []byte {
+	if e.GapBytes > 0 || n <= len(e.Head) {
+		return e.Head[:min(n, len(e.Head))]
+	}
+	return join(e.Head, e.Tail[:min(n-len(e.Head), len(e.Tail))])
+}
+
+// last is like first, from the end.
+func (e Excerpt) last(n int) []byte {
+	if e.GapBytes > 0 || n <= len(e.Tail) {
+		return e.Tail[max(0, len(e.Tail)-n):]
+	}
+	return join(e.Head[max(0, len(e.Head)+len(e.Tail)-n):], e.Tail)
+}
+
+func join(a, b []byte) []byte {
+	switch {
+	case len(a) == 0:
+		return b
+	case len(b) == 0:
+		return a
+	}
+	return slices.Concat(a, b)
+}
+
 // LastLines reduces an excerpt to the last n lines of its text.
 func (e Excerpt) LastLines(n int64) Excerpt {
 	if e.GapBytes == 0 {
-		e.Head, e.Tail = nil, append(e.Head, e.Tail...)
+		e.Head, e.Tail = nil, join(e.Head, e.Tail)
 	}
 	// The wanted lines start after this many newlines, counted from the end.
 	if bytes.HasSuffix(e.Tail, []byte{'\n'}) {
@@ -54,12 +83,11 @@ func fromNewline(text []byte, n int64) []byte {
 
 // Trim returns the excerpt with at most room bytes at each end.
 func (e Excerpt) Trim(room int) Excerpt {
-	head, tail := e.Head, e.Tail
-	if e.GapBytes == 0 {
-		whole := e.joined()
-		head, tail = whole[:min(room, len(whole))], whole[min(room, len(whole)):]
+	if len(e.Head) == room && len(e.Tail) <= room {
+		return e
 	}
-	head, tail = head[:min(room, len(head))], tail[max(0, len(tail)-room):]
+	head := e.first(room)
+	tail := e.last(int(min(int64(room), e.Size()-int64(len(head)))))
 	return Excerpt{
 		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)),
 		GapLines: e.GapLines + newlines(e.Head) + newlines(e.Tail) - newlines(head) - newlines(tail),

@@ -1,6 +1,9 @@
 package excerpt
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Window builds an Excerpt of a stream in bounded memory.
 type Window struct {
@@ -30,7 +33,7 @@ func (w *Window) Excerpt(more []byte) Excerpt {
 	tail := w.tail.Bytes()
 	return Excerpt{
 		Head:     bytes.Clone(w.head),
-		Tail:     append(bytes.Clone(tail), more...),
+		Tail:     slices.Concat(tail, more),
 		GapBytes: w.bytes - int64(len(w.head)+len(tail)),
 		GapLines: w.lines - newlines(w.head) - newlines(tail),
 	}

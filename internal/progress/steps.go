@@ -75,9 +75,9 @@ func (s *steps) end(t test) {
 
 func (s *steps) scanPattern(lines []byte, pattern *capture.Matcher) {
 	for start, end := range pattern.Lines(lines) {
-		name := bytes.TrimSuffix(lines[start:end], []byte{'\n'})
-		if groups := pattern.FindSubmatch(name); len(groups) > 1 && groups[1] != nil {
-			name = groups[1]
+		name, ok := pattern.FirstGroup(bytes.TrimSuffix(lines[start:end], []byte{'\n'}))
+		if !ok {
+			return
 		}
 		s.complete(stepName(name))
 	}

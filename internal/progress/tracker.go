@@ -47,6 +47,16 @@ func New(stepPattern string) (*Tracker, error) {
 	return t, err
 }
 
+// AbandonOn bounds the time that the step pattern takes, as described at [capture.Matcher.AbandonOn].
+func (t *Tracker) AbandonOn(abandon <-chan struct{}) {
+	if t.stepPattern != nil {
+		t.stepPattern.AbandonOn(abandon)
+	}
+}
+
+// Abandoned reports whether the step pattern has given up on a line.
+func (t *Tracker) Abandoned() bool { return t.stepPattern != nil && t.stepPattern.Abandoned() }
+
 // Stdout takes the text that a [capture.Cleaner] emits for stdout.
 func (t *Tracker) Stdout(text []byte) { t.add(text, 0) }
 

@@ -38,3 +38,17 @@ func TestSummary(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowStepPatternIsAbandoned(t *testing.T) {
+	abandon := make(chan struct{})
+	close(abandon)
+	// The second pattern matches at once, and is slow only in finding its group.
+	for _, pattern := range []string{`\w{1000}\d`, `^(x(?:.*\w{1000}\d)?)`} {
+		tracker, _ := New(pattern)
+		tracker.AbandonOn(abandon)
+		tracker.Stdout([]byte(strings.Repeat("x", 900_000) + "\n"))
+		if steps := tracker.Summary(nil, nil).Completed; !tracker.Abandoned() || len(steps) > 0 {
+			t.Errorf("%s: abandoned %v, steps %.20q", pattern, tracker.Abandoned(), steps)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package capture
+
+import (
+	"io"
+	"time"
+	"unicode/utf8"
+)
+
+// Work is counted in steps: one instruction of a pattern tried on one byte, about 10 ns at worst.
+const (
+	// stepsAtOnce is the most for a match that cannot be interrupted. It is also where package regexp
+	// leaves its fastest method, so matching through a reader costs little more from there on.
+	stepsAtOnce       = 256 << 10
+	stepsBetweenPolls = 64 << 10
+	// grace is how long a pattern may still work, over all calls, once it is to be abandoned.
+	grace = 4 * time.Millisecond
+)
+
+// budget decides when a pattern must give up. However late it is, a call may work until its second poll.
+type budget struct {
+	abandon   <-chan struct{}
+	abandoned bool
+	steps     int // Since the last poll.
+	polledAt  time.Time
+	overtime  time.Duration
+}
+
+func (b *budget) beginCall() { b.steps, b.polledAt = 0, time.Time{} }
+
+// spend reports whether so many more steps may be taken.
+func (b *budget) spend(steps int) bool {
+	b.steps += steps
+	return b.steps < stepsBetweenPolls || b.poll()
+}
+
+func (b *budget) poll() bool {
+	b.steps = 0
+	select {
+	case <-b.abandon:
+	default:
+		return true
+	}
+	previous := b.polledAt
+	b.polledAt = time.Now()
+	if previous.IsZero() {
+		return true
+	}
+	b.overtime += b.polledAt.Sub(previous)
+	b.abandoned = b.overtime > grace
+	return !b.abandoned
+}
+
+// meteredReader feeds a line to a pattern, and ends it early when the budget does.
+type meteredReader struct {
+	rest         []byte
+	budget       *budget
+	stepsPerByte int
+	gaveUp       bool
+}
+
+func (r *meteredReader) ReadRune() (rune, int, error) {
+	if len(r.rest) == 0 {
+		return 0, 0, io.EOF
+	}
+	if !r.budget.spend(r.stepsPerByte) {
+		r.rest, r.gaveUp = nil, true
+		return 0, 0, io.EOF
+	}
+	char, size := utf8.DecodeRune(r.rest)
+	r.rest = r.rest[size:]
+	return char, size, nil
+}

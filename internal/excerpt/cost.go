@@ -1,0 +1,91 @@
+package excerpt
+
+import (
+	"bytes"
+	"strings"
+	"unicode/utf8"
+)
+
+// Cost says how many bytes a character takes in an output format. It is never less than the
+// character's own length, and is never asked about NUL.
+type Cost func(rune) int
+
+// prices is a Cost with its answers for ASCII looked up in advance.
+type prices struct {
+	ascii [utf8.RuneSelf]int
+	cost  Cost
+}
+
+func newPrices(cost Cost) *prices {
+	p := &prices{cost: cost}
+	p.ascii[0] = cost(utf8.RuneError)
+	for r := rune(1); r < utf8.RuneSelf; r++ {
+		p.ascii[r] = cost(r)
+	}
+	return p
+}
+
+// prefixWithin returns the length and the cost of the longest start of text that fits in room.
+func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
+	for length < len(text) {
+		price, size := 0, 1
+		if b := text[length]; b < utf8.RuneSelf {
+			price = p.ascii[b]
+		} else {
+			var r rune
+			r, size = utf8.DecodeRune(text[length:])
+			price = p.cost(r)
+		}
+		if spent+price > room {
+			break
+		}
+		length, spent = length+size, spent+price
+	}
+	return length, spent
+}
+
+// suffixWithin returns where the longest end of text starts that fits in room.
+func (p *prices) suffixWithin(text []byte, room int) (start int) {
+	for start = len(text); start > 0; {
+		price, size := 0, 1
+		if b := text[start-1]; b < utf8.RuneSelf {
+			price = p.ascii[b]
+		} else {
+			var r rune
+			r, size = utf8.DecodeLastRune(text[:start])
+			price = p.cost(r)
+		}
+		if price > room {
+			break
+		}
+		start, room = start-size, room-price
+	}
+	return start
+}
+
+func isBinary(text []byte) bool { return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 }
+
+// joinValid joins pieces of text. It replaces NUL and each byte of invalid UTF-8 with U+FFFD, and
+// reports whether there were any.
+func joinValid(pieces ...[]byte) (valid string, binary bool) {
+	size := 0
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	var out strings.Builder
+	out.Grow(size)
+	for _, piece := range pieces {
+		if isBinary(piece) {
+			piece, binary = bytes.Map(replaceNUL, piece), true
+		}
+		out.Write(piece)
+	}
+	return out.String(), binary
+}
+
+func replaceNUL(r rune) rune {
+	if r == 0 {
+		return utf8.RuneError
+	}
+	return r
+}
