@@ -6,8 +6,16 @@ import (
 	"os"
 
 	"github.com/timebox/timebox/internal/cli"
-	"github.com/timebox/timebox/internal/early"
-	_ "github.com/timebox/timebox/internal/early/supervise"
+	"github.com/timebox/timebox/internal/gnu"
+	"github.com/timebox/timebox/internal/supervisor"
 )
 
-func main() { os.Exit(cli.Main(os.Args, early.Start)) }
+func main() {
+	if name, args, isTimeout := gnu.Asked(os.Args); isTimeout {
+		os.Exit(gnu.Main(name, args))
+	}
+	if link, isSupervisor := supervisor.LinkIn(os.Args); isSupervisor {
+		os.Exit(supervisor.Main(link))
+	}
+	os.Exit(cli.Main(os.Args[min(1, len(os.Args)):]))
+}

@@ -8,6 +8,10 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/timebox/timebox/internal/text"
 )
 
 // SchemaVersion is the value of meta.schema_version.
@@ -46,6 +50,7 @@ type Meta struct {
 }
 
 // Encode returns the envelope as JSON with a final newline, on one line or indented.
+// Characters that would steer a terminal are escaped.
 // It fails only if a raw JSON field holds something that is not JSON.
 func (e Envelope) Encode(indent bool) ([]byte, error) {
 	if e.Warnings == nil {
@@ -58,5 +63,26 @@ func (e Envelope) Encode(indent bool) ([]byte, error) {
 		encoder.SetIndent("", "  ")
 	}
 	err := encoder.Encode(e)
-	return out.Bytes(), err
+	return escapeControls(out.Bytes()), err
+}
+
+// escapeControls covers those that JSON allows raw. They can stand only in strings.
+func escapeControls(encoded []byte) []byte {
+	var escaped []byte
+	copied := 0
+	for at := 0; at < len(encoded); at++ {
+		if encoded[at] <= '~' {
+			continue
+		}
+		r, size := utf8.DecodeRune(encoded[at:])
+		if text.IsControl(r) {
+			escaped = fmt.Appendf(append(escaped, encoded[copied:at]...), `\u%04x`, r)
+			copied = at + size
+		}
+		at += size - 1
+	}
+	if copied == 0 {
+		return encoded
+	}
+	return append(escaped, encoded[copied:]...)
 }

@@ -35,5 +35,6 @@ const (
 	WarnStuck                WarningCode = "STUCK"
 	WarnPatternNotMatched    WarningCode = "PATTERN_NOT_MATCHED"
 	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"
+	WarnSandboxed            WarningCode = "SANDBOXED"
 	WarnUnreadableFile       WarningCode = "UNREADABLE_FILE"
 )

@@ -11,14 +11,17 @@ import (
 	"context"
 	"io"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/units"
 )
 
@@ -38,7 +41,7 @@ type Spec struct {
 	// Stdin is empty if nil.
 	Stdin *os.File
 	// Stdout and Stderr, if not nil, get a copy of the raw output, each from its own goroutine.
-	// A slow writer slows the command. After a limit, a Write that is still blocked is left behind.
+	// A slow writer slows the command. A Write that is still blocked shortly after the limit is left behind.
 	Stdout, Stderr io.Writer
 
 	// Timeout is the overall limit; 0 is DefaultTimeout.
@@ -59,8 +62,8 @@ type Spec struct {
 	StepPattern                string
 
 	// Subreaper makes this process, on Linux and for good, the parent of the command's orphans, so that
-	// none escapes a kill. Run then reaps and ends every child of this process: set it only in a
-	// program that has no other children.
+	// none escapes a kill. Run then reaps every child of this process, and takes those that appear
+	// while it runs for the command's: set it only in a program that starts children through Run alone.
 	Subreaper bool
 	// Signals cancels the run with the first signal that it delivers, which is passed on to the tree.
 	Signals <-chan os.Signal
@@ -94,13 +97,13 @@ const (
 // included, is an envelope. Cancelling ctx ends the tree as a TERM to timebox would.
 func Run(ctx context.Context, spec Spec) envelope.Envelope {
 	began := time.Now()
-	format := report.Format{MaxOutput: spec.MaxOutput}
+	format := render.Format{MaxOutput: spec.MaxOutput, Caller: option.Go}
 	result, err := spec.run(ctx, began)
 	if err != nil {
-		result, format = report.Failure(err), report.Format{}
+		result, format = report.Failure(err, option.Go), render.Format{}
 	}
 	result.Envelope.Meta.DurationMS = time.Since(began).Milliseconds()
-	fitted, _ := result.Fit(format, nil)
+	fitted, _ := render.Fit(result, format, nil)
 	return fitted
 }
 
@@ -110,21 +113,21 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 		return result, err
 	}
 	if ctx.Err() != nil {
-		result.Cancel(syscall.SIGTERM, "nothing was started")
+		result.Cancel(sys.Terminate, "nothing was started")
 		return result, nil
 	}
-	host := engine.Host{Began: began, Env: s.Env, Stdin: engine.NoStdin, Adopt: s.Subreaper, Copy: [2]io.Writer{s.Stdout, s.Stderr}}
+	host := engine.Host{Began: began, Env: s.Env, Stdin: ipc.NoFile, Adopt: s.Subreaper, Copy: [2]io.Writer{s.Stdout, s.Stderr}}
 	if s.Env == nil {
 		host.Env = os.Environ()
 	}
 	if s.Stdin != nil {
-		host.Stdin = int(s.Stdin.Fd())
+		host.Stdin = ipc.FileOf(s.Stdin)
 	}
 	r, err := engine.Start(spec, host)
 	if err != nil {
 		return result, err
 	}
-	go r.Linger(nil)
+	defer letGo(r)
 	go s.forward(ctx, r)
 	if s.OnEvent != nil {
 		events := make(chan struct{})
@@ -132,12 +135,26 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 		go func() {
 			defer close(events)
 			s.OnEvent(Event{Kind: Started, PID: r.PID()})
-			console.Pulse{Interval: s.HeartbeatInterval}.Run(r.Done(), began, r, func(beat heartbeat.Beat) {
+			console.Schedule{Interval: s.HeartbeatInterval}.Run(r.Done(), began, r, func(beat heartbeat.Beat) {
 				s.OnEvent(Event{Kind: Heartbeat, PID: r.PID(), Beat: beat})
 			})
 		}()
 	}
 	return r.Wait().Report, nil
+}
+
+// letGo stops reaping for a run as soon as nothing of it is left.
+func letGo(r *engine.Run) {
+	result := r.Wait()
+	if !result.HoldsOutput && !result.StillDying {
+		r.Close()
+		return
+	}
+	go func() {
+		r.FinishKilling()
+		<-r.OutputClosed()
+		r.Close()
+	}()
 }
 
 // forward passes cancellation and signals on to the run until it is over.
@@ -148,10 +165,11 @@ func (s *Spec) forward(ctx context.Context, r *engine.Run) {
 			return
 		case <-cancelled:
 			cancelled = nil
-			r.Signal(syscall.SIGTERM)
+			r.Cancel(engine.BySignal(sys.Terminate))
 		case received, open := <-signals:
-			if sig, ok := received.(syscall.Signal); ok {
-				r.Signal(sig)
+			sig, known := sys.SignalOf(received)
+			if known && sig.Cancels() {
+				r.Cancel(engine.BySignal(sig))
 			} else if !open {
 				signals = nil
 			}
@@ -165,18 +183,19 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
 		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
 		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
-		StepPattern: s.StepPattern, Room: report.Format{MaxOutput: s.MaxOutput}.Room(),
+		StepPattern: s.StepPattern, Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
 	}
 	if s.Timeout == 0 {
 		spec.Timeout = DefaultTimeout
 	}
 	var known bool
-	switch spec.Signal, known = s.Signal.(syscall.Signal); {
+	spec.Signal, known = sys.SignalOf(s.Signal)
+	switch {
 	case s.Signal != nil && !known:
 		return spec, report.Invalid("Signal %v is not a signal of this system", s.Signal)
 	case min(s.Timeout, s.KillAfter) < Never || min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
 		return spec, report.Invalid("a duration is negative")
-	case spec.Room < report.SmallestBound || spec.Room > report.LargestBound:
+	case spec.Room < render.SmallestBound || spec.Room > render.LargestBound:
 		return spec, report.Invalid("MaxOutput %d is not between 1 KiB and 64 MiB", s.MaxOutput)
 	}
 	return spec, nil

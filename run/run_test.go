@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -70,4 +71,58 @@ func TestBlockedWriterCannotOutlastTheLimit(t *testing.T) {
 	reader, writer := io.Pipe()
 	defer reader.Close()
 	checked(t, run.Run(t.Context(), run.Spec{Command: []string{"yes"}, Timeout: 200 * time.Millisecond, Stdout: writer}), envelope.Timeout)
+}
+
+func TestBlockedWriterCannotOutlastTheLimitOfACommandThatHasEnded(t *testing.T) {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	e := checked(t, run.Run(t.Context(), run.Spec{Command: []string{"echo"}, Timeout: time.Second, Stdout: writer}), "")
+	if len(e.Warnings) != 1 || e.Warnings[0].Code != envelope.WarnOutputLost {
+		t.Errorf("got %+v", e.Warnings)
+	}
+}
+
+func TestAdviceNamesTheSpecsFields(t *testing.T) {
+	e := checked(t, run.Run(t.Context(), run.Spec{Command: []string{"seq", "99999"}}), "")
+	if message := e.Warnings[0].Message; !strings.HasSuffix(message, "; raise MaxOutput") {
+		t.Errorf("got %q", message)
+	}
+}
+
+// inOwnProcess runs the calling test again in a new process, and reports whether this is that one.
+func inOwnProcess(t *testing.T) bool {
+	t.Helper()
+	if os.Getenv("OWN_PROCESS") != "" {
+		return true
+	}
+	again := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+	again.Env = append(os.Environ(), "OWN_PROCESS=1")
+	if output, err := again.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+	return false
+}
+
+func TestALeftoverNeitherTakesALaterStatusNorSharesALaterEnd(t *testing.T) {
+	if !inOwnProcess(t) { // Being a subreaper cannot be undone.
+		return
+	}
+	input, keepAlive, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer keepAlive.Close()
+	shell := func(text string, limit time.Duration) envelope.Envelope {
+		return run.Run(t.Context(), run.Spec{Command: []string{"sh", "-c", text}, Stdin: input, Timeout: limit, Subreaper: true})
+	}
+	leftover := *checked(t, shell("exec 3<&0; cat <&3 &", 0), "").Warnings[0].Context.Processes[0].PID
+	for range 50 {
+		if e := checked(t, shell("exit 7", 20*time.Second), envelope.CommandFailed); len(e.Warnings) > 0 {
+			t.Fatalf("got %+v", e.Warnings)
+		}
+	}
+	checked(t, shell("sleep 600", 100*time.Millisecond), envelope.Timeout)
+	if err := syscall.Kill(leftover, 0); err != nil {
+		t.Errorf("the leftover: %v", err)
+	}
 }

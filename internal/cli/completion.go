@@ -6,8 +6,8 @@ import (
 
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/ops"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/project"
-	"github.com/timebox/timebox/internal/role"
 )
 
 var shells = []string{"bash", "zsh", "fish"}
@@ -72,18 +72,16 @@ complete -c timebox -f -a '(__timebox_complete)'
 `
 )
 
-type completionCommand struct{}
-
-func (*completionCommand) execute(_ *ops.Call, operands []string) ops.Reply {
-	switch operands[0] {
+func printCompletion(_ *ops.Call, line commandLine) int {
+	switch line.operands[0] {
 	case wordsOperand:
-		return printed(complete(operands[1:]))
+		return printText(complete(line.operands[1:]))
 	case "bash":
-		return printed(bashScript)
+		return printText(bashScript)
 	case "zsh":
-		return printed(zshScript)
+		return printText(zshScript)
 	}
-	return printed(fishScript)
+	return printText(fishScript)
 }
 
 // completion is what could stand at the cursor: the candidates, and what kind of thing the shell should add.
@@ -115,8 +113,8 @@ func completeAfter(before []string, wantsFlag bool) completion {
 		return completion{"words", subverbs()}
 	}
 	c := v.newCommand()
-	line, _ := parse(v, c, args)
-	run, isRun := c.(*runCommand)
+	line, _ := parse(c, args)
+	run, isRun := c.flags.(*option.Run)
 	if isRun && len(line.operands) > 0 {
 		return completion{kind: "files"}
 	}
@@ -131,13 +129,13 @@ func completeAfter(before []string, wantsFlag bool) completion {
 	case wantsFlag && !line.afterDashes:
 		return completion{"words", flags}
 	case len(before) == 0:
-		return completion{"command", role.Verbs()}
+		return completion{"command", firstWords()}
 	case isRun:
 		return completion{kind: "command"}
 	case len(line.operands) > 0:
 		return completion{kind: "words"}
 	case v.name == "help":
-		return completion{"words", role.Verbs()}
+		return completion{"words", firstWords()}
 	case v.operands == "ID":
 		return completion{"words", jobIDs()}
 	case v.operands == "[DIR]":
@@ -146,7 +144,7 @@ func completeAfter(before []string, wantsFlag bool) completion {
 	return completion{"words", v.values}
 }
 
-func completeValue(flag flagInfo, run *runCommand) completion {
+func completeValue(flag flagInfo, run *option.Run) completion {
 	switch flag.Name {
 	case "--dir":
 		return completion{kind: "dirs"}

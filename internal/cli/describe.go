@@ -14,18 +14,16 @@ var describeTopics = []string{"schema", "manifest", "skill", "man"}
 //go:embed SKILL.md
 var skillText string
 
-type describeCommand struct{}
-
-func (*describeCommand) execute(_ *ops.Call, operands []string) ops.Reply {
-	switch operands[0] {
+func describe(_ *ops.Call, line commandLine) int {
+	switch line.operands[0] {
 	case "schema":
-		return printed(envelope.Schema())
+		return printText(envelope.Schema())
 	case "manifest":
-		return printed(newManifest().json())
+		return printText(newManifest().json())
 	case "skill":
-		return printed(skill(newManifest()))
+		return printText(skill(newManifest()))
 	}
-	return printed(manual(newManifest()))
+	return printText(manual(newManifest()))
 }
 
 func skill(m manifest) string {

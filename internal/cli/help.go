@@ -80,15 +80,13 @@ func writeColumns(out *strings.Builder, left, right string) {
 	out.WriteString(line + "\n")
 }
 
-type helpCommand struct{}
-
-func (*helpCommand) execute(_ *ops.Call, operands []string) ops.Reply {
-	if len(operands) > 0 {
-		topic := strings.Join(operands, " ")
+func help(call *ops.Call, line commandLine) int {
+	if len(line.operands) > 0 {
+		topic := strings.Join(line.operands, " ")
 		if text := verbsHelp(topic); text != "" {
-			return printed(text)
+			return printText(text)
 		}
-		return ops.Reply{Report: report.Failure(report.Invalid("there is no verb %q", topic).Suggest("`timebox help` lists them."))}
+		return refuse(call, report.Invalid("there is no verb %q", topic).Suggest("`timebox help` lists them."))
 	}
 	m := newManifest()
 	var out strings.Builder
@@ -100,5 +98,5 @@ func (*helpCommand) execute(_ *ops.Call, operands []string) ops.Reply {
 	for _, flag := range m.GlobalFlags {
 		writeColumns(&out, flag.synopsis(), flag.Help)
 	}
-	return printed(out.String())
+	return printText(out.String())
 }

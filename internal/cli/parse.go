@@ -11,6 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -25,12 +26,16 @@ func newGrammar(c command) *kong.Kong {
 	number := kong.MapperFunc(func(ctx *kong.DecodeContext, target reflect.Value) error {
 		digits := ctx.Scan.Pop().String()
 		value, err := strconv.ParseInt(digits, 10, 32)
-		if target.SetInt(value); err != nil {
+		target.SetInt(value)
+		if err != nil {
 			return fmt.Errorf("%q is not a whole number", digits)
 		}
 		return nil
 	})
-	return kong.Must(c, kong.NoDefaultHelp(), kong.KindMapper(reflect.String, text), kong.KindMapper(reflect.Int, number))
+	if c.flags == nil {
+		return kong.Must(&struct{}{}, kong.NoDefaultHelp())
+	}
+	return kong.Must(c.flags, kong.NoDefaultHelp(), kong.KindMapper(reflect.String, text), kong.KindMapper(reflect.Int, number))
 }
 
 // commandLine is what is left of the arguments once the flags have been applied.
@@ -56,8 +61,9 @@ type splitter struct {
 
 // parse applies the flags in args to c. Even with an error it applies all that it can, since some
 // say where the error is to be reported.
-func parse(v verb, c command, args []string) (commandLine, error) {
-	s := &splitter{grammar: sync.OnceValue(func() *kong.Kong { return newGrammar(c) }), isRun: v.name == "run", args: args}
+func parse(c command, args []string) (commandLine, error) {
+	run, isRun := c.flags.(*option.Run)
+	s := &splitter{grammar: sync.OnceValue(func() *kong.Kong { return newGrammar(c) }), isRun: isRun, args: args}
 	s.split()
 	if len(s.flags) > 0 {
 		if _, err := s.grammar().Parse(s.flags); err != nil {
@@ -68,7 +74,7 @@ func parse(v verb, c command, args []string) (commandLine, error) {
 			}))
 		}
 	}
-	if run, ok := c.(*runCommand); ok && s.duration != nil {
+	if s.duration != nil {
 		if _, err := units.ParseDuration(*s.duration); err != nil {
 			s.fail(report.Invalid("%v", err))
 		} else if run.Timeout != nil {
@@ -90,7 +96,8 @@ func (s *splitter) next() string {
 
 func (s *splitter) split() {
 	for len(s.args) > 0 {
-		switch arg := s.next(); {
+		arg := s.next()
+		switch {
 		case arg == "--":
 			s.operands, s.afterDashes = append(s.operands, s.args...), true
 			return
@@ -130,7 +137,8 @@ func (s *splitter) long(arg string) {
 		s.fail(report.Invalid("--gnu must be the very first argument"))
 		return
 	}
-	switch flag := s.find(func(f *kong.Flag) bool { return f.Name == name }); {
+	flag := s.find(func(f *kong.Flag) bool { return f.Name == name })
+	switch {
 	case flag == nil:
 		_, err := s.grammar().Parse([]string{"--" + name}) // kong's error suggests a similar flag.
 		s.fail(report.Invalid("%v", err).Suggest("`timebox help` lists the flags. The command's own flags go after its name."))

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/ops"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -19,27 +20,59 @@ type verb struct {
 	newCommand func() command
 }
 
-// command holds a verb's flags, as a struct with kong's tags, and carries the verb out.
-type command interface {
-	execute(call *ops.Call, operands []string) ops.Reply
+// command is a verb that is ready to be parsed and carried out.
+type command struct {
+	// flags is nil for a verb that ends with no envelope, and has none.
+	flags   flags
+	execute func(call *ops.Call, line commandLine) (exitCode int)
+}
+
+// flags is a pointer to one of package option's structs.
+type flags interface{ EnvelopeOptions() option.Envelope }
+
+// operation is a verb with at most one operand that ends with an envelope.
+func operation[Options any, Flags interface {
+	*Options
+	flags
+}](carryOut func(*ops.Call, Flags, string) ops.Reply) func() command {
+	return func() command {
+		o := Flags(new(Options))
+		return command{o, func(call *ops.Call, line commandLine) int {
+			return deliver(call, carryOut(call, o, append(line.operands, "")[0]))
+		}}
+	}
+}
+
+func withoutFlags(execute func(*ops.Call, commandLine) int) func() command {
+	return func() command { return command{execute: execute} }
 }
 
 func verbs() []verb {
 	return []verb{
-		{name: "run", operands: "[DURATION] [--] COMMAND [ARG...]", summary: "Run a command under a limit. The word run is optional.", newCommand: func() command { return &runCommand{} }},
-		{name: "proc list", summary: "List the jobs.", newCommand: func() command { return &listCommand{} }},
-		{name: "proc status", operands: "ID", summary: "Show a job's state, its ports and what it is doing.", newCommand: func() command { return &statusCommand{} }},
-		{name: "proc output", operands: "ID", summary: "Read the output of a job or a saved run.", newCommand: func() command { return &outputCommand{} }},
-		{name: "proc wait", operands: "ID", summary: "Wait until a job ends or prints a line.", newCommand: func() command { return &waitCommand{} }},
-		{name: "proc stop", operands: "ID", summary: "End a job and all its processes.", newCommand: func() command { return &stopCommand{} }},
-		{name: "proc rm", operands: "ID", summary: "Forget a finished job.", newCommand: func() command { return &removeCommand{} }},
-		{name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.", newCommand: func() command { return &cleanupCommand{} }},
-		{name: "detect", operands: "[DIR]", summary: "List the scripts of a project.", newCommand: func() command { return &detectCommand{} }},
-		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: func() command { return &mcpCommand{} }},
-		{name: "describe", operands: "WHAT", values: describeTopics, summary: "Print the envelope's schema, a manifest, an agent skill or the man page.", newCommand: func() command { return &describeCommand{} }},
-		{name: "completion", operands: "SHELL", values: shells, summary: "Print a completion script for bash, zsh or fish.", newCommand: func() command { return &completionCommand{} }},
-		{name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.", newCommand: func() command { return &helpCommand{} }},
+		{name: "run", operands: "[DURATION] [--] COMMAND [ARG...]", summary: "Run a command under a limit. The word run is optional.", newCommand: runCommand},
+		{name: "proc list", summary: "List the jobs.", newCommand: operation(ops.List)},
+		{name: "proc status", operands: "ID", summary: "Show a job's state, its ports and what it is doing.", newCommand: operation(ops.Status)},
+		{name: "proc output", operands: "ID", summary: "Read the output of a job or a saved run.", newCommand: operation(ops.Output)},
+		{name: "proc wait", operands: "ID", summary: "Wait until a job ends or prints a line.", newCommand: operation(ops.Wait)},
+		{name: "proc stop", operands: "ID", summary: "End a job and all its processes.", newCommand: operation(ops.Stop)},
+		{name: "proc rm", operands: "ID", summary: "Forget a finished job.", newCommand: operation(ops.Remove)},
+		{name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.", newCommand: operation(ops.CleanupPort)},
+		{name: "detect", operands: "[DIR]", summary: "List the scripts of a project.", newCommand: operation(ops.Detect)},
+		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: withoutFlags(serveMCP)},
+		{name: "describe", operands: "WHAT", values: describeTopics, summary: "Print the envelope's schema, a manifest, an agent skill or the man page.", newCommand: withoutFlags(describe)},
+		{name: "completion", operands: "SHELL", values: shells, summary: "Print a completion script for bash, zsh or fish.", newCommand: withoutFlags(printCompletion)},
+		{name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.", newCommand: withoutFlags(help)},
 	}
+}
+
+// firstWords are the words that are verbs as the very first argument. None may ever be added, since
+// each hides a command of that name.
+func firstWords() (words []string) {
+	for _, v := range verbs() {
+		word, _, _ := strings.Cut(v.name, " ")
+		words = append(words, word)
+	}
+	return slices.Compact(words)
 }
 
 // subverbs returns the second words of the proc verbs.

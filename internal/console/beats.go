@@ -6,14 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/term"
-
 	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/text"
 )
 
-// Pulse says when heartbeats come.
-type Pulse struct {
+// Schedule says when heartbeats come.
+type Schedule struct {
 	Off bool
 	// Interval is the fixed rate, or 0 to back off.
 	Interval time.Duration
@@ -31,48 +30,54 @@ type Source interface {
 }
 
 // Run passes emit each beat that falls due, until stop is closed.
-func (p Pulse) Run(stop <-chan struct{}, began time.Time, source Source, emit func(heartbeat.Beat)) {
+func (s Schedule) Run(stop <-chan struct{}, began time.Time, source Source, emit func(heartbeat.Beat)) {
 	origin := func() time.Time {
-		if p.AfterSilence && source.SilentSince().After(began) {
+		if s.AfterSilence && source.SilentSince().After(began) {
 			return source.SilentSince()
 		}
 		return began
 	}
-	for !p.Off {
-		from, gap := origin(), p.Interval
+	for !s.Off {
+		from, gap := origin(), s.Interval
 		select {
 		case <-stop:
 			return
-		case <-time.After(time.Until(from.Add(heartbeat.Next(p.Interval, time.Since(from))))):
+		case <-time.After(time.Until(from.Add(heartbeat.Next(s.Interval, time.Since(from))))):
 		}
 		if gap == 0 {
 			gap = heartbeat.Next(0, 0)
 		}
-		if origin().Equal(from) {
-			emit(source.Beat(gap))
+		if !origin().Equal(from) {
+			continue
+		}
+		beat := source.Beat(gap)
+		select {
+		case <-stop: // It may have come meanwhile, and the beat would then be about its effect.
+			return
+		default:
+			emit(beat)
 		}
 	}
 }
 
 // Show prints heartbeats until stop is closed: as lines or, on a terminal, as one status line.
-func (c *Console) Show(p Pulse, stop <-chan struct{}, began time.Time, source Source) {
-	if p.Off {
+func (c *Console) Show(s Schedule, stop <-chan struct{}, began time.Time, source Source) {
+	if s.Off {
 		return
 	}
-	if p.AfterSilence || os.Getenv("TERM") == "dumb" || !term.IsTerminal(stderr) {
-		p.Run(stop, began, source, func(beat heartbeat.Beat) { c.Line(beat.String()) })
+	if s.AfterSilence || os.Getenv("TERM") == "dumb" || !ipc.Stderr.IsTerminal() {
+		s.Run(stop, began, source, func(beat heartbeat.Beat) { c.Line(beat.String()) })
 		return
 	}
-	if p.Interval == 0 {
-		p.Interval = 500 * time.Millisecond
+	if s.Interval == 0 {
+		s.Interval = 500 * time.Millisecond
 	}
 	asked := ""
-	p.Run(stop, began, source, func(beat heartbeat.Beat) {
+	s.Run(stop, began, source, func(beat heartbeat.Beat) {
 		free, prompt := source.Terminal()
 		if free {
 			asked = ""
-			width, _, _ := term.GetSize(stderr)
-			c.offer(entry{status, []byte("\r" + statusLine(beat, width, os.Getenv("NO_COLOR") == "") + "\x1b[K")})
+			c.offer(entry{status, []byte("\r" + statusLine(beat, ipc.Stderr.Width(), os.Getenv("NO_COLOR") == "") + "\x1b[K")})
 			return
 		}
 		// The command's output is captured, so this is the only way for a person to see its question.

@@ -179,7 +179,8 @@ func (c *Console) work() {
 		c.mu.Unlock()
 		_ = c.write(e) // A broken stream loses what is sent to it, and nobody could be told.
 		c.mu.Lock()
-		if c.backlog -= len(e.text); e.kind == raw {
+		c.backlog -= len(e.text)
+		if e.kind == raw {
 			c.unwritten -= int64(len(e.text))
 			c.spare = append(c.spare, e.text[:0])
 		}
@@ -210,7 +211,7 @@ func (c *Console) write(e entry) error {
 }
 
 // Write prints the command's own bytes at once. Unlike Live it blocks and fails as a pipe would.
-// Close cuts it short, to make way for the envelope.
+// Finish cuts it short, to make way for the envelope.
 func (c *Console) Write(text []byte) (written int, err error) {
 	for part := range slices.Chunk(text, 4*piece) {
 		c.mu.Lock()
@@ -227,9 +228,9 @@ func (c *Console) Write(text []byte) (written int, err error) {
 	return written, nil
 }
 
-// Close clears the status line and waits for what is queued, as long as the reader keeps reading.
+// close clears the status line and waits for what is queued, as long as the reader keeps reading.
 // It returns how many bytes of live output were lost.
-func (c *Console) Close() (lost int64) {
+func (c *Console) close() (lost int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	patience := stallTime / 4

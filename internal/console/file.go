@@ -6,28 +6,16 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
-
-func namesDescriptor(path string) bool {
-	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
-}
 
 // isStream reports whether path is a device, pipe or inherited descriptor, which must be written
 // to rather than replaced.
 func isStream(path string) bool {
 	info, err := os.Stat(path)
-	return namesDescriptor(path) || err == nil && !info.IsDir() && !info.Mode().IsRegular()
-}
-
-func leadsTo(path string, fd int) bool {
-	var named, open unix.Stat_t
-	return namesDescriptor(path) && unix.Stat(path, &named) == nil && unix.Fstat(fd, &open) == nil &&
-		named.Dev == open.Dev && named.Ino == open.Ino
+	return ipc.NamesOpenFile(path) || err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 // CheckFile says why an envelope could not be written to path, so that the command is not run in vain.
@@ -36,14 +24,14 @@ func CheckFile(path string) error {
 		return errors.New("it is a folder")
 	}
 	if isStream(path) {
-		return unix.Access(path, unix.W_OK)
+		return ipc.CheckWritable(path)
 	}
-	return unix.Access(filepath.Dir(path)+"/.", unix.W_OK)
+	return ipc.CheckWritable(filepath.Dir(path) + "/.")
 }
 
 func writeFile(path string, content []byte) error {
 	if isStream(path) {
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK, 0)
+		file, err := ipc.OpenStream(path)
 		if err != nil {
 			return err
 		}

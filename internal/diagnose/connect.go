@@ -100,7 +100,10 @@ func (h *History) Connecting() (since time.Duration, ok bool) {
 	return h.connect.since, len(h.connect.attempts) > 0
 }
 
-func (h *History) findConnect() *Finding {
+func (h *History) findHandshake() *Finding { return h.findAttempt(envelope.KindConnect, true) }
+func (h *History) findLookup() *Finding    { return h.findAttempt(envelope.KindDNS, false) }
+
+func (h *History) findAttempt(kind envelope.Kind, overTCP bool) *Finding {
 	since, ok := h.Connecting()
 	if !ok {
 		return nil
@@ -113,10 +116,10 @@ func (h *History) findConnect() *Finding {
 	}
 	// A child that inherited the socket holds it too, but does not wait for it.
 	chosen := h.connect.attempts[0]
-	f := found(envelope.KindConnect, chosen.process)
-	if chosen.socket.Protocol != inspect.TCP {
-		f.Kind = envelope.KindDNS
+	if overTCP != (chosen.socket.Protocol == inspect.TCP) {
+		return nil
 	}
+	f := found(kind, chosen.process)
 	f.Address, f.Lasted = chosen.socket.Address(), lasted
 	return f
 }

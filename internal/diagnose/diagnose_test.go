@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/sys"
 	pi "github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -117,8 +118,8 @@ func TestDiagnose(t *testing.T) {
 		{"a pipeline's reader", "watching tail", still("", process("tail", pi.CallPoll, watches), process("egrep", pi.CallRead, otherPipe))},
 		{"a password", "terminal ssh", still("", process("ssh", pi.CallRead, pi.File{Kind: pi.FileTerminal, Path: "/dev/tty"}))},
 		{"an editor on our stdin", "terminal vim", still("", process("vim", pi.CallPoll, ourStdin))},
-		{"stopped for the terminal", "terminal sleep", still("", with(sleeper, func(p *pi.Process) { p.State, p.StopSignal = pi.Stopped, syscall.SIGTTIN }))},
-		{"stopped", "stopped sleep", still("", with(sleeper, func(p *pi.Process) { p.State, p.StopSignal = pi.Stopped, syscall.SIGSTOP }))},
+		{"stopped for the terminal", "terminal sleep", still("", with(sleeper, func(p *pi.Process) { p.State, p.StopSignal = pi.Stopped, sys.Signal(syscall.SIGTTIN) }))},
+		{"stopped", "stopped sleep", still("", with(sleeper, func(p *pi.Process) { p.State, p.StopSignal = pi.Stopped, sys.Stop }))},
 		{"a blocked lock", "lock flock", still("", process("flock", pi.CallLock, locked(pi.Lock{PID: 9})))},
 		{"a polled lock", "lock sqlite3", func(i int) Sample { return sample("", polling(i, locked(pi.Lock{PID: 9, Exclusive: true}))) }},
 		{"shared locks only", "sleeping sqlite3", func(i int) Sample { return sample("", polling(i, locked(pi.Lock{PID: 9}, pi.Lock{Own: true}))) }},

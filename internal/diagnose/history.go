@@ -49,7 +49,8 @@ func (h *History) Add(s Sample) {
 		cpu:     h.cpuShare(),
 		network: h.updateFlows(previous, now),
 	}
-	if h.movedFiles = fileTraffic(previous, now); change.lines || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
+	h.movedFiles = fileTraffic(previous, now)
+	if change.lines || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
 	}
 	h.connect.update(previous, now, change)

@@ -41,26 +41,37 @@ func isTestHost(name string) bool {
 	return containsAny(name, "node", "python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
 }
 
-func (v *view) idleLeaf() *Finding {
+func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }
+func (v *view) sleepingLeaf() *Finding      { return findSleep(v.plainLeaves()) }
+func (v *view) deadlockedWrapper() *Finding { return findDeadlock(v.restingWrappers()) }
+func (v *view) sleepingWrapper() *Finding   { return findSleep(v.restingWrappers()) }
+
+// plainLeaves is nil if a call is hidden, since that may be the real wait.
+func (v *view) plainLeaves() []*inspect.Process {
 	if v.callsHidden() {
-		return nil // What cannot be seen may be the real wait.
+		return nil
 	}
-	return idle(v.leaves)
+	return v.leaves
 }
 
-func (v *view) idleWrapper() *Finding {
+// restingWrappers is nil if a leaf may be doing something.
+func (v *view) restingWrappers() []*inspect.Process {
 	if v.callsHidden() || anyRunning(v.Sample) || v.betweenChildren() ||
 		slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool { return hasCall(p, inspect.CallOther) }) {
 		return nil
 	}
-	return idle(v.wrappers)
+	return v.wrappers
 }
 
-// idle prefers a deadlock to a sleep: the sleep will end, and is often a loop that waits for the other.
-func idle(processes []*inspect.Process) *Finding {
-	if i := slices.IndexFunc(processes, deadlocked); i >= 0 {
-		return found(envelope.KindThreads, processes[i])
+func findDeadlock(processes []*inspect.Process) *Finding {
+	i := slices.IndexFunc(processes, deadlocked)
+	if i < 0 {
+		return nil
 	}
+	return found(envelope.KindThreads, processes[i])
+}
+
+func findSleep(processes []*inspect.Process) *Finding {
 	for _, p := range processes {
 		timers := timedThreads(p)
 		if len(timers) == 0 {

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -22,7 +21,7 @@ func (v *view) stopped() *Finding {
 		if first == nil {
 			first = p
 		}
-		forTerminal = forTerminal || p.StopSignal == syscall.SIGTTIN || p.StopSignal == syscall.SIGTTOU
+		forTerminal = forTerminal || p.StopSignal.ForTerminal()
 		for w := range waiters([]*inspect.Process{p}) {
 			if w.file.Kind == inspect.FileTerminal && toucher == nil {
 				// Its parent may have consumed the note of which signal it was.

@@ -36,20 +36,6 @@ func newView(h *History, s *Sample) *view {
 // all returns the leaves and then the wrappers, innermost first.
 func (v *view) all() []*inspect.Process { return slices.Concat(v.leaves, v.wrappers) }
 
-// firstFinding tries the rules from the most specific to the least.
-func (v *view) firstFinding() *Finding {
-	for _, rule := range []func() *Finding{
-		v.stopped, v.lock, v.terminal, v.prompted, v.finished, v.blockedPipe, v.disk, v.awaitedReply,
-		v.listening, v.watching, v.silentPeerOfLeaf, v.readingStdin, v.localServer, v.idleLeaf,
-		v.silentPeerOfWrapper, v.idleWrapper, v.emptyPipe,
-	} {
-		if f := rule(); f != nil {
-			return f
-		}
-	}
-	return nil
-}
-
 // waiter is a thread's wait for one open file.
 type waiter struct {
 	process *inspect.Process

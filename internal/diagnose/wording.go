@@ -19,25 +19,29 @@ func (f Finding) Brief() string {
 	if f.Kind == envelope.KindUnknown || f.Kind == "" {
 		return ""
 	}
-	return text.Process(f.Program, f.PID) + " " + f.doing()
+	return f.process() + " " + f.Wording()
 }
 
 // Clause is the finding as the end of a message, with the given verb: "is" or "was".
 func (f Finding) Clause(verb string) string {
 	switch {
 	case f.Kind == envelope.KindUnknown && f.Program == "":
-		return "the cause is unknown: " + f.Reason
+		return "the cause is " + f.Wording()
 	case f.Kind == envelope.KindUnknown:
-		return "what " + text.Process(f.Program, f.PID) + " " + verb + " waiting for is unknown: " + f.Reason
+		return "what " + f.process() + " " + verb + " waiting for is " + f.Wording()
 	}
-	clause := text.Process(f.Program, f.PID) + " " + verb + " " + f.doing()
+	clause := f.process() + " " + verb + " " + f.Wording()
 	if f.Lasted >= time.Second {
 		clause += " (for " + units.Rough(f.Lasted) + ")"
 	}
 	return clause
 }
 
-func (f Finding) holder() string { return text.Process(f.HolderProgram, f.HolderPID) }
+// Wording is the finding without its process. For a failure's cause it is a whole clause.
+func (f Finding) Wording() string { return f.row().wording(f) }
+
+func (f Finding) process() string { return text.Process(f.Program, f.PID) }
+func (f Finding) holder() string  { return text.Process(f.HolderProgram, f.HolderPID) }
 
 func (f Finding) portList() string {
 	ports := make([]string, len(f.Ports))
@@ -50,48 +54,6 @@ func (f Finding) portList() string {
 	return "ports " + text.List(ports, 4)
 }
 
-func (f Finding) doing() string {
-	switch f.Kind {
-	case envelope.KindConnect:
-		return "connecting to " + f.Address
-	case envelope.KindDNS:
-		return "waiting for a DNS answer from " + f.Address
-	case envelope.KindReply:
-		return f.pick("waiting for a reply from ", Midway, "waiting for more from ", NotTaking, "blocked sending to ") + f.Address
-	case envelope.KindLock:
-		if f.HolderPID == 0 {
-			return "waiting for a lock on " + f.Path
-		}
-		return "waiting for a lock on " + f.Path + ", held by " + f.holder()
-	case envelope.KindStdin:
-		return "waiting for input on stdin"
-	case envelope.KindTerminal:
-		return f.pick("waiting for input on the terminal", Background, "stopped for touching the terminal", Interactive, "waiting for a person")
-	case envelope.KindPipe:
-		return f.pick("blocked on a full pipe", Unopened, "blocked opening a FIFO", Unwritten, "reading a pipe to which nothing writes")
-	case envelope.KindStopped:
-		return "stopped by a signal"
-	case envelope.KindListening:
-		if len(f.Ports) == 0 {
-			return "idle, listening on a Unix socket"
-		}
-		return "idle, listening on " + f.portList()
-	case envelope.KindWatching:
-		return "watching for file changes"
-	case envelope.KindFinished:
-		return "idle after its tests had finished"
-	case envelope.KindSleeping:
-		return "waiting on a timer"
-	case envelope.KindThreads:
-		return "blocked with every thread waiting on another"
-	case envelope.KindDisk:
-		return "in uninterruptible I/O"
-	case envelope.KindTransferring:
-		return "transferring data with " + f.Address
-	}
-	return "busy"
-}
-
 func (f Finding) pick(plain string, first Variant, firstText string, second Variant, secondText string) string {
 	switch f.Variant {
 	case first:
@@ -102,13 +64,30 @@ func (f Finding) pick(plain string, first Variant, firstText string, second Vari
 	return plain
 }
 
-// Cause is a failure's finding as the end of a message.
-func (f Finding) Cause() string {
+func words(wording string) func(Finding) string {
+	return func(Finding) string { return wording }
+}
+
+func withAddress(wording string) func(Finding) string {
+	return func(f Finding) string { return wording + f.Address }
+}
+
+func lockWording(f Finding) string {
+	if f.HolderPID == 0 {
+		return "waiting for a lock on " + f.Path
+	}
+	return "waiting for a lock on " + f.Path + ", held by " + f.holder()
+}
+
+func listeningWording(f Finding) string {
+	if len(f.Ports) == 0 {
+		return "idle, listening on a Unix socket"
+	}
+	return "idle, listening on " + f.portList()
+}
+
+func portWording(f Finding) string {
 	switch {
-	case f.Kind == envelope.KindMissingDependency:
-		return "a dependency is missing"
-	case f.Kind == envelope.KindSyntaxError:
-		return "it reported a syntax error"
 	case len(f.Ports) == 0:
 		return "its address is already in use"
 	case f.HolderPID == 0:

@@ -72,6 +72,14 @@ func (b *box) read(name string) string {
 	return string(content)
 }
 
+// install copies a program into the box. cp does it, since a file that this process has open for
+// writing could not be run while another test forks.
+func (b *box) install(name, program string) string {
+	b.t.Helper()
+	must(b.t, exec.Command("cp", program, b.path(name)).Run())
+	return b.path(name)
+}
+
 // call is a started process, in a session of its own. Everything that it starts inherits descriptor 3,
 // on which a command can report to the test, and whose end shows that they are all gone.
 type call struct {

@@ -7,12 +7,12 @@ import (
 	"testing"
 )
 
-// startHeld starts a job whose tree holds a FIFO open, and returns the FIFO and the supervisor's pid.
-func startHeld(b *box, id, script string) (tree *call, supervisor int) {
+// startHeld starts job "a", whose tree holds a FIFO open, and returns the FIFO and the supervisor's pid.
+func startHeld(b *box, script string, flags ...string) (tree *call, supervisor int) {
 	b.t.Helper()
 	must(b.t, syscall.Mkfifo(b.path("held"), 0o600))
 	tree = b.command("sh", "-c", "exec cat held >&3").start()
-	b.run("--background", "--id", id, "sh", "-c", "exec 3>held; echo $PPID >&3; "+script).ok()
+	b.run(append(flags, "--background", "--id", "a", "sh", "-c", "exec 3>held; echo $PPID >&3; "+script)...).ok()
 	return tree, tree.reportedPID()
 }
 
@@ -26,7 +26,7 @@ func TestJobHoldsNoneOfTheCallersDescriptors(t *testing.T) {
 
 func TestStopEndsTheWholeTree(t *testing.T) {
 	b := newBox(t)
-	tree, _ := startHeld(b, "a", "setsid sh -c 'echo up >&3; exec sleep 600' & wait")
+	tree, _ := startHeld(b, "setsid sh -c 'echo up >&3; exec sleep 600' & wait")
 	tree.report()
 	b.run("proc", "stop", "a").is("data.state", "stopped")
 	tree.treeGone()
@@ -35,7 +35,7 @@ func TestStopEndsTheWholeTree(t *testing.T) {
 func TestStopReachesTheLeftoversOfAFinishedJob(t *testing.T) {
 	needLinuxBackEnd(t)
 	b := newBox(t)
-	tree, _ := startHeld(b, "a", "sleep 600 >/dev/null 2>&1 &")
+	tree, _ := startHeld(b, "sleep 600 >/dev/null 2>&1 &")
 	b.run("proc", "wait", "a").ok().warns("LEFTOVER_PROCESSES")
 	b.run("proc", "status", "a").warns("LEFTOVER_PROCESSES")
 	b.run("proc", "stop", "a").ok()
@@ -45,7 +45,7 @@ func TestStopReachesTheLeftoversOfAFinishedJob(t *testing.T) {
 func TestJobWhoseSupervisorIsKilledIsLost(t *testing.T) {
 	needLinuxBackEnd(t)
 	b := newBox(t)
-	tree, supervisor := startHeld(b, "a", "echo so far; exec sleep 600")
+	tree, supervisor := startHeld(b, "echo so far; exec sleep 600")
 	b.run("proc", "wait", "a", "--pattern", "so far").ok()
 	waiting := b.timebox("proc", "wait", "a").start()
 	must(t, syscall.Kill(supervisor, syscall.SIGKILL))

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -22,7 +23,13 @@ type client struct {
 
 func newClient(t *testing.T) *client {
 	t.Helper()
-	c := &client{box: newBox(t), server: exec.Command(binary, "mcp"), progress: make(chan string, 1000)}
+	return connect(newBox(t), binary)
+}
+
+func connect(b *box, server string) *client {
+	t := b.t
+	t.Helper()
+	c := &client{box: b, server: exec.Command(server, "mcp"), progress: make(chan string, 1000)}
 	c.server.Dir, c.server.Env = c.dir, c.env
 	options := &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
 		c.progress <- r.Params.Message
@@ -120,4 +127,22 @@ func TestMCPAnswersALineThatIsNotJSON(t *testing.T) {
 	c.Stdin = strings.NewReader("{bad\n")
 	equal(t, c.start().wait().ExitStatus(), 0)
 	equal(t, strings.Contains(c.stdout.String(), "-32700"), true)
+}
+
+func TestMCPMessagesNameArguments(t *testing.T) {
+	c := newClient(t)
+	c.call("run", arguments{"command": "true", "mode": "foreground", "ready_port": 80}).is("error.message", "ready_port needs mode=background")
+	c.call("run", arguments{"command": "true", "grep_v": true}).is("error.message", "grep_v needs grep")
+	c.call("proc", arguments{"action": "status", "process_id": "none"}).is("error.suggestion", "`proc action=list all=true` shows the known ids.")
+	cut := c.call("run", shellRun("foreground-raw", "seq 99999"))
+	equal(t, strings.HasSuffix(cut.Get("warnings.0.message").Str, "`proc action=output process_id="+cut.Get("data.id").Str+" grep=RE`"), true)
+}
+
+func TestMCPOutlivesAnUpgrade(t *testing.T) {
+	b := newBox(t)
+	installed := b.install("timebox", binary)
+	c := connect(b, installed)
+	must(t, os.Rename(b.install("other", "/bin/true"), installed))
+	c.call("run", shellRun("foreground-raw", "echo hi")).is("data.stdout", "hi\n")
+	c.call("run", shellRun("background", "sleep 600")).is("data.state", "running")
 }

@@ -53,13 +53,15 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 	if spec.Timeout > 0 {
 		deadline := began.Add(spec.Timeout).UnixMilli()
 		if i := env.index(deadlineVariable); i >= 0 {
-			if outer, err := strconv.ParseInt(env[i][len(deadlineVariable)+1:], 10, 64); err == nil && outer > 0 {
+			outer, err := strconv.ParseInt(env[i][len(deadlineVariable)+1:], 10, 64)
+			if err == nil && outer > 0 {
 				deadline = min(deadline, outer)
 			}
 		}
 		env.set(deadlineVariable + "=" + strconv.FormatInt(deadline, 10))
 	}
-	if env.unset(tokenVariable); spec.ResumeToken != "" {
+	env.unset(tokenVariable)
+	if spec.ResumeToken != "" {
 		env.set(tokenVariable + "=" + spec.ResumeToken)
 	}
 	if spec.PTY || spec.NonInteractive {

@@ -17,9 +17,10 @@ import (
 type output struct {
 	// The clock reads these without the lock, which a slow pattern can hold for long.
 	origin   time.Time
-	patterns bool
 	lastByte atomic.Int64
 	holdUps  atomic.Int32
+	// hurry is closed when patterns and the selection may take no more time.
+	hurry chan struct{}
 
 	mu           sync.Mutex
 	streams      [2]*capture.Stream
@@ -31,16 +32,20 @@ type output struct {
 }
 
 func newOutput(spec *Spec) (*output, error) {
-	o := &output{origin: time.Now(), patterns: spec.Filter.Grep != "" || spec.StepPattern != ""}
+	o := &output{origin: time.Now(), hurry: make(chan struct{})}
 	o.lastLine = o.origin
 	var err error
-	if o.tracker, err = progress.New(spec.StepPattern); err != nil {
+	o.tracker, err = progress.New(spec.StepPattern)
+	if err != nil {
 		return nil, report.Invalid("bad step pattern: %v", err)
 	}
+	o.tracker.AbandonOn(o.hurry)
 	for stream, observe := range []func([]byte){o.tracker.Stdout, o.tracker.Stderr} {
-		if o.streams[stream], err = capture.NewStream(spec.Filter, spec.Room, observe); err != nil {
+		o.streams[stream], err = capture.NewStream(spec.Filter, spec.Room, observe)
+		if err != nil {
 			return nil, report.Invalid("bad grep pattern: %v", err)
 		}
+		o.streams[stream].AbandonOn(o.hurry)
 	}
 	if spec.Select != "" {
 		o.selector = &report.Selector{Path: spec.Select}
@@ -56,7 +61,8 @@ func (o *output) add(stream int, raw []byte) {
 		o.selector.Add(raw)
 	}
 	o.latestStream = stream
-	if o.bytes += int64(len(raw)); bytes.IndexByte(raw, '\n') >= 0 {
+	o.bytes += int64(len(raw))
+	if bytes.IndexByte(raw, '\n') >= 0 {
 		o.lines++
 		o.lastLine = time.Now()
 	}
@@ -101,25 +107,26 @@ func (o *output) describe(s *diagnose.Sample) {
 	}
 }
 
-// glimpse is the state of the output for a heartbeat.
-type glimpse struct {
+// latest is the state of the output for a heartbeat.
+type latest struct {
 	line       string
 	unfinished bool
 	lineAt     time.Time
 	progress   *envelope.Progress
 }
 
-func (o *output) glimpse() glimpse {
+func (o *output) latest() latest {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	g := glimpse{lineAt: o.lastLine, progress: o.tracker.Progress(o.pending()...)}
+	l := latest{lineAt: o.lastLine, progress: o.tracker.Progress(o.pending()...)}
 	line := bytes.TrimSpace(o.streams[o.latestStream].Pending())
-	if g.unfinished = len(line) > 0; !g.unfinished {
+	l.unfinished = len(line) > 0
+	if !l.unfinished {
 		line = bytes.TrimSpace(o.tracker.Recent())
 		line = line[bytes.LastIndexByte(line, '\n')+1:]
 	}
-	g.line = string(line[:min(len(line), 512)])
-	return g
+	l.line = string(line[:min(len(line), 512)])
+	return l
 }
 
 // recent returns the latest output of both streams.
@@ -137,25 +144,4 @@ func (o *output) mute() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.bytes == 0
-}
-
-// fill adds the output to a report and, if the envelope is partial, what the output shows was done.
-func (o *output) fill(r *report.Report) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	stdout, stdoutFiltered := o.streams[Stdout].Excerpt()
-	stderr, stderrFiltered := o.streams[Stderr].Excerpt()
-	r.Stdout, r.Stderr, r.Filtered = &stdout, &stderr, stdoutFiltered || stderrFiltered
-	if o.selector != nil {
-		o.selector.Apply(r)
-	}
-	if r.Envelope.Error == nil {
-		return
-	}
-	summary := o.tracker.Summary(o.streams[Stdout].Pending(), o.streams[Stderr].Pending())
-	r.Envelope.ResumeToken = summary.ResumeToken
-	if data := r.Envelope.Data; r.Envelope.Partial {
-		data.CompletedSteps, data.CurrentStep = summary.Completed, summary.Current
-		data.Progress, data.LastJSON = summary.Progress, summary.LastJSON
-	}
 }

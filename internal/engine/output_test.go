@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/testkit"
 )
@@ -29,7 +30,7 @@ func anyOutput() *rapid.Generator[[]byte] {
 func TestAnyOutputInAnyChunksGivesOneValidEnvelopeWithinItsBound(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		streams := [][]byte{anyOutput().Draw(t, "stdout"), anyOutput().Draw(t, "stderr")}
-		format := report.Format{MaxOutput: rapid.IntRange(report.SmallestBound, 6000).Draw(t, "bound"), Indent: rapid.Bool().Draw(t, "indent")}
+		format := render.Format{MaxOutput: rapid.IntRange(render.SmallestBound, 6000).Draw(t, "bound"), Indent: rapid.Bool().Draw(t, "indent")}
 		encode := func(chunkSize int) []byte {
 			o, err := newOutput(&Spec{Room: format.Room()})
 			if err != nil {
@@ -41,9 +42,9 @@ func TestAnyOutputInAnyChunksGivesOneValidEnvelopeWithinItsBound(t *testing.T) {
 				}
 			}
 			r := report.Unfinished(&report.Problem{Code: envelope.Timeout, Message: "timed out", Suggestion: strings.Repeat("advice ", 30)})
-			o.fill(&r)
-			_, encoded := r.Fit(format, func() string { return "saved-123456" })
-			return encoded
+			o.collect(nil).addTo(&r)
+			_, page := render.Fit(r, format, func() string { return "saved-123456" })
+			return page.Result
 		}
 		whole, chunked := encode(1<<30), encode(rapid.IntRange(1, 200).Draw(t, "chunk size"))
 		if err := testkit.Validate(whole); err != nil || len(whole) > format.MaxOutput || !bytes.Equal(whole, chunked) {

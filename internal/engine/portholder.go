@@ -25,7 +25,8 @@ func findPortHolder(cause *diagnose.Finding, args []string) {
 	go func() {
 		defer close(answer)
 		for _, port := range candidates {
-			if processes, busy, _ := inspect.Listeners(port); busy {
+			processes, busy, _ := inspect.Listeners(port)
+			if busy {
 				answer <- &holder{port, processes}
 				return
 			}
@@ -37,7 +38,8 @@ func findPortHolder(cause *diagnose.Finding, args []string) {
 		if found == nil {
 			return
 		}
-		if cause.Ports = []int{found.port}; len(found.processes) > 0 {
+		cause.Ports = []int{found.port}
+		if len(found.processes) > 0 {
 			cause.HolderPID, cause.HolderProgram = found.processes[0].PID, text.OneLine(found.processes[0].Name)
 		}
 	}

@@ -2,144 +2,101 @@ package engine
 
 import (
 	"errors"
-	"io"
-	"os"
-	"syscall"
-	"time"
 
-	"golang.org/x/sys/unix"
-
-	"github.com/timebox/timebox/internal/fds"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
+// A stream's buffer starts small and grows once it floods.
 const (
-	// A stream starts small and grows once it floods: large pipes count against a per-user quota.
 	smallRead = 16 << 10
 	largeRead = 1 << 20
 )
 
 // pump moves one stream from the command to the output and the host.
-//
-// The command's exit and the end of its stream are separate events, since a background child may
-// hold the stream open. So the pump reads until it is told to finish, then takes what is there.
 type pump struct {
-	source *os.File
-	fd     int
+	source source
 	stream int
 	output *output
 	host   *Host
 	buffer []byte
-	step   int
 
 	// abandon is closed when the copy may take no more time.
-	abandon  chan struct{}
-	toCopy   chan []byte
-	copied   chan error
-	finished chan struct{}
-	closed   chan struct{}
+	abandon chan struct{}
+	toCopy  chan []byte
+	copied  chan error
+	// finished is closed once the command's own output has been taken, and closed once the source is.
+	finished, closed chan struct{}
 
 	// These may be read once finished is closed.
-	lost, unexamined int64
-	copyError        error
-	heldOpen         bool
+	lost      int64
+	copyError error
+	heldOpen  bool
 }
 
-func newPump(fd, stream int, output *output, host *Host) *pump {
+func newPump(source source, stream int, output *output, host *Host) *pump {
 	return &pump{
-		source: fds.Pollable(fd, "output"), fd: fd, stream: stream, output: output, host: host,
+		source: source, stream: stream, output: output, host: host, buffer: make([]byte, smallRead),
 		abandon: make(chan struct{}), finished: make(chan struct{}), closed: make(chan struct{}),
 	}
 }
 
-// finish makes the pump take what has been written so far, and then close finished.
-func (p *pump) finish() { _ = p.source.SetReadDeadline(time.Unix(1, 0)) }
-
 func (p *pump) run() {
 	defer close(p.closed)
 	defer p.source.Close()
-	p.buffer = make([]byte, smallRead)
 	if p.host.Copy[p.stream] != nil {
 		p.toCopy, p.copied = make(chan []byte), make(chan error, 1)
 		go p.copy()
 		defer close(p.toCopy)
 	}
-	if gone := p.host.ReaderGone[p.stream]; gone != nil {
+	readerGone := p.host.ReaderGone[p.stream]
+	if readerGone != nil {
 		go func() {
 			select {
-			case <-gone:
-				p.finish()
+			case <-readerGone:
+				p.source.Finish()
 			case <-p.finished:
 			}
 		}()
 	}
-	p.heldOpen = p.follow() && p.drain() && !isClosed(p.host.ReaderGone[p.stream])
+	err := p.follow()
+	p.heldOpen = errors.Is(err, ipc.ErrHeldOpen) && !isClosed(readerGone)
 	close(p.finished)
 	if p.heldOpen {
-		// A leftover process would die of SIGPIPE at its next write if nobody read.
-		_ = p.source.SetReadDeadline(time.Time{})
-		_, _ = io.Copy(io.Discard, p.source)
+		p.source.Discard()
 	}
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
-// follow reads until finish is called, and reports whether the stream is still open.
-func (p *pump) follow() bool {
-	reader, release := io.Reader(p.source), func() {}
-	defer func() { release() }()
-	for {
-		n, err := reader.Read(p.buffer)
-		if n == 0 {
-			return errors.Is(err, os.ErrDeadlineExceeded)
+// follow returns the error that ended the stream or its copy.
+func (p *pump) follow() error {
+	for p.copyError == nil {
+		n, err := p.source.Read(p.buffer)
+		if err != nil {
+			return err
 		}
-		if !p.deliver(p.buffer[:n]) {
-			return false
-		}
+		p.deliver(p.buffer[:n])
 		if n == smallRead && len(p.buffer) == smallRead {
 			// stderr rarely floods, and a second large buffer is a twentieth of the memory budget.
 			p.buffer = make([]byte, [2]int{Stdout: largeRead, Stderr: largeRead / 4}[p.stream])
-			reader, release = fds.Flooded(p.source, p.fd, len(p.buffer))
+			p.source.Widen(len(p.buffer))
 		}
 	}
+	return p.copyError
 }
 
-// drain reads no more than the pipe can have held, since a leftover process may write for ever.
-func (p *pump) drain() bool {
-	for left := max(fds.PipeSize(p.fd), 128<<10); left >= 0; {
-		n, err := unix.Read(p.fd, p.buffer)
-		switch {
-		case errors.Is(err, syscall.EINTR):
-		case n <= 0:
-			return errors.Is(err, syscall.EAGAIN)
-		case !p.deliver(p.buffer[:n]):
-			return false
-		default:
-			left -= n
-		}
-	}
-	return true
-}
-
-// deliver reports whether the stream should stay open.
-func (p *pump) deliver(raw []byte) bool {
-	defer p.output.holdUp()()
-	p.examine(raw)
+func (p *pump) deliver(raw []byte) {
+	over := p.output.holdUp()
+	defer over()
+	// The record comes first, so that a slow pattern keeps nothing from it.
 	if p.host.Tap != nil {
 		p.host.Tap(p.stream, raw)
 	}
+	p.output.add(p.stream, raw)
 	if p.toCopy == nil {
-		return true
+		return
 	}
 	if p.lost > 0 {
 		p.lost += int64(len(raw))
-		return true
+		return
 	}
 	p.toCopy <- raw
 	select {
@@ -148,26 +105,9 @@ func (p *pump) deliver(raw []byte) bool {
 		// The writer still has the old buffer.
 		p.lost, p.buffer = int64(len(raw)), make([]byte, len(p.buffer))
 	}
-	return p.copyError == nil
 }
 
-// examine goes in small steps while a user's pattern is slow, so that it cannot outlast a limit.
-func (p *pump) examine(raw []byte) {
-	if !p.output.patterns {
-		p.output.add(p.stream, raw)
-		return
-	}
-	for len(raw) > 0 && !isClosed(p.abandon) {
-		part, began := raw[:min(len(raw), max(p.step, smallRead))], time.Now()
-		p.output.add(p.stream, part)
-		if raw, p.step = raw[len(part):], min(2*len(part), largeRead/4); time.Since(began) > 5*time.Millisecond {
-			p.step = 0
-		}
-	}
-	p.unexamined += int64(len(raw))
-}
-
-// copy has a goroutine of its own, because a write to an inherited descriptor cannot be interrupted.
+// copy has a goroutine of its own, because a write to an inherited file cannot be interrupted.
 func (p *pump) copy() {
 	for raw := range p.toCopy {
 		_, err := p.host.Copy[p.stream].Write(raw)

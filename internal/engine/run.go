@@ -2,51 +2,22 @@ package engine
 
 import (
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/tree"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
-
-// state is where a run stands. It only ever moves down this list.
-type state uint8
-
-const (
-	running state = iota
-	// settling: the command has exited, and other processes get a moment to follow it.
-	settling
-	// terminating: the first signal has been sent, and the grace is running.
-	terminating
-	// draining: the tree is gone or left alone, and the last output is being collected.
-	draining
-	done
-)
-
-const (
-	settleTime = 30 * time.Millisecond
-	// pollTime paces the checks during a grace for what no signal announces.
-	pollTime = 40 * time.Millisecond
-	// secondInterrupt tells a second Ctrl-C from one signal that arrived by two routes.
-	secondInterrupt = 500 * time.Millisecond
-)
-
-// limit is a limit with the moment at which it falls.
-type limit struct {
-	code   envelope.Code
-	length time.Duration
-	at     time.Time
-}
 
 // Run is a command under supervision. Its exported methods may be called from any goroutine.
 type Run struct {
 	spec          Spec
 	host          Host
 	started       time.Time
-	tree          *tree.Tree
-	terminal      *tree.Terminal
+	tree          tree
+	terminal      *proc.Terminal
 	output        *output
 	pumps         []*pump
 	watcher       *watcher
@@ -57,43 +28,72 @@ type Run struct {
 
 	// The rest belongs to the loop, which never writes to anything and so cannot be held up.
 	state state
-	// wake is the end of the present state's wait, except while running.
-	wake    time.Time
-	killAt  time.Time
-	sent    syscall.Signal
-	drained chan struct{}
-	fired   *limit
-	finding diagnose.Finding
+	// wake is the end of the present state's wait, except while running. It is zero if there is none.
+	wake time.Time
+	// sent is the first signal, killAt the end of its grace, and due when the caller must have its answer.
+	sent        sys.Signal
+	killAt, due time.Time
+	// mayKill is false while the caller's wish for no KILL stands.
+	mayKill bool
+	// collected delivers the last of the output.
+	collected chan collected
+	fired     *limit
+	finding   diagnose.Finding
 	// heldUp means that output was waiting for the host's reader when the limit fired.
 	heldUp      bool
-	cancel      *cancel
+	cancel      Cancel
 	interrupted time.Time
 	// endedAlone means that the command ended before any signal was sent.
-	endedAlone           bool
-	leftovers, survivors []envelope.Process
-	treeRemains          bool
+	endedAlone bool
+	remains    *remains
 }
 
-// cancel is a request from outside to end the run.
-type cancel struct {
-	signal syscall.Signal
-	// byTerminal means that the signal reached the command alone, while it held the terminal.
-	byTerminal bool
-	// stop means that a job was asked to stop.
-	stop bool
+// Cancel is a request from outside to end a run. The zero value is none.
+type Cancel struct {
+	Reason Reason
+	// Signal gives the call its exit code.
+	Signal sys.Signal
+}
+
+// Reason is why a run is cancelled.
+type Reason uint8
+
+// The reasons.
+const (
+	// Signalled means that the caller got a signal, which is passed on to the tree.
+	Signalled Reason = iota + 1
+	// CallerDied gives the tree the usual first signal.
+	CallerDied
+	// StopRequested is for a job. It ends even one that asked never to get KILL.
+	StopRequested
+	// ByTerminal means that Ctrl-C or Ctrl-\ reached the command alone, while it held the terminal.
+	ByTerminal
+)
+
+// BySignal returns the Cancel for a caller that got sig.
+func BySignal(sig sys.Signal) Cancel { return Cancel{Signalled, sig} }
+
+// ByCallersDeath returns the Cancel for a caller that is gone, which only KILL does unannounced.
+func ByCallersDeath() Cancel { return Cancel{CallerDied, sys.Kill} }
+
+// ByStop returns the Cancel for a job that is asked to stop: with TERM and [StopGrace], or by force.
+func ByStop(force bool) Cancel {
+	if force {
+		return Cancel{StopRequested, sys.Kill}
+	}
+	return Cancel{StopRequested, sys.Terminate}
 }
 
 // Result is how a run ended.
 type Result struct {
 	Report report.Report
-	// Signal is what cancelled the run, or 0.
-	Signal syscall.Signal
-	// ByTerminal means that Signal has reached only the command, not the caller's process group.
-	ByTerminal bool
-	// Lingering means that leftover processes hold the output open; see [Run.Linger].
-	Lingering bool
-	// Leftovers means that some processes live on; see [Run.Guard].
+	Cancel Cancel
+	// HoldsOutput means that processes which live on hold the output open; see [Run.OutputClosed].
+	HoldsOutput bool
+	// Leftovers means that some processes live on; see [Run.AwaitLeftovers].
 	Leftovers bool
+	// StillDying means that there was no time to see the end of the tree; see [Run.FinishKilling].
+	StillDying bool
 }
 
 // PID is the command's pid.
@@ -108,37 +108,6 @@ func (r *Run) Wait() Result {
 	return r.result
 }
 
-// Linger keeps discarding the leftover processes' output, and reaping them, until they close it or stop fires.
-func (r *Run) Linger(stop <-chan struct{}) {
-	defer r.tree.Close()
-	<-r.done
-	for _, p := range r.pumps {
-		for !isClosed(p.closed) {
-			select {
-			case <-p.closed:
-			case <-r.tree.Changed():
-				r.tree.Reap()
-			case <-stop:
-				return
-			}
-		}
-	}
-}
-
-// Guard waits for the leftover processes to end, where it can see that. If end delivers a grace first,
-// it ends them.
-func (r *Run) Guard(end <-chan time.Duration) {
-	<-r.done
-	for r.tree.Reap(); r.tree.Adopts() && !r.tree.Empty(); r.tree.Reap() {
-		select {
-		case <-r.tree.Changed():
-		case grace := <-end:
-			r.tree.End(grace)
-			return
-		}
-	}
-}
-
 // request runs action on the loop and waits for it, unless the run is over.
 func (r *Run) request(action func()) {
 	over := make(chan struct{})
@@ -149,23 +118,20 @@ func (r *Run) request(action func()) {
 	}
 }
 
-// Signal tells the run that its caller got sig. TSTP and CONT suspend and resume the command.
-// KILL means that the caller is dead. Any other signal cancels the run and is passed on.
-func (r *Run) Signal(sig syscall.Signal) { r.request(func() { r.signalled(sig) }) }
+// Cancel ends the run.
+func (r *Run) Cancel(c Cancel) { r.request(func() { r.cancelled(c) }) }
 
-// Stop ends the run on request: TERM and a grace, or with force KILL at once.
-func (r *Run) Stop(force bool, grace time.Duration) {
+// Suspend stops the command because its caller is being stopped. The clock runs on.
+func (r *Run) Suspend() {
 	r.request(func() {
-		if r.state >= draining {
-			return
+		if r.state == running {
+			r.terminal.Suspend()
 		}
-		if r.cancel = (&cancel{signal: syscall.SIGTERM, stop: true}); force {
-			r.cancel.signal, grace = syscall.SIGKILL, 0
-		}
-		r.spec.KillAfter = 0 // A stop must work even on a job that asked never to get KILL.
-		r.terminate(r.cancel.signal, grace)
 	})
 }
+
+// Resume undoes Suspend.
+func (r *Run) Resume() { r.request(r.terminal.Resume) }
 
 // Ready switches the ready limit off. It reports false if the run is already ending.
 func (r *Run) Ready() (inTime bool) {
@@ -176,10 +142,18 @@ func (r *Run) Ready() (inTime bool) {
 	return inTime
 }
 
+// limit is a limit with the moment at which it falls.
+type limit struct {
+	code   envelope.Code
+	length time.Duration
+	at     time.Time
+}
+
 // nextLimit returns the earliest of the limits that the clock keeps. The watcher calls it too.
 func (r *Run) nextLimit() (earliest limit, ok bool) {
 	consider := func(code envelope.Code, length time.Duration, from time.Time) {
-		if at := from.Add(length); length > 0 && (!ok || at.Before(earliest.at)) {
+		at := from.Add(length)
+		if length > 0 && (!ok || at.Before(earliest.at)) {
 			earliest, ok = limit{code, length, at}, true
 		}
 	}

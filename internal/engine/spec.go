@@ -4,10 +4,12 @@ package engine
 
 import (
 	"io"
-	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // Spec says what to run and under which rules. A limit of 0 is off.
@@ -23,7 +25,7 @@ type Spec struct {
 	ReadyTimeout time.Duration
 
 	// Signal is the first signal; 0 is TERM.
-	Signal syscall.Signal
+	Signal sys.Signal
 	// KillAfter is the grace before KILL. 0 picks it by the limit, and [Never] sends no KILL.
 	KillAfter       time.Duration
 	KillLeftovers   bool
@@ -44,6 +46,8 @@ type Spec struct {
 	Stable bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
 	Job bool
+	// Caller is how messages name options.
+	Caller option.Dialect
 }
 
 // DefaultTimeout ends, with its grace, inside the 120 s that common agent harnesses give a call.
@@ -58,16 +62,21 @@ const (
 	Stderr = 1
 )
 
-// NoStdin gives the command an empty stdin.
-const NoStdin = -1
+// Margin is how long after a limit and its grace the caller must have its answer.
+const Margin = 250 * time.Millisecond
+
+// StopGrace is the time that a job gets between TERM and KILL when it is asked to stop.
+const StopGrace = 5 * time.Second
 
 // Host connects a run to the process that it runs in.
 type Host struct {
 	// Began is when the call began. The overall limit counts from there.
 	Began time.Time
 	Env   []string
-	// Stdin is a descriptor, or NoStdin.
-	Stdin int
+	// Stdin is ipc.NoFile for an empty one.
+	Stdin ipc.File
+	// Detached means that this process has a session of its own, without a terminal.
+	Detached bool
 	// Adopt lets the run reap every child of this process and take over orphans.
 	Adopt bool
 	// CallerGroup, if not 0, is the process group with which the command shares the terminal.
@@ -77,15 +86,19 @@ type Host struct {
 	// error fails the command's next write. So does the closing of ReaderGone.
 	Copy       [2]io.Writer
 	ReaderGone [2]<-chan struct{}
+	// CopyAll lets Copy take any time after a normal exit, even beyond the limit.
+	CopyAll bool
 	// Tap gets all raw bytes. It may be called for both streams at once.
 	Tap func(stream int, raw []byte)
 	// OnSignal reports each signal that is sent to the tree, with the command's pid and when KILL is due. It must not block.
-	OnSignal func(sig syscall.Signal, pid int, killAt time.Time)
+	OnSignal func(sig sys.Signal, pid int, killAt time.Time)
+	// OnAlarm reports when the run must next act, or the zero time. It must not block.
+	OnAlarm func(at time.Time)
 }
 
-func (s *Spec) firstSignal() syscall.Signal {
+func (s *Spec) firstSignal() sys.Signal {
 	if s.Signal == 0 {
-		return syscall.SIGTERM
+		return sys.Terminate
 	}
 	return s.Signal
 }
@@ -93,8 +106,8 @@ func (s *Spec) firstSignal() syscall.Signal {
 // cancelGrace is the default grace where no limit fired.
 const cancelGrace = 2 * time.Second
 
-// grace returns the wait between the first signal and KILL, given the limit that fired, or 0.
-func (s *Spec) grace(limit time.Duration) time.Duration {
+// Grace returns the wait between the first signal and KILL, given the limit that fired, or 0.
+func (s *Spec) Grace(limit time.Duration) time.Duration {
 	switch {
 	case s.KillAfter > 0:
 		return s.KillAfter

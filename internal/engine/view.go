@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -11,13 +12,13 @@ import (
 
 // Beat returns the state of the run for a heartbeat, gap after the previous one.
 func (r *Run) Beat(gap time.Duration) heartbeat.Beat {
-	g := r.output.glimpse()
-	beat := heartbeat.Beat{Elapsed: time.Since(r.host.Began), LastLine: g.line, Progress: g.progress}
+	latest := r.output.latest()
+	beat := heartbeat.Beat{Elapsed: time.Since(r.host.Began), LastLine: latest.line, Progress: latest.progress}
 	quiet := min(gap*3/4, 3*time.Second)
 	if silent := time.Since(r.output.silentSince()); silent >= quiet {
 		beat.Silent = silent
 	}
-	if time.Since(g.lineAt) < quiet {
+	if time.Since(latest.lineAt) < quiet {
 		return beat
 	}
 	patience := 50 * time.Millisecond
@@ -25,7 +26,8 @@ func (r *Run) Beat(gap time.Duration) heartbeat.Beat {
 		patience = time.Second // A job has no routine samples to build on.
 	}
 	// A meter that is redrawn is no news, unless it runs beside a dead connect.
-	if seen := r.watcher.look(gap/2, patience); seen != nil && (beat.Silent > 0 || seen.finding.InConnectPhase()) {
+	seen := r.watcher.observe(gap/2, patience)
+	if seen != nil && (beat.Silent > 0 || seen.finding.InConnectPhase()) {
 		beat.Waiting = seen.finding.Brief()
 	}
 	return beat
@@ -40,38 +42,28 @@ func (r *Run) Terminal() (free bool, prompt string) {
 	if !r.terminal.HeldByCommand() {
 		return r.terminal.CallerInForeground(), ""
 	}
-	seen := r.watcher.look(0, 50*time.Millisecond)
+	seen := r.watcher.observe(0, 50*time.Millisecond)
 	reading := seen != nil && (seen.finding.Kind == envelope.KindStdin || seen.finding.Kind == envelope.KindTerminal)
 	if !reading && r.terminal.InLineMode() {
 		return true, ""
 	}
-	if g := r.output.glimpse(); g.unfinished {
-		prompt = g.line
+	if latest := r.output.latest(); latest.unfinished {
+		prompt = latest.line
 	}
 	return false, prompt
 }
 
-// View is a look at a run that goes on.
-type View struct {
-	Diagnosis envelope.Diagnosis
-	// Doing is the diagnosis as a clause.
-	Doing string
-	Ports []int
-	// Report is a partial STILL_RUNNING report with the output so far.
-	Report report.Report
-}
-
-// Look examines the tree. A patient look may take a few hundred milliseconds, and is surer.
-func (r *Run) Look(patient bool) View {
+// View examines the tree. A patient view may take a few hundred milliseconds, and is surer.
+func (r *Run) View(patient bool) report.View {
 	patience := 100 * time.Millisecond
 	if patient {
 		patience = 1500 * time.Millisecond
 	}
-	seen := r.watcher.look(0, patience)
+	seen := r.watcher.observe(0, patience)
 	if seen == nil {
 		seen = &observation{finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"), ports: []int{}}
 	}
-	view := View{
+	view := report.View{
 		Diagnosis: seen.finding.Diagnosis, Ports: seen.ports,
 		Doing:  seen.finding.Clause("is"),
 		Report: report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"}),
@@ -79,6 +71,8 @@ func (r *Run) Look(patient bool) View {
 	if seen.finding.InConnectPhase() {
 		view.Report.Envelope.Error.Phase = envelope.PhaseConnect
 	}
-	r.output.fill(&view.Report)
+	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
+	defer cancel()
+	r.output.collect(ctx.Done()).addTo(&view.Report)
 	return view
 }

@@ -7,10 +7,9 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/sys/inspect"
-	"github.com/timebox/timebox/internal/tree"
 )
 
-// watcher samples the tree on a goroutine of its own, so that a slow look never holds up the clock.
+// watcher samples the tree on a goroutine of its own, so that a slow sample never holds up the clock.
 type watcher struct {
 	run     *Run
 	history diagnose.History
@@ -25,7 +24,7 @@ type watcher struct {
 	opaque atomic.Pointer[string]
 }
 
-// observation is the result of a deep look.
+// observation is the result of a deep sample.
 type observation struct {
 	finding diagnose.Finding
 	ports   []int
@@ -49,7 +48,8 @@ func (w *watcher) loop() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
-		if at, ok := w.nextSample(); ok {
+		at, planned := w.nextSample()
+		if planned {
 			timer.Reset(time.Until(at))
 		} else {
 			timer.Stop()
@@ -61,12 +61,14 @@ func (w *watcher) loop() {
 			q.answer <- w.answer(q.patient)
 		case <-timer.C:
 			// The idle limit may have moved on since the timer was set.
-			if at, ok := w.nextSample(); ok && time.Until(at) <= 0 {
+			at, planned = w.nextSample()
+			if planned && time.Until(at) <= 0 {
 				w.sample(w.depth())
 			}
 		}
-		if fired, ok := w.ownLimit(); ok && !w.lastAt.Before(fired.at) {
-			w.latest.Store(w.observe())
+		fired, pending := w.ownLimit()
+		if pending && !w.lastAt.Before(fired.at) {
+			w.latest.Store(w.diagnose())
 			w.fired <- fired
 			return
 		}
@@ -148,15 +150,12 @@ func (w *watcher) depth() inspect.Depth {
 
 func (w *watcher) sample(depth inspect.Depth) {
 	r := w.run
-	if w.lastAt.Equal(r.started) && r.host.Stdin != NoStdin && !r.spec.NonInteractive {
-		w.history.Stdin = inspect.Identify(r.host.Stdin)
+	if w.lastAt.Equal(r.started) && r.sharesStdin() {
+		w.history.Stdin = inspect.Identify(int(r.host.Stdin))
 	}
 	w.lastAt = time.Now()
 	s := diagnose.Sample{At: w.lastAt.Sub(r.started)}
-	if r.tree.Adopts() {
-		s.ReapedCPU = tree.ReapedCPU()
-	}
-	s.Snapshot = inspect.Inspect(r.tree.Members(), depth)
+	s.Snapshot, s.ReapedCPU = r.tree.Snapshot(depth)
 	r.output.describe(&s)
 	w.history.Add(s)
 	if why := s.Opaque(); why != "" {
@@ -164,11 +163,11 @@ func (w *watcher) sample(depth inspect.Depth) {
 	}
 	w.cost = max(time.Since(w.lastAt), w.cost/2)
 	if depth == inspect.Deep && !isClosed(w.stop) {
-		w.latest.Store(w.observe())
+		w.latest.Store(w.diagnose())
 	}
 }
 
-func (w *watcher) observe() *observation {
+func (w *watcher) diagnose() *observation {
 	return &observation{finding: w.history.Diagnose(), ports: w.history.Ports(), at: time.Now(), cost: w.cost}
 }
 
@@ -184,9 +183,9 @@ func (w *watcher) answer(patient bool) *observation {
 	return w.latest.Load()
 }
 
-// look returns an observation no older than fresh if it can get one within patience,
+// observe returns an observation no older than fresh if it can get one within patience,
 // else the latest if that is still of use, else nil.
-func (w *watcher) look(fresh, patience time.Duration) *observation {
+func (w *watcher) observe(fresh, patience time.Duration) *observation {
 	latest := w.latest.Load()
 	if latest != nil && time.Since(latest.at) <= fresh+2*latest.cost {
 		return latest
@@ -204,7 +203,8 @@ func (w *watcher) look(fresh, patience time.Duration) *observation {
 		case <-timeout.C:
 		case <-w.stop:
 		}
-		if latest = w.latest.Load(); latest != nil && time.Since(latest.at) < 2*time.Second+4*latest.cost {
+		latest = w.latest.Load()
+		if latest != nil && time.Since(latest.at) < 2*time.Second+4*latest.cost {
 			return latest
 		}
 		return nil

@@ -1,15 +1,14 @@
 // Package gnu is plain timeout(1), as GNU coreutils 9.11 behaves: one process, inherited stdio, no envelope.
 // docs/gnu.md lists the differences.
-//
-// Package early runs it, which limits what it may import.
 package gnu
 
 import (
-	"bytes"
+	"path"
 	"syscall"
 	"unicode"
 
 	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/version"
 )
 
 const help = ` [OPTION]... DURATION COMMAND [ARG]...
@@ -34,9 +33,6 @@ KILL was sent.
 This is timebox, acting as GNU timeout.
 `
 
-// WantsVersion is what Main returns for --version. The version is not known yet when it runs.
-const WantsVersion = -1
-
 // program is the name under which we were called.
 type program string
 
@@ -48,7 +44,18 @@ func write(fd int, text string) error {
 
 // say prints a message. Like GNU's, it carries on if stderr is closed or full.
 func (p program) say(message string) {
-	_ = write(2, string(p[bytes.LastIndexByte([]byte(p), '/')+1:])+": "+message+"\n")
+	_ = write(2, path.Base(string(p))+": "+message+"\n")
+}
+
+// Asked returns the name and the arguments for plain timeout(1), if the program's arguments ask for that.
+func Asked(args []string) (name string, rest []string, asked bool) {
+	switch {
+	case len(args) > 0 && (path.Base(args[0]) == "timeout" || path.Base(args[0]) == "gtimeout"):
+		return args[0], args[1:], true
+	case len(args) > 1 && args[1] == "--gnu":
+		return "timeout", args[2:], true
+	}
+	return "", nil, false
 }
 
 // Main runs timeout(1) under the given name, and returns its exit status unless it ends by a signal.
@@ -62,15 +69,15 @@ func Main(name string, args []string) int {
 		_ = write(2, "Try '"+name+" --help' for more information.\n")
 		return exitcodes.Failure
 	case o.help:
-		return Print(name, "Usage: "+name+help)
+		return show(name, "Usage: "+name+help)
 	case o.version:
-		return WantsVersion
+		return show(name, "timeout (timebox) "+version.String()+"\n")
 	}
 	return (&monitor{options: o, program: program(name)}).run()
 }
 
-// Print writes text to stdout and returns the exit status.
-func Print(name, text string) int {
+// show writes text to stdout and returns the exit status.
+func show(name, text string) int {
 	if err := write(1, text); err != nil {
 		program(name).say("write error: " + strerror(err))
 		return exitcodes.Failure

@@ -9,21 +9,24 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/exitcodes"
-	"github.com/timebox/timebox/internal/signals"
-	"github.com/timebox/timebox/internal/spawn"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 // monitor runs the command and waits for it.
 type monitor struct {
 	options
 	program
-	pid      int
+	child    *proc.Child
 	clock    <-chan time.Time
 	received chan os.Signal
 	timedOut bool
 	// muted signals are ignored: they were inherited so, or we have sent them to our own group.
 	muted []syscall.Signal
 }
+
+const lastSignal = syscall.Signal(sys.LastSignal)
 
 // urgent are caught before the command starts, because they would end us and orphan it. Go's runtime
 // discards most others until they are caught, so those can wait.
@@ -42,7 +45,10 @@ func (m *monitor) run() int {
 	m.received = make(chan os.Signal, 16)
 	m.prepareSignals()
 	var err error
-	m.pid, err = spawn.Command{Args: m.command, Env: os.Environ(), Stdio: [3]int{0, 1, 2}, DeathSignal: m.signal}.Start()
+	m.child, err = proc.Command{
+		Args: m.command, Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, DeathSignal: sys.Signal(m.signal),
+	}.Start()
+	proc.IgnoreTerminalStops(true)
 	if err != nil {
 		m.say("failed to run command " + quote(m.command[0]) + ": " + strerror(err))
 		if errors.Is(err, syscall.ENOENT) {
@@ -53,7 +59,6 @@ func (m *monitor) run() int {
 	if m.limit > 0 {
 		m.clock = time.After(m.limit)
 	}
-	signals.IgnoreTerminalStops(true)
 	return m.exitStatus(m.wait())
 }
 
@@ -61,20 +66,21 @@ func (m *monitor) run() int {
 // unless we need it ourselves.
 func (m *monitor) wanted(sig syscall.Signal) bool {
 	return sig == syscall.SIGALRM || sig == m.signal && sig != syscall.SIGURG && sig != syscall.SIGCHLD ||
-		!signals.InheritedIgnored(sig) && !slices.Contains(harmless, sig)
+		!inheritedIgnored(sys.Signal(sig)) && !slices.Contains(harmless, sig)
 }
 
 func (m *monitor) prepareSignals() {
-	for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
+	for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 		switch {
 		case m.wanted(sig) && (slices.Contains(urgent, sig) || sig == m.signal):
 			signal.Notify(m.received, sig)
-		case !m.wanted(sig) && signals.InheritedIgnored(sig) && sig != syscall.SIGCHLD && sig != syscall.SIGURG:
+		case !m.wanted(sig) && inheritedIgnored(sys.Signal(sig)) && sig != syscall.SIGCHLD && sig != syscall.SIGURG:
 			m.mute(sig)
 		}
 	}
-	// The command gets the default action for these even if we inherited them as ignored.
-	signals.IgnoreTerminalStops(false)
+	// A command that touches the terminal from the background stops its whole group, and may do so before
+	// we could ignore that. Caught, these leave us running, and reach the command with their default action.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
 }
 
 func (m *monitor) catch(sig syscall.Signal) {
@@ -84,33 +90,29 @@ func (m *monitor) catch(sig syscall.Signal) {
 }
 
 func (m *monitor) mute(sig syscall.Signal) {
-	signals.Ignore(sig)
+	proc.Ignore(sys.Signal(sig))
 	m.muted = append(m.muted, sig)
 }
 
-func (m *monitor) wait() syscall.WaitStatus {
+func (m *monitor) wait() sys.Exit {
 	for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGABRT} {
 		m.catch(sig)
 	}
-	signal.Notify(m.received, syscall.SIGCHLD)
 	// Catching some fifty more signals takes longer than a short command does.
 	catchRest := time.After(5 * time.Millisecond)
 	for {
-		var status syscall.WaitStatus
-		if pid, err := syscall.Wait4(m.pid, &status, syscall.WNOHANG, nil); pid == m.pid || errors.Is(err, syscall.ECHILD) {
-			return status
-		}
 		select {
+		case <-m.child.Done():
+			exit, _ := m.child.Exit()
+			return exit
 		case <-catchRest:
-			for sig := syscall.Signal(1); sig <= signals.Last; sig++ {
+			for sig := syscall.Signal(1); sig <= lastSignal; sig++ {
 				m.catch(sig)
 			}
 		case <-m.clock:
 			m.got(syscall.SIGALRM)
 		case sig := <-m.received:
-			if sig != syscall.SIGCHLD {
-				m.got(sig.(syscall.Signal))
-			}
+			m.got(sig.(syscall.Signal))
 		}
 	}
 }
@@ -127,7 +129,7 @@ func (m *monitor) got(sig syscall.Signal) {
 		m.clock, m.signal, m.killAfter = time.After(m.killAfter), syscall.SIGKILL, 0
 	}
 	if m.verbose {
-		m.say("sending signal " + signals.Name(sig) + " to command " + quote(m.command[0]))
+		m.say("sending signal " + sys.Signal(sig).Name() + " to command " + quote(m.command[0]))
 	}
 	m.send(sig)
 	if !m.foreground && sig != syscall.SIGKILL && sig != syscall.SIGCONT {
@@ -137,7 +139,7 @@ func (m *monitor) got(sig syscall.Signal) {
 
 // send signals the command, which may have left our group, and then the group.
 func (m *monitor) send(sig syscall.Signal) {
-	_ = syscall.Kill(m.pid, sig)
+	_ = m.child.Handle().Signal(sys.Signal(sig))
 	if m.foreground {
 		return
 	}
@@ -145,21 +147,22 @@ func (m *monitor) send(sig syscall.Signal) {
 		m.mute(sig)
 	}
 	if syscall.Getpgrp() == syscall.Getpid() { // Only a group that we lead.
-		_ = syscall.Kill(0, sig)
+		_ = syscall.Kill(0, sig) // It needs no number, so this works for pid 1 too.
 	}
 }
 
-func (m *monitor) exitStatus(status syscall.WaitStatus) int {
-	code := status.ExitStatus()
-	if status.Signaled() {
-		if code = exitcodes.ForSignal(int(status.Signal())); status.CoreDump() {
+func (m *monitor) exitStatus(exit sys.Exit) int {
+	code := exit.Code
+	if exit.Signal != 0 {
+		code = exitcodes.ForSignal(int(exit.Signal))
+		if exit.DumpedCore {
 			m.say("the monitored command dumped core")
 		}
 		if !m.timedOut {
-			signals.Die(status.Signal())
+			proc.Die(exit.Signal)
 		}
 	}
-	if m.timedOut && !m.preserve && status.Signal() != syscall.SIGKILL {
+	if m.timedOut && !m.preserve && exit.Signal != sys.Kill {
 		return exitcodes.Timeout
 	}
 	return code

@@ -1,7 +1,7 @@
 package gnu
 
 import (
-	"bytes"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -54,7 +54,8 @@ func parse(args []string) (options, error) {
 		if arg[1] == '-' {
 			read = p.long
 		}
-		if err := read(arg); err != nil || p.help || p.version {
+		err := read(arg)
+		if err != nil || p.help || p.version {
 			return p.options, err
 		}
 	}
@@ -74,12 +75,11 @@ func (p *parser) next() string {
 }
 
 func (p *parser) long(arg string) error {
-	prefix, attachedValue, attached := bytes.Cut([]byte(arg[2:]), []byte("="))
-	value := string(attachedValue)
+	prefix, value, attached := strings.Cut(arg[2:], "=")
 	var matches []option
 	possibilities := ""
 	for _, o := range known {
-		if bytes.HasPrefix([]byte(o.name), prefix) {
+		if strings.HasPrefix(o.name, prefix) {
 			matches, possibilities = append(matches, o), possibilities+" '--"+o.name+"'"
 		}
 	}

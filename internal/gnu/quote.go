@@ -1,9 +1,9 @@
 package gnu
 
 import (
-	"bytes"
 	"os"
 	"strconv"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,7 +17,7 @@ func quote(word string) string {
 	out := open
 	for len(word) > 0 {
 		r, size := utf8.DecodeRuneInString(word)
-		switch control := bytes.IndexRune([]byte("\a\b\f\n\r\t\v\\"), r); {
+		switch control := strings.IndexRune("\a\b\f\n\r\t\v\\", r); {
 		case control >= 0:
 			out += `\` + `abfnrtv\`[control:control+1]
 		case word[:size] == closing:
@@ -37,8 +37,8 @@ func quote(word string) string {
 // utf8Locale goes by the locale's name, where C would ask whether it is installed.
 func utf8Locale() bool {
 	for _, variable := range []string{"LC_ALL", "LC_CTYPE", "LANG"} {
-		if value := bytes.ToLower([]byte(os.Getenv(variable))); len(value) > 0 {
-			return bytes.Contains(value, []byte("utf-8")) || bytes.Contains(value, []byte("utf8"))
+		if value := strings.ToLower(os.Getenv(variable)); value != "" {
+			return strings.Contains(value, "utf-8") || strings.Contains(value, "utf8")
 		}
 	}
 	return false

@@ -2,7 +2,6 @@ package jobstore
 
 import (
 	"sync"
-	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/report"
@@ -15,14 +14,15 @@ const draftMemory = 256 << 10
 // Where nothing can be saved it does nothing. It is safe for concurrent use.
 type Draft struct {
 	Naming Naming
-	Info   Info
+	// Describe is called only if a record is made.
+	Describe func() Info
 
 	mu     sync.Mutex
 	held   []byte
 	runs   []draftRun
 	owner  *Owner
 	failed bool
-	tidied chan struct{}
+	tidied <-chan struct{}
 }
 
 // draftRun is a stretch of held that came from one stream.
@@ -38,12 +38,15 @@ func (d *Draft) Write(stream int, raw []byte) {
 			d.runs = d.runs[:last]
 		}
 		d.runs = append(d.runs, draftRun{stream, len(d.held)})
-	} else if d.open() == nil && d.owner != nil {
+		return
+	}
+	_ = d.open() // With nowhere to save it, the output is only in the envelope.
+	if d.owner != nil {
 		d.owner.Log.Write(stream, raw)
 	}
 }
 
-// Open makes the record now, so that a clash of ids is known before the command starts.
+// Open makes the record now.
 func (d *Draft) Open() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -56,20 +59,18 @@ func (d *Draft) open() error {
 	}
 	store, err := Open()
 	if err == nil {
-		d.Info.Foreground, d.Info.State = true, envelope.StateRunning
-		d.owner, err = store.Create(d.Naming, d.Info)
+		info := d.Describe()
+		info.Foreground, info.State = true, envelope.StateRunning
+		d.owner, err = store.Create(d.Naming, info)
 	}
-	if d.failed = err != nil; !d.failed {
+	d.failed = err != nil
+	if !d.failed {
 		start := 0
 		for _, run := range d.runs {
 			d.owner.Log.Write(run.stream, d.held[start:run.end])
 			start = run.end
 		}
-		d.tidied = make(chan struct{})
-		go func() {
-			defer close(d.tidied)
-			store.Tidy()
-		}()
+		d.tidied = store.TidyAside()
 	}
 	d.held, d.runs = nil, nil
 	return err
@@ -79,28 +80,35 @@ func (d *Draft) open() error {
 func (d *Draft) Save(pid int, result report.Report) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if _ = d.open(); d.owner == nil {
+	_ = d.open()
+	if d.owner == nil {
 		return ""
 	}
 	owner := d.owner
 	d.owner, d.failed = nil, true
-	if owner.Update(envelope.StateRunning, pid); owner.Finish(result) != nil {
+	owner.Update(envelope.StateRunning, pid)
+	err := owner.Finish(result)
+	if err != nil {
 		owner.Discard()
 		return ""
-	}
-	select {
-	case <-d.tidied:
-	case <-time.After(50 * time.Millisecond): // What it leaves is pruned by a later call.
 	}
 	return owner.Record().ID
 }
 
-// Discard removes what was written, unless it has been saved.
+// Discard removes what was written, unless it has been saved, and takes no more.
 func (d *Draft) Discard() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.failed = true; d.owner != nil {
+	d.failed = true
+	if d.owner != nil {
 		d.owner.Discard()
 		d.owner = nil
 	}
+}
+
+// Tidied is closed when the pruning that a new record sets off is over. It is nil if there is none.
+func (d *Draft) Tidied() <-chan struct{} {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.tidied
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 const (
@@ -45,7 +46,8 @@ type Log struct {
 func newLog(dir string, holdTail bool) *Log {
 	l := &Log{order: series{prefix: filepath.Join(dir, orderName), head: orderHead}}
 	for i, name := range streamNames {
-		if l.streams[i] = (series{prefix: filepath.Join(dir, name), head: streamHead}); holdTail {
+		l.streams[i] = series{prefix: filepath.Join(dir, name), head: streamHead}
+		if holdTail {
 			l.streams[i].held = &excerpt.Tail{Limit: heldTail}
 		}
 	}
@@ -131,13 +133,15 @@ func (s *series) store(part []byte) {
 // begin starts a file at the present offset, and removes files that are no longer needed.
 func (s *series) begin() (err error) {
 	if s.file != nil {
-		if _ = s.file.Close(); s.filled == 0 {
+		_ = s.file.Close()
+		if s.filled == 0 {
 			_ = os.Remove(s.name(s.start))
 			s.later = s.later[:max(0, len(s.later)-1)]
 		}
 	}
 	s.start, s.filled = s.size, 0
-	if s.file, err = os.OpenFile(s.name(s.start), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode); err == nil && s.start > 0 {
+	s.file, err = ipc.OpenRegular(s.name(s.start), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	if err == nil && s.start > 0 {
 		s.later = append(s.later, s.start)
 	}
 	// Only failed writes make more than two, and then the latest that holds anything must stay.

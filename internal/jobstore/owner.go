@@ -11,13 +11,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 const (
@@ -27,6 +25,8 @@ const (
 	MaxRoom = 256 << 10
 	// maxResult keeps a record within its share of the disk even with a large --select value.
 	maxResult = 4 << 20
+	// TooLarge is why a JSON value is left out of a record.
+	TooLarge = "it is too large to store"
 )
 
 // Naming says how a new record gets its id.
@@ -44,7 +44,7 @@ type Owner struct {
 
 	mu     sync.Mutex
 	record Record
-	lock   *os.File
+	lock   *ipc.Lock
 }
 
 // Create makes a record and holds it. The record is built aside and renamed into place, so that
@@ -57,7 +57,7 @@ func (s *Store) Create(naming Naming, info Info) (*Owner, error) {
 		err = s.place(o, naming)
 	}
 	if err != nil {
-		_ = o.lock.Close()
+		o.lock.Close()
 		_ = os.RemoveAll(o.record.Path)
 		if _, known := errors.AsType[*report.Problem](err); !known {
 			err = report.Problemf(envelope.Internal, "cannot make a record in %s: %v", s.dir, err)
@@ -73,14 +73,12 @@ func (o *Owner) build() (err error) {
 	if err := os.Mkdir(r.Path, dirMode); err != nil {
 		return err
 	}
-	if o.lock, err = os.OpenFile(r.path(lockFile), os.O_RDWR|os.O_CREATE, fileMode); err != nil {
-		return err
-	}
-	if err := unix.Flock(int(o.lock.Fd()), unix.LOCK_EX); err != nil {
+	o.lock, err = ipc.CreateLock(r.path(lockFile))
+	if err != nil {
 		return err
 	}
 	if !r.Foreground {
-		if err := unix.Mkfifo(r.path(controlFile), fileMode); err != nil {
+		if err := ipc.MakeMailbox(r.path(controlFile)); err != nil {
 			return err
 		}
 	}
@@ -93,8 +91,11 @@ func (s *Store) place(o *Owner, naming Naming) error {
 	}
 	if naming.Bare && CheckID(naming.Name) == nil {
 		old, err := s.Get(naming.Name)
-		if (isNotFound(err) || err == nil && old.Dir == o.record.Dir) && s.claim(o, naming.Name) == nil {
-			return nil
+		if isNotFound(err) || err == nil && old.Dir == o.record.Dir {
+			err = s.claim(o, naming.Name)
+			if err == nil {
+				return nil
+			}
 		}
 	}
 	base := strings.TrimLeftFunc(strings.Map(func(r rune) rune {
@@ -105,7 +106,8 @@ func (s *Store) place(o *Owner, naming Naming) error {
 	}, naming.Name), func(r rune) bool { return !isAlphanumeric(r) })
 	base = cmp.Or(base[:min(len(base), 32)], "job")
 	for {
-		if err := s.rename(o, fmt.Sprintf("%s-%06x", base, rand.Uint32()>>8)); !errors.Is(err, fs.ErrExist) {
+		err := s.rename(o, fmt.Sprintf("%s-%06x", base, rand.Uint32()>>8))
+		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
@@ -114,7 +116,8 @@ func (s *Store) place(o *Owner, naming Naming) error {
 // claim takes an id, replacing a finished record that has it.
 func (s *Store) claim(o *Owner, id string) (err error) {
 	for range 100 {
-		if err = s.rename(o, id); !errors.Is(err, fs.ErrExist) {
+		err = s.rename(o, id)
+		if !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 		if err := s.Remove(id); err != nil && !isNotFound(err) {
@@ -126,7 +129,7 @@ func (s *Store) claim(o *Owner, id string) (err error) {
 
 func (s *Store) rename(o *Owner, id string) error {
 	target := filepath.Join(s.dir, id)
-	if err := syscall.Rename(o.record.Path, target); err != nil {
+	if err := os.Rename(o.record.Path, target); err != nil {
 		return err
 	}
 	o.record.ID, o.record.Path = id, target
@@ -156,8 +159,8 @@ func (o *Owner) writeInfo() error {
 		return err
 	}
 	temporary := o.record.path(infoFile + ".new")
-	if err := os.WriteFile(temporary, append(content, '\n'), fileMode); err != nil {
-		return overwrite(o.record.path(infoFile), append(content, '\n'))
+	if err := writeFile(temporary, append(content, '\n')); err != nil {
+		return writeFile(o.record.path(infoFile), append(content, '\n'))
 	}
 	return os.Rename(temporary, o.record.path(infoFile))
 }
@@ -168,7 +171,8 @@ func (o *Owner) Finish(result report.Report) error {
 	defer o.mu.Unlock()
 	defer o.lock.Close()
 	o.record.Live = false
-	if lost, cause := o.Log.Close(); lost > 0 {
+	lost, cause := o.Log.Close()
+	if lost > 0 {
 		result.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes of output could not be saved: %v", lost, cause),
 			&envelope.WarningContext{OmittedBytes: lost})
 	}
@@ -177,15 +181,15 @@ func (o *Owner) Finish(result report.Report) error {
 		ending.State = envelope.StateStopped
 	}
 	ending.Size, _ = usage(o.record.Path)
-	if err := o.writeEnd(ending, result.Trim(MaxRoom, maxResult)); err == nil {
+	if err := o.writeEnd(ending, result.Trim(MaxRoom, maxResult, TooLarge)); err == nil {
 		return nil
 	}
-	return o.writeEnd(ending, result.Trim(spareSize/16, spareSize/16))
+	return o.writeEnd(ending, result.Trim(spareSize/16, spareSize/16, TooLarge))
 }
 
 // writeEnd overwrites the spare file, whose blocks are already ours, and renames it into place.
 func (o *Owner) writeEnd(ending Ending, result report.Report) error {
-	second, err := json.Marshal(result)
+	second, err := json.Marshal(storeReport(result))
 	if err != nil {
 		return err
 	}
@@ -194,27 +198,15 @@ func (o *Owner) writeEnd(ending Ending, result report.Report) error {
 	if err != nil {
 		return err
 	}
-	if err := overwrite(o.record.path(spareFile), fmt.Appendf(nil, "%s\n%s\n", first, second)); err != nil {
+	if err := writeFile(o.record.path(spareFile), fmt.Appendf(nil, "%s\n%s\n", first, second)); err != nil {
 		return err
 	}
 	return os.Rename(o.record.path(spareFile), o.record.path(endFile))
-}
-
-// overwrite reuses a file's blocks, which works on a full disk.
-func overwrite(path string, content []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, fileMode)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(content); err == nil {
-		err = file.Truncate(int64(len(content)))
-	}
-	return errors.Join(err, file.Close())
 }
 
 // Discard removes the record of a run that is not worth keeping.
 func (o *Owner) Discard() {
 	_, _ = o.Log.Close()
 	_ = removeDir(o.record.Path)
-	_ = o.lock.Close()
+	o.lock.Close()
 }

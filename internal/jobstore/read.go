@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // segment is an open file of a series.
@@ -41,7 +42,8 @@ type Sink struct {
 func (r *Record) OpenReader() *Reader {
 	reader := &Reader{}
 	for i, name := range streamNames {
-		if reader.streams[i] = r.openSeries(name); len(reader.streams[i]) > 0 {
+		reader.streams[i] = r.openSeries(name)
+		if len(reader.streams[i]) > 0 {
 			reader.End[i] = reader.streams[i][len(reader.streams[i])-1].end
 		}
 	}
@@ -59,7 +61,8 @@ func (r *Record) openSeries(name string) []segment {
 		if !ok || err != nil {
 			continue
 		}
-		if file, err := os.Open(r.path(entry.Name())); err == nil {
+		file, err := ipc.OpenRegular(r.path(entry.Name()), os.O_RDONLY, 0)
+		if err == nil {
 			size, _ := file.Seek(0, io.SeekEnd)
 			segments = append(segments, segment{file, start, start + size})
 		}

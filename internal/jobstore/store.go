@@ -6,19 +6,16 @@ package jobstore
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 const (
@@ -43,7 +40,8 @@ func Open() (*Store, error) {
 		candidates = append(candidates, filepath.Join(home, ".local", "state", "timebox"))
 	}
 	for _, dir := range candidates {
-		if store, err := openAt(dir, os.Stat); err == nil {
+		store, err := openAt(dir, os.Stat)
+		if err == nil {
 			return store, nil
 		}
 	}
@@ -58,7 +56,7 @@ func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) 
 		func() error { return checkOwner(dir, stat) },
 		func() error { return os.MkdirAll(records, dirMode) },
 		func() error { return checkOwner(records, os.Lstat) },
-		func() error { return unix.Access(records, unix.W_OK) },
+		func() error { return ipc.CheckWritable(records) },
 	} {
 		if err == nil {
 			err = step()
@@ -79,10 +77,7 @@ func checkOwner(dir string, stat func(string) (fs.FileInfo, error)) error {
 	if info.Mode()&fs.ModeSymlink != 0 {
 		return errors.New("it is a symbolic link")
 	}
-	if sys, ok := info.Sys().(*syscall.Stat_t); ok && int(sys.Uid) != os.Geteuid() {
-		return fmt.Errorf("it belongs to another user (uid %d)", sys.Uid)
-	}
-	return nil
+	return ipc.CheckOwner(info)
 }
 
 const maxID = 64
@@ -119,7 +114,8 @@ func (s *Store) List() (records []*Record, problems []error) {
 		if CheckID(entry.Name()) != nil {
 			continue
 		}
-		if record, err := s.Get(entry.Name()); err == nil {
+		record, err := s.Get(entry.Name())
+		if err == nil {
 			records = append(records, record)
 		} else if !isNotFound(err) {
 			problems = append(problems, err)

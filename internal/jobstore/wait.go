@@ -1,11 +1,9 @@
 package jobstore
 
 import (
-	"errors"
 	"sync"
-	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // waits shares one blocked thread among all who wait for a run. A blocked flock cannot be cancelled,
@@ -19,32 +17,30 @@ var waits = struct {
 func (r *Record) Ended() <-chan struct{} {
 	waits.Lock()
 	defer waits.Unlock()
-	if ended, ok := waits.byRun[r.Run]; ok {
+	if ended, ok := waits.byRun[r.Token()]; ok {
 		return ended
 	}
 	ended := make(chan struct{})
-	waits.byRun[r.Run] = ended
+	waits.byRun[r.Token()] = ended
 	go func() {
 		r.awaitUnlock()
 		waits.Lock()
 		defer waits.Unlock()
-		delete(waits.byRun, r.Run)
+		delete(waits.byRun, r.Token())
 		close(ended)
 	}()
 	return ended
 }
 
 func (r *Record) awaitUnlock() {
-	fd, err := unix.Open(r.path(lockFile), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	lock, err := ipc.OpenLock(r.path(lockFile))
 	if err != nil {
 		return
 	}
-	defer unix.Close(fd)
-	// The lock that was opened may be that of a later run with the same id.
-	if fresh, err := r.Reload(); err != nil || !fresh.Live {
-		return
-	}
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = unix.Flock(fd, unix.LOCK_SH)
+	defer lock.Close()
+	// The lock that was opened may be that of a later run with the same id. Damage does not end a job.
+	fresh, err := r.Reload()
+	if err == nil && fresh.Live || err != nil && !isNotFound(err) {
+		lock.AwaitFree()
 	}
 }

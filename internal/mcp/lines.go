@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -41,20 +40,9 @@ type lineReply struct {
 	missing int
 }
 
-// watchedReader works around a race in the runtime of Go 1.26. A thread that enters a blocking read just as the
-// collector stops the world is missed, and every goroutine stands still until that read returns or a timer falls due.
-// A client that waits for an answer sends nothing, so each read brings a timer of its own.
-type watchedReader struct{ io.Reader }
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(50*time.Millisecond, func() {})
-	defer timer.Stop()
-	return r.Reader.Read(p)
-}
-
 func newLineTransport(in io.Reader, out io.Writer) *lineTransport {
 	return &lineTransport{
-		in: bufio.NewReaderSize(watchedReader{in}, 64<<10), out: out, calls: make(map[jsonrpc.ID]*lineReply),
+		in: bufio.NewReaderSize(in, 64<<10), out: out, calls: make(map[jsonrpc.ID]*lineReply),
 		ended: make(chan struct{}), closed: make(chan struct{}), messages: make(chan jsonrpc.Message),
 	}
 }

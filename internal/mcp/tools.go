@@ -2,163 +2,161 @@ package mcp
 
 import (
 	"cmp"
-	"errors"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/timebox/timebox/internal/ops"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
 )
 
 const instructions = `Every tool returns a JSON envelope: look at ok, then error, then data. ` +
 	`After a limit, read error.diagnosis and error.suggestion before you retry. Wait for jobs with proc wait; do not poll.`
 
-var (
-	modes   = []string{"background", "foreground", "foreground-raw"}
-	actions = []string{"list", "status", "output", "wait", "stop", "rm", "cleanup_port"}
-)
-
-func addTools(server *sdk.Server) error {
-	return errors.Join(
-		addTool[runInput](server, &sdk.Tool{
-			Name: "run",
-			Description: "Run a command, or a project script, under a limit. For work that ends (tests, builds, installs) use mode " +
-				"foreground-raw with a timeout: a hang comes back with its cause and leaves nothing running. For a server use the default " +
-				"mode, background, with ready_port or ready_pattern. No shell is involved: for pipes, run sh with args [\"-c\", TEXT].",
-			Annotations: &sdk.ToolAnnotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)},
-		}, enumeration{"mode", modes}),
-		addTool[procInput](server, &sdk.Tool{
-			Name: "proc",
-			Description: "Manage jobs. wait blocks until a job ends or prints a line that matches pattern; use it instead of polling output. " +
-				"status says what a quiet job is doing. output also reads the saved output of a foreground run. stop ends a job's whole " +
-				"tree. cleanup_port ends whatever listens on a port, even a process that timebox did not start.",
-			Annotations: &sdk.ToolAnnotations{Title: "Manage jobs", DestructiveHint: new(true), OpenWorldHint: new(false)},
-		}, enumeration{"action", actions}, enumeration{"stream", []string{"combined", "stdout", "stderr"}}),
-		addTool[detectInput](server, &sdk.Tool{
-			Name: "detect",
-			Description: "List a project's scripts, from package.json, go.mod, Cargo.toml, pyproject.toml, a Makefile or a justfile. " +
-				"It only reads files. Pass a name to run as script_name.",
-			Annotations: &sdk.ToolAnnotations{Title: "List project scripts", ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
-		}),
-	)
+// tool is one of the server's tools. Its arguments are the verbs' options, and those below, which stand
+// for the command line's verbs and operands.
+type tool struct {
+	sdk.Tool
+	parameters []parameter
+	required   []string
+	execute    func(call *ops.Call, given arguments) ops.Reply
 }
 
-func invalid(format string, args ...any) ops.Reply {
-	return ops.Reply{Report: report.Failure(report.Invalid(format, args...))}
+var modes = []string{"background", "foreground", "foreground-raw"}
+
+type runOperands struct {
+	Command *string  `help:"The program, without its arguments."`
+	Args    []string `help:"The arguments of the program or script."`
+	Mode    string   `help:"background (the default) starts a job. foreground waits and leaves the output to proc output. foreground-raw waits and returns it."`
+	Raw     bool     `help:"Accepted and ignored: command is always run as it is."`
 }
 
-// shaping holds the arguments that run and proc share.
-type shaping struct {
-	Grep              *string `json:"grep,omitempty" jsonschema:"Keep only the lines that match this RE2 pattern."`
-	GrepV             bool    `json:"grep_v,omitempty" jsonschema:"Invert grep."`
-	Head              *int    `json:"head,omitempty" jsonschema:"Keep the first N lines."`
-	Tail              *int    `json:"tail,omitempty" jsonschema:"Keep the last N lines."`
-	MaxOutput         *string `json:"max_output,omitempty" jsonschema:"Bound on the result, such as 16k."`
-	HeartbeatInterval *string `json:"heartbeat_interval,omitempty" jsonschema:"Time between progress notifications."`
+type procOperands struct {
+	Action    string `help:"What to do."`
+	ProcessID string `help:"The id that run returned; for all actions but list and cleanup_port."`
+	Port      *int   `help:"For cleanup_port."`
 }
 
-func (s shaping) envelopeOptions() ops.EnvelopeOptions {
-	return ops.EnvelopeOptions{MaxOutput: s.MaxOutput}
+type detectOperands struct {
+	Path string `help:"The project's folder."`
+	option.Envelope
 }
 
-func (s shaping) filter() ops.FilterOptions {
-	return ops.FilterOptions{Grep: s.Grep, InvertMatch: s.GrepV, Head: s.Head, Tail: s.Tail}
+func tools() []tool {
+	return []tool{
+		{
+			Tool: sdk.Tool{
+				Name: "run",
+				Description: "Run a command, or a project script, under a limit. For work that ends (tests, builds, installs) use mode " +
+					"foreground-raw with a timeout: a hang comes back with its cause and leaves nothing running. For a server use the default " +
+					"mode, background, with ready_port or ready_pattern. No shell is involved: for pipes, run sh with args [\"-c\", TEXT].",
+				Annotations: &sdk.ToolAnnotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)},
+			},
+			parameters: slices.Concat(withValues(parametersOf(reflect.TypeFor[runOperands]()), "mode", modes), parametersOf(reflect.TypeFor[option.Run]())),
+			execute:    executeRun,
+		},
+		{
+			Tool: sdk.Tool{
+				Name: "proc",
+				Description: "Manage jobs. wait blocks until a job ends or prints a line that matches pattern; use it instead of polling output. " +
+					"status says what a quiet job is doing. output also reads the saved output of a foreground run. stop ends a job's whole " +
+					"tree. cleanup_port ends whatever listens on a port, even a process that timebox did not start.",
+				Annotations: &sdk.ToolAnnotations{Title: "Manage jobs", DestructiveHint: new(true), OpenWorldHint: new(false)},
+			},
+			parameters: procParameters(), required: []string{"action"}, execute: executeProc,
+		},
+		{
+			Tool: sdk.Tool{
+				Name: "detect",
+				Description: "List a project's scripts, from package.json, go.mod, Cargo.toml, pyproject.toml, a Makefile or a justfile. " +
+					"It only reads files. Pass a name to run as script_name.",
+				Annotations: &sdk.ToolAnnotations{Title: "List project scripts", ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
+			},
+			parameters: parametersOf(reflect.TypeFor[detectOperands]()),
+			execute: func(call *ops.Call, given arguments) ops.Reply {
+				return ops.Detect(call, nil, bind[detectOperands](given).Path)
+			},
+		},
+	}
 }
 
-type runInput struct {
-	ScriptName     *string  `json:"script_name,omitempty" jsonschema:"A script that detect lists, in place of command."`
-	Command        *string  `json:"command,omitempty" jsonschema:"The program, without its arguments."`
-	Args           []string `json:"args,omitempty" jsonschema:"The arguments of the program or script."`
-	Raw            bool     `json:"raw,omitempty" jsonschema:"Accepted and ignored: command is always run as it is."`
-	Mode           string   `json:"mode,omitempty" jsonschema:"background (the default) starts a job. foreground waits and leaves the output to proc output. foreground-raw waits and returns it."`
-	ID             *string  `json:"id,omitempty" jsonschema:"The id for proc."`
-	Path           *string  `json:"path,omitempty" jsonschema:"The folder to run in."`
-	Timeout        *string  `json:"timeout,omitempty" jsonschema:"The overall limit, such as 30s or 5m; 110s in the foreground. Keep it below your own limit for a call."`
-	Preset         *string  `json:"preset,omitempty" jsonschema:"A limit by kind of work: auto, typecheck, migrate, test, build or e2e."`
-	ConnectTimeout *string  `json:"connect_timeout,omitempty" jsonschema:"End a command that is stuck connecting for this long."`
-	IdleTimeout    *string  `json:"idle_timeout,omitempty" jsonschema:"End a command that prints nothing for this long."`
-	StallTimeout   *string  `json:"stall_timeout,omitempty" jsonschema:"End a command that shows no sign of work for this long."`
-	KillAfter      *string  `json:"kill_after,omitempty" jsonschema:"The grace between TERM and KILL."`
-	OnTimeout      *string  `json:"on_timeout,omitempty" jsonschema:"In the foreground: kill (the default), or detach to go on as a job that proc can wait for."`
-	Lifetime       *string  `json:"lifetime,omitempty" jsonschema:"End a job after this long; 8h."`
-	ReadyPattern   *string  `json:"ready_pattern,omitempty" jsonschema:"Return once a line of the job's output matches."`
-	ReadyPort      *int     `json:"ready_port,omitempty" jsonschema:"Return once the job listens on this TCP port."`
-	ReadyCmd       *string  `json:"ready_cmd,omitempty" jsonschema:"Return once this shell text succeeds."`
-	ReadyTimeout   *string  `json:"ready_timeout,omitempty" jsonschema:"Stop a job that is not ready by then; 30s."`
-	NonInteractive bool     `json:"non_interactive,omitempty" jsonschema:"Set the variables that turn off prompts, pagers, editors and watch modes."`
-	PTY            bool     `json:"pty,omitempty" jsonschema:"Give the command a terminal for stdout, so that it flushes each line."`
-	shaping
-}
-
-func (in runInput) execute(call *ops.Call) ops.Reply {
-	mode, operands := cmp.Or(in.Mode, modes[0]), in.Args
+func executeRun(call *ops.Call, given arguments) ops.Reply {
+	in, o := bind[runOperands](given), bind[option.Run](given)
+	mode, operands := cmp.Or(in.Mode, "background"), in.Args
 	switch {
 	case !slices.Contains(modes, mode):
-		return invalid("mode: %q is not one of %s", mode, strings.Join(modes, ", "))
-	case (in.Command == nil) == (in.ScriptName == nil):
-		return invalid("give either command or script_name")
+		return call.Failed(report.Invalid("mode: %q is not one of %s", mode, strings.Join(modes, ", ")))
+	case (in.Command == nil) == (o.Script == nil):
+		return call.Failed(report.Invalid("give either command or script_name"))
 	case in.Command != nil:
 		operands = append([]string{*in.Command}, in.Args...)
 	}
-	reply := ops.Run(call, &ops.RunOptions{
-		WaitingOptions: ops.WaitingOptions{Timeout: in.Timeout, HeartbeatInterval: in.HeartbeatInterval}, FilterOptions: in.filter(),
-		Script: in.ScriptName, Dir: in.Path, ID: in.ID, Background: mode == "background", WithholdOutput: mode == "foreground",
-		Preset: in.Preset, ConnectTimeout: in.ConnectTimeout, IdleTimeout: in.IdleTimeout, StallTimeout: in.StallTimeout,
-		KillAfter: in.KillAfter, OnTimeout: in.OnTimeout, Lifetime: in.Lifetime, NonInteractive: in.NonInteractive, PTY: in.PTY,
-		ReadyPattern: in.ReadyPattern, ReadyPort: in.ReadyPort, ReadyCmd: in.ReadyCmd, ReadyTimeout: in.ReadyTimeout,
-	}, operands)
-	if mode == "foreground" {
-		reply.Report.Stdout, reply.Report.Stderr = nil, nil // For a detached run, whose report is made here.
+	o.Background, o.WithholdOutput = mode == "background", mode == "foreground"
+	return ops.Run(call, o, operands)
+}
+
+// action is one of the proc tool's.
+type action struct {
+	name       string
+	parameters []parameter
+	execute    func(call *ops.Call, given arguments, operand string) ops.Reply
+}
+
+func newAction[Options any](name string, verb func(*ops.Call, *Options, string) ops.Reply) action {
+	return action{name, parametersOf(reflect.TypeFor[Options]()), func(call *ops.Call, given arguments, operand string) ops.Reply {
+		return verb(call, bind[Options](given), operand)
+	}}
+}
+
+var actions = sync.OnceValue(func() []action {
+	return []action{
+		newAction("list", ops.List), newAction("status", ops.Status), newAction("output", ops.Output), newAction("wait", ops.Wait),
+		newAction("stop", ops.Stop), newAction("rm", ops.Remove), newAction("cleanup_port", ops.CleanupPort),
 	}
-	return reply
+})
+
+func actionNames() (names []string) {
+	for _, a := range actions() {
+		names = append(names, a.name)
+	}
+	return names
 }
 
-type procInput struct {
-	Action    string  `json:"action" jsonschema:"What to do."`
-	ProcessID string  `json:"process_id,omitempty" jsonschema:"The id that run returned; for all actions but list and cleanup_port."`
-	Stream    *string `json:"stream,omitempty" jsonschema:"For output."`
-	New       bool    `json:"new,omitempty" jsonschema:"For output: only what came since the last read with new."`
-	Pattern   *string `json:"pattern,omitempty" jsonschema:"For wait: return as soon as a line has matched."`
-	Timeout   *string `json:"timeout,omitempty" jsonschema:"For wait: how long, such as 60s. The job lives on afterwards."`
-	Force     bool    `json:"force,omitempty" jsonschema:"For stop: send KILL at once."`
-	Port      *int    `json:"port,omitempty" jsonschema:"For cleanup_port."`
-	DryRun    bool    `json:"dry_run,omitempty" jsonschema:"For cleanup_port: only list the listeners."`
-	All       bool    `json:"all,omitempty" jsonschema:"For list: include saved foreground runs."`
-	shaping
+// procParameters has those of every action, each once.
+func procParameters() []parameter {
+	all := withValues(parametersOf(reflect.TypeFor[procOperands]()), "action", actionNames())
+	for _, a := range actions() {
+		for _, p := range a.parameters {
+			i := slices.IndexFunc(all, func(other parameter) bool { return other.Argument == p.Argument })
+			if i < 0 {
+				i, all = len(all), append(all, p)
+			}
+			all[i].actions = append(all[i].actions, a.name)
+			if len(all[i].actions) == len(actions()) {
+				all[i].actions = nil
+			}
+		}
+	}
+	return all
 }
 
-func (in procInput) execute(call *ops.Call) ops.Reply {
+func executeProc(call *ops.Call, given arguments) ops.Reply {
+	in := bind[procOperands](given)
+	i, operand := slices.Index(actionNames(), in.Action), in.ProcessID
 	switch {
-	case !slices.Contains(actions, in.Action):
-		return invalid("action: %q is not one of %s", in.Action, strings.Join(actions, ", "))
-	case in.Action == "list":
-		return ops.List(call, &ops.ListOptions{All: in.All})
+	case i < 0:
+		return call.Failed(report.Invalid("action: %q is not one of %s", in.Action, strings.Join(actionNames(), ", ")))
 	case in.Action == "cleanup_port" && in.Port == nil:
-		return invalid("cleanup_port needs port")
+		return call.Failed(report.Invalid("cleanup_port needs port"))
 	case in.Action == "cleanup_port":
-		return ops.CleanupPort(call, &ops.CleanupOptions{DryRun: in.DryRun}, strconv.Itoa(*in.Port))
-	case in.ProcessID == "":
-		return invalid("%s needs process_id", in.Action)
-	case in.Action == "status":
-		return ops.Status(call, in.ProcessID)
-	case in.Action == "output":
-		return ops.Output(call, &ops.OutputOptions{Stream: in.Stream, New: in.New, FilterOptions: in.filter()}, in.ProcessID)
-	case in.Action == "wait":
-		waiting := ops.WaitingOptions{Timeout: in.Timeout, HeartbeatInterval: in.HeartbeatInterval}
-		return ops.Wait(call, &ops.WaitOptions{Pattern: in.Pattern, WaitingOptions: waiting, FilterOptions: in.filter()}, in.ProcessID)
-	case in.Action == "stop":
-		return ops.Stop(call, &ops.StopOptions{Force: in.Force}, in.ProcessID)
+		operand = strconv.Itoa(*in.Port)
+	case in.Action != "list" && operand == "":
+		return call.Failed(report.Invalid("%s needs process_id", in.Action))
 	}
-	return ops.Remove(call, in.ProcessID)
+	return actions()[i].execute(call, given, operand)
 }
-
-type detectInput struct {
-	Path string `json:"path,omitempty" jsonschema:"The project's folder."`
-}
-
-func (detectInput) envelopeOptions() ops.EnvelopeOptions { return ops.EnvelopeOptions{} }
-
-func (in detectInput) execute(call *ops.Call) ops.Reply { return ops.Detect(call, in.Path) }

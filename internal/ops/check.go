@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -9,20 +10,25 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/units"
 )
 
 // checker turns option texts into values, and remembers the first thing that was wrong.
 type checker struct {
+	caller   option.Dialect
 	err      error
-	warnings []supervisor.Warning
+	warnings []envelope.Warning
 }
 
+func (c *Call) checker() checker { return checker{caller: c.Delivery.Caller} }
+
+// reject takes a format that names options as the command line does.
 func (c *checker) reject(format string, args ...any) {
 	if c.err == nil {
-		c.err = report.Invalid(format, args...)
+		c.err = report.Invalid(c.caller.Say(format), args...)
 	}
 }
 
@@ -46,24 +52,25 @@ func (c *checker) duration(s setting, fallback time.Duration) time.Duration {
 	}
 	d, err := units.ParseDuration(*s.text)
 	if err != nil {
-		c.reject("%s: %v", s.name, err)
+		c.reject(s.name+": %v", err)
 	} else if units.LooksLikeMilliseconds(*s.text) && strings.Contains(strings.ToLower(s.name), "timeout") {
 		number := strings.TrimSpace(*s.text)
-		c.warnings = append(c.warnings, supervisor.Warning{
+		c.warnings = append(c.warnings, envelope.Warning{
 			Code:    envelope.WarnDurationLooksLikeMS,
-			Message: s.name + ": a bare number is seconds, so " + number + " is " + units.Format(d) + "; write " + number + "ms for milliseconds",
+			Message: c.caller.Say(s.name) + ": a bare number is seconds, so " + number + " is " + units.Format(d) + "; write " + number + "ms for milliseconds",
 		})
 	}
 	return d
 }
 
-// choice returns the first of the values if the option is not given.
-func (c *checker) choice(name string, text *string, values ...string) string {
+// choice returns one of the values that the option's definition lists, or "" if it is not given.
+func (c *checker) choice(name string, text *string) string {
 	if text == nil {
-		return values[0]
+		return ""
 	}
-	if !slices.Contains(values, strings.ToLower(*text)) {
-		c.reject("%s: %q is not one of %s", name, *text, strings.Join(values, ", "))
+	definition, _ := option.Find(name)
+	if !slices.Contains(definition.Values, strings.ToLower(*text)) {
+		c.reject(name+": %q is not one of %s", *text, strings.Join(definition.Values, ", "))
 	}
 	return strings.ToLower(*text)
 }
@@ -73,7 +80,7 @@ func (c *checker) number(name string, value *int, least, most, fallback int) int
 		return fallback
 	}
 	if *value < least || *value > most {
-		c.reject("%s: %d is not between %d and %d", name, *value, least, most)
+		c.reject(name+": %d is not between %d and %d", *value, least, most)
 	}
 	return *value
 }
@@ -84,7 +91,7 @@ func (c *checker) text(name string, text *string) string {
 		return ""
 	}
 	if *text == "" {
-		c.reject("%s: the value is empty", name)
+		c.reject(name + ": the value is empty")
 	}
 	return *text
 }
@@ -96,16 +103,16 @@ func (c *checker) pattern(name string, text *string) *capture.Matcher {
 	}
 	matcher, err := capture.NewMatcher(*text)
 	if err != nil {
-		c.reject("%s: %v (patterns use RE2 syntax)", name, err)
+		c.reject(name+": %v (patterns use RE2 syntax)", err)
 	}
 	return matcher
 }
 
 // conflict rejects the first of the named options that is in use, if the condition holds.
 func (c *checker) conflict(condition bool, why string, options ...usage) {
-	for _, option := range options {
-		if condition && option.used {
-			c.reject("%s %s", option.name, why)
+	for _, u := range options {
+		if condition && u.used {
+			c.reject(u.name + " " + why)
 		}
 	}
 }
@@ -117,54 +124,59 @@ type usage struct {
 }
 
 func (c *checker) warn(r *report.Report) {
-	for _, warning := range c.warnings {
-		r.Warn(warning.Code, warning.Message, nil)
-	}
+	r.Envelope.Warnings = append(r.Envelope.Warnings, c.warnings...)
 }
 
-func (c *checker) filter(o FilterOptions) capture.Filter {
+func (c *checker) filter(o option.Filter) capture.Filter {
 	const most = 1<<31 - 1
 	c.number("--head", o.Head, 0, most, 0)
 	c.number("--tail", o.Tail, 0, most, 0)
 	c.conflict(o.Grep == nil, "needs --grep", usage{"--invert-match", o.InvertMatch})
 	filter := capture.Filter{Invert: o.InvertMatch, Head: o.Head, Tail: o.Tail}
-	if c.pattern("--grep", o.Grep) != nil {
-		if filter.Grep = *o.Grep; filter.Grep == "" {
-			filter.Grep = "^" // As in grep, an empty pattern matches every line.
-		}
+	c.pattern("--grep", o.Grep)
+	if o.Grep != nil {
+		filter.Grep = cmp.Or(*o.Grep, "^") // As in grep, an empty pattern matches every line.
 	}
 	return filter
 }
 
-func (c *checker) pulse(o WaitingOptions, stable bool) console.Pulse {
+func (c *checker) beats(o option.Waiting, stable bool) console.Schedule {
 	const fastest = 50 * time.Millisecond
 	s := setting{"--heartbeat-interval", o.HeartbeatInterval}.orVariable("TIMEBOX_HEARTBEAT_INTERVAL")
 	interval := c.duration(s, 0)
 	if interval > 0 && interval < fastest {
-		c.reject("%s: %s is less than 50ms; 0 turns heartbeats off", s.name, units.Format(interval))
+		c.reject(s.name+": %s is less than 50ms; 0 turns heartbeats off", units.Format(interval))
 	}
-	return console.Pulse{Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live}
+	return console.Schedule{Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live}
 }
 
-// Delivery returns where and how the envelope goes. What it returns is usable even with an error.
-func (o EnvelopeOptions) Delivery() (console.Delivery, error) {
-	var c checker
-	d := console.Delivery{Format: report.Format{Stable: o.Stable}, File: c.text("--envelope-file", o.EnvelopeFile)}
+// Prepare sets where and how the call's envelope goes. That is usable even after an error.
+func (c *Call) Prepare(o option.Envelope) error {
+	check, d := c.checker(), &c.Delivery
+	d.Stable, d.File = o.Stable, check.text("--envelope-file", o.EnvelopeFile)
 	if d.File != "" {
 		if err := console.CheckFile(d.File); err != nil {
-			c.reject("--envelope-file: cannot write %q: %v", d.File, err)
+			check.reject("--envelope-file: cannot write %q: %v", d.File, err)
 			d.File = ""
 		}
 	}
-	if s := (setting{"--max-output", o.MaxOutput}).orVariable("TIMEBOX_MAX_OUTPUT"); s.text != nil {
-		switch size, err := units.ParseSize(*s.text); {
-		case err != nil:
-			c.reject("%s: %v", s.name, err)
-		case size < report.SmallestBound || size > report.LargestBound:
-			c.reject("%s: %s is not between 1k and 64M", s.name, *s.text)
-		default:
-			d.MaxOutput = int(size)
-		}
+	d.MaxOutput = check.bound(setting{"--max-output", o.MaxOutput}.orVariable("TIMEBOX_MAX_OUTPUT"))
+	return check.err
+}
+
+// bound is 0 if it is wrong or not given.
+func (c *checker) bound(s setting) int {
+	if s.text == nil {
+		return 0
 	}
-	return d, c.err
+	size, err := units.ParseSize(*s.text)
+	switch {
+	case err != nil:
+		c.reject(s.name+": %v", err)
+	case size < render.SmallestBound || size > render.LargestBound:
+		c.reject(s.name+": %s is not between 1k and 64M", *s.text)
+	default:
+		return int(size)
+	}
+	return 0
 }

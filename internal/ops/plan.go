@@ -2,21 +2,19 @@ package ops
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/jobclient"
 	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/project"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/signals"
-	"github.com/timebox/timebox/internal/spawn"
 	"github.com/timebox/timebox/internal/supervisor"
-	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/units"
 )
 
@@ -29,40 +27,33 @@ const (
 type plan struct {
 	checker
 	supervisor.Request
-	background, detach bool
+	detach bool
 	// limit is how long the call may take. For a job, the spec's timeout is its lifetime instead.
 	limit time.Duration
 	// limitGiven means that the limit comes from the command line rather than from a default.
 	limitGiven bool
-	ready      readiness
+	ready      jobclient.Readiness
+	// cutShort is the reply if a signal or the limit came while the plan was being made.
+	cutShort *Reply
 }
 
-// readiness is what must hold before a job counts as started.
-type readiness struct {
-	pattern *capture.Matcher
-	port    int
-	command string
-}
-
-func (r readiness) wanted() bool { return r != readiness{} }
-
-func makePlan(call *Call, o *RunOptions, operands []string) *plan {
-	p := &plan{background: o.Background}
-	p.Began, p.Delivery, p.Relay = call.Began, call.Delivery, call.Console == nil
-	p.detach = p.choice("--on-timeout", o.OnTimeout, "kill", "detach") == "detach"
+func makePlan(call *Call, o *option.Run, operands []string) *plan {
+	p := &plan{checker: call.checker()}
+	p.Began, p.Delivery, p.Relay, p.Background = call.Began, call.Delivery, call.Console == nil, o.Background
+	p.detach = p.choice("--on-timeout", o.OnTimeout) == "detach"
 	p.Spec = engine.Spec{
-		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Stable: o.Stable,
-		PTY: o.PTY, NonInteractive: o.NonInteractive, Job: p.background || p.detach,
+		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Stable: o.Stable, Caller: p.caller,
+		PTY: o.PTY, NonInteractive: o.NonInteractive, Job: p.Background || p.detach,
 	}
+	p.Delivery.MayPassThrough = !p.Relay && !p.Spec.Job && !p.resumesJob()
 	p.checkCombinations(o)
 	p.planEnding(o)
 	p.planOutput(o)
 	if p.err == nil {
-		p.planCommand(o, operands)
+		p.planCommand(call, o, operands)
 	}
 	p.planLimits(o)
 	p.planJob(o)
-	p.Warnings = p.warnings
 	return p
 }
 
@@ -71,15 +62,15 @@ func (p *plan) resumesJob() bool {
 	return ok
 }
 
-func (p *plan) checkCombinations(o *RunOptions) {
-	isJob := p.background || p.detach
+func (p *plan) checkCombinations(o *option.Run) {
+	isJob := p.Background || p.detach
 	p.conflict(isJob || p.resumesJob(), "cannot be used with a job, whose output goes to its record",
 		usage{"--passthrough", o.Passthrough}, usage{"--no-save", o.NoSave && isJob})
 	p.conflict(o.Passthrough, "cannot be used with --passthrough, which leaves the output as it is",
 		usage{"--grep", o.Grep != nil}, usage{"--head", o.Head != nil}, usage{"--tail", o.Tail != nil}, usage{"--select", o.Select != nil})
-	p.conflict(p.background, "cannot be used with --background, which returns at once",
+	p.conflict(p.Background, "cannot be used with --background, which returns at once",
 		usage{"--on-timeout detach", p.detach}, usage{"a job's --resume token", p.resumesJob()})
-	p.conflict(!p.background, "needs --background",
+	p.conflict(!p.Background, "needs --background",
 		usage{"--ready-pattern", o.ReadyPattern != nil}, usage{"--ready-port", o.ReadyPort != nil},
 		usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
 	p.conflict(!isJob && !p.resumesJob(), "needs --background or --on-timeout detach",
@@ -87,29 +78,30 @@ func (p *plan) checkCombinations(o *RunOptions) {
 	p.conflict(o.Shell != nil, "cannot be used with -c", usage{"--script", o.Script != nil})
 }
 
-func (p *plan) planEnding(o *RunOptions) {
+func (p *plan) planEnding(o *option.Run) {
 	if o.Signal != nil {
 		var ok bool
-		if p.Spec.Signal, ok = signals.Parse(*o.Signal); !ok || p.Spec.Signal == 0 {
+		p.Spec.Signal, ok = sys.ParseSignal(*o.Signal)
+		if !ok || p.Spec.Signal == 0 {
 			p.reject("--signal: %q is not a signal; use a name such as TERM or a number such as 15", *o.Signal)
 		}
 	}
-	if p.Spec.KillAfter = p.duration(setting{"--kill-after", o.KillAfter}, 0); o.KillAfter != nil && p.Spec.KillAfter == 0 {
+	p.Spec.KillAfter = p.duration(setting{"--kill-after", o.KillAfter}, 0)
+	if o.KillAfter != nil && p.Spec.KillAfter == 0 {
 		p.Spec.KillAfter = engine.Never
 	}
-	p.Spec.KillLeftovers = p.choice("--leftovers", o.Leftovers, "keep", "kill") == "kill"
+	p.Spec.KillLeftovers = p.choice("--leftovers", o.Leftovers) == "kill"
 	p.Spec.TimeoutExitCode = p.number("--timeout-exit-code", o.TimeoutExitCode, 1, 255, 0)
 	p.Spec.PreserveStatus, p.Verbose = o.PreserveStatus, o.Verbose
 }
 
-func (p *plan) planOutput(o *RunOptions) {
-	p.Spec.Filter, p.Spec.Select = p.filter(o.FilterOptions), p.text("--select", o.Select)
+func (p *plan) planOutput(o *option.Run) {
+	p.Spec.Filter, p.Spec.Select = p.filter(o.Filter), p.text("--select", o.Select)
 	p.Spec.Merge, p.Spec.Room = o.Merge, p.Delivery.Room()
-	if p.pattern("--step-pattern", o.StepPattern) != nil {
-		p.Spec.StepPattern = p.text("--step-pattern", o.StepPattern)
-	}
-	p.Pulse, p.Live = p.pulse(o.WaitingOptions, o.Stable), o.Live && !o.Passthrough
-	p.Pulse.AfterSilence = p.Pulse.AfterSilence || o.Passthrough
+	p.pattern("--step-pattern", o.StepPattern)
+	p.Spec.StepPattern = p.text("--step-pattern", o.StepPattern)
+	p.Beats, p.Live = p.beats(o.Waiting, o.Stable), o.Live && !o.Passthrough
+	p.Beats.AfterSilence = p.Beats.AfterSilence || o.Passthrough
 	switch {
 	case o.NoSave || o.Stable || o.Passthrough:
 		p.Keep = supervisor.KeepNothing
@@ -118,29 +110,21 @@ func (p *plan) planOutput(o *RunOptions) {
 	}
 }
 
-func shellCommand(text string) []string {
-	if (spawn.Command{Env: os.Environ()}).Find("bash") != "" {
-		return []string{"bash", "-c", text}
-	}
-	return []string{"/bin/sh", "-c", text}
-}
-
-func (p *plan) planCommand(o *RunOptions, operands []string) {
-	if p.err = engine.CheckDir(p.Spec.Dir); p.err != nil || p.resumesJob() {
+func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
+	p.err = engine.CheckDir(p.Spec.Dir)
+	if p.err != nil || p.resumesJob() {
 		return
 	}
 	switch {
 	case o.Shell != nil && len(operands) > 0:
 		p.reject("-c takes the whole command as one argument, but more follow; put it in quotes")
 	case o.Shell != nil:
-		p.Spec.Command = shellCommand(p.text("-c", o.Shell))
+		p.Spec.Command = proc.ShellCommand(p.text("-c", o.Shell))
 		if words := strings.Fields(*o.Shell); len(words) > 0 && jobstore.CheckID(words[0]) == nil {
 			p.Naming.Name = words[0]
 		}
 	case o.Script != nil:
-		var script project.Script
-		script, p.err = findScript(p.Spec.Dir, *o.Script)
-		p.Spec.Command, p.Naming = script.Command(operands), jobstore.Naming{Name: script.Name, Bare: p.Spec.Job}
+		p.planScript(call, o, operands)
 	case len(operands) > 0:
 		p.Spec.Command = operands
 	case p.Spec.ResumeToken != "":
@@ -148,31 +132,12 @@ func (p *plan) planCommand(o *RunOptions, operands []string) {
 	default:
 		p.err = report.Invalid("no command was given").Suggest("Try `timebox 30s COMMAND ARG...`, or see `timebox --help`.")
 	}
-	if p.err == nil && p.Naming.Name == "" {
+	if p.err == nil && p.cutShort == nil && p.Naming.Name == "" {
 		p.Naming.Name = filepath.Base(p.Spec.Command[0])
 	}
 }
 
-func findScript(dir, name string) (project.Script, error) {
-	scripts, err := project.Detect(dir)
-	// A broken file matters only if no earlier one has the script.
-	if script, ok := project.Find(scripts, name); ok {
-		return script, nil
-	} else if err != nil {
-		return script, err
-	}
-	if len(scripts) == 0 {
-		return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q: no project file in this folder defines any", name).
-			Suggest("Use -C to name the project's folder.")
-	}
-	names := make([]string, len(scripts))
-	for i, script := range scripts {
-		names[i] = script.Name
-	}
-	return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q; the known ones are %s", name, text.List(names, 60))
-}
-
-func (p *plan) planLimits(o *RunOptions) {
+func (p *plan) planLimits(o *option.Run) {
 	p.Spec.ConnectTimeout = p.duration(setting{"--connect-timeout", o.ConnectTimeout}.orVariable("TIMEBOX_CONNECT_TIMEOUT"), 0)
 	p.Spec.IdleTimeout = p.duration(setting{"--idle-timeout", o.IdleTimeout}, 0)
 	p.Spec.StallTimeout = p.duration(setting{"--stall-timeout", o.StallTimeout}, 0)
@@ -181,20 +146,22 @@ func (p *plan) planLimits(o *RunOptions) {
 	if o.Script != nil {
 		byScript = project.LimitForScript(*o.Script)
 	}
-	if kind := p.choice("--preset", o.Preset, "auto", "typecheck", "migrate", "test", "build", "e2e"); kind != "auto" {
+	kind := p.choice("--preset", o.Preset)
+	if o.Preset != nil && kind != "auto" {
 		byPreset = project.PresetNamed(kind)
 	} else if o.Preset != nil && len(p.Spec.Command) > 0 {
 		byPreset = cmp.Or(byScript, project.LimitForCommand(p.Spec.Command))
 	}
 	given := setting{"--timeout", o.Timeout}
-	if p.limitGiven = o.Timeout != nil || byPreset > 0; !p.limitGiven {
+	p.limitGiven = o.Timeout != nil || byPreset > 0
+	if !p.limitGiven {
 		given = given.orVariable("TIMEBOX_TIMEOUT")
 	}
 	p.limit = p.duration(given, cmp.Or(byPreset, byScript, engine.DefaultTimeout))
 	p.Spec.Timeout = p.limit
 }
 
-func (p *plan) planJob(o *RunOptions) {
+func (p *plan) planJob(o *option.Run) {
 	if o.ID != nil {
 		p.err = cmp.Or(p.err, jobstore.CheckID(*o.ID))
 		p.Naming.ID = *o.ID
@@ -203,15 +170,16 @@ func (p *plan) planJob(o *RunOptions) {
 		return
 	}
 	p.Spec.Timeout = p.duration(setting{"--lifetime", o.Lifetime}, defaultLifetime)
-	if p.background && p.limitGiven && (o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
+	if p.Background && p.limitGiven && (o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
 		p.Spec.Timeout = p.limit
 	}
-	p.ready = readiness{
-		pattern: p.pattern("--ready-pattern", o.ReadyPattern),
-		port:    p.number("--ready-port", o.ReadyPort, 1, 65535, 0),
-		command: p.text("--ready-cmd", o.ReadyCmd),
+	p.ready = jobclient.Readiness{
+		Pattern: p.pattern("--ready-pattern", o.ReadyPattern),
+		Port:    p.number("--ready-port", o.ReadyPort, 1, 65535, 0),
+		Command: p.text("--ready-cmd", o.ReadyCmd),
 	}
-	if limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout); p.ready.wanted() {
+	limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout)
+	if p.ready.Wanted() {
 		p.Spec.ReadyTimeout = cmp.Or(limit, units.Longest)
 	}
 }

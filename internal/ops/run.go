@@ -1,75 +1,97 @@
 package ops
 
 import (
-	"syscall"
-
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/jobclient"
 	"github.com/timebox/timebox/internal/jobstore"
-	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/supervisor"
+	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/units"
 )
 
 // Run runs a command: in the foreground, as a job, or by resuming one.
 // operands are the command, or a script's arguments.
-func Run(call *Call, o *RunOptions, operands []string) Reply {
+func Run(call *Call, o *option.Run, operands []string) Reply {
 	p := makePlan(call, o, operands)
+	var reply Reply
+	call.Delivery.MayPassThrough = p.Delivery.MayPassThrough
 	switch {
+	case p.cutShort != nil:
+		return *p.cutShort
 	case p.err != nil:
-		return failed(p.err)
+		return call.Failed(p.err)
 	case p.resumesJob():
-		return resume(call, p, o)
+		reply = p.resume(call)
 	case p.Spec.Job:
-		return startJob(call, p)
+		reply = p.startJob(call)
+	default:
+		reply = p.runForeground(call)
 	}
-	return runForeground(call, p)
+	p.warn(&reply.Report)
+	return reply
 }
 
-func runForeground(call *Call, p *plan) Reply {
-	process, err := call.Spare, error(nil)
-	switch call.Spare = nil; {
-	case p.Relay:
-		process, err = supervisor.SpawnDetached(false)
-	case process == nil:
-		process, err = supervisor.SpawnForeground()
-	}
-	if err != nil {
-		return failed(err)
-	}
+func (p *plan) runForeground(call *Call) Reply {
 	if !p.Relay {
-		p.CallerGroup = syscall.Getpgrp()
+		p.CallerGroup = proc.OwnGroup()
 	}
-	outcome, lost := process.Run(p.Request, supervisor.Front{Signals: call.Signals, OnBeat: call.OnBeat})
-	if lost != nil {
-		if p.Live || p.Delivery.Passthrough {
-			call.Console.AssumeMidLine()
-		}
-		lost.Envelope.Meta.TimeoutMS = units.Milliseconds(p.limit)
-		return Reply{Report: *lost}
+	result, process := supervisor.Run(p.Request, supervisor.Front{Signals: call.Signals, OnBeat: call.OnBeat})
+	if process == nil && (p.Live || p.Delivery.Passthrough) {
+		call.Console.AssumeMidLine()
 	}
-	return Reply{Delivered: true, Outcome: outcome}
+	return Reply{Report: result.Report, Cancel: result.Cancel, Supervisor: process}
 }
 
-func resume(call *Call, p *plan, o *RunOptions) Reply {
+func (p *plan) startJob(call *Call) Reply {
+	waiting := jobclient.Waiting{Beats: p.Beats, Live: p.Live}
+	if p.detach {
+		waiting.Limit = p.limit
+	}
+	outcome, err := call.jobs().Start(p.Request, p.ready, waiting)
+	if err != nil {
+		return p.failed(call, err)
+	}
+	if !p.Relay && ipc.Stdin.HasInput() {
+		p.warnings = append(p.warnings, envelope.Warning{
+			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
+		})
+	}
+	if p.detach {
+		return p.detachedReply(outcome)
+	}
+	return replyTo(outcome)
+}
+
+func (p *plan) resume(call *Call) Reply {
 	id, run, _ := jobstore.ParseToken(p.Spec.ResumeToken)
-	record, err := getRecord(id)
+	record, err := jobclient.Find(id)
 	if err == nil {
 		record.Run = run
 		record, err = record.Reload()
 	}
 	if err != nil {
-		return failed(err)
+		return p.failed(call, err)
 	}
-	w := &waiter{call: call, record: record, limit: p.limit, pulse: p.Pulse, live: o.Live, filter: p.Spec.Filter, selection: p.Spec.Select}
-	reply := w.wait()
-	p.completeDetached(&reply.Report)
-	return reply
+	waiting := jobclient.Waiting{Limit: p.limit, Beats: p.Beats, Live: p.Live, Filter: p.Spec.Filter, Selection: p.Spec.Select}
+	return p.detachedReply(call.jobs().Wait(record, waiting))
 }
 
-// completeDetached makes a detached run's report read like a foreground run's, whose limit is the call's.
-func (p *plan) completeDetached(r *report.Report) {
+// failed is for a job that was not reached, beside which the warnings about its options are noise.
+func (p *plan) failed(call *Call, err error) Reply {
+	p.warnings = nil
+	return call.Failed(err)
+}
+
+// detachedReply makes a detached run's report read like a foreground run's, whose limit is the call's.
+func (p *plan) detachedReply(outcome jobclient.Outcome) Reply {
+	r := &outcome.Report
 	if failure := r.Envelope.Error; failure == nil || failure.Code != envelope.Timeout {
 		r.Envelope.Meta.TimeoutMS = units.Milliseconds(p.limit)
 	}
-	p.warn(r)
+	if p.Keep == supervisor.KeepInstead {
+		r.Stdout, r.Stderr = nil, nil
+	}
+	return replyTo(outcome)
 }

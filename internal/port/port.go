@@ -4,16 +4,17 @@ package port
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/text"
-	"github.com/timebox/timebox/internal/tree"
 )
 
 const (
@@ -60,16 +61,9 @@ func Free(ctx context.Context, port int) (Result, error) {
 			return result, busy(port, holders[0], "which does not die or keeps being restarted")
 		}
 		for _, p := range holders {
-			var err error
-			if !contains(result.Signalled, p) {
-				err, termAt[p.PID] = tree.Send(p, syscall.SIGTERM, syscall.SIGCONT), time.Now()
-			} else if time.Since(termAt[p.PID]) > grace {
-				err = tree.Send(p, syscall.SIGKILL)
-			}
-			if errors.Is(err, syscall.EPERM) {
+			err := result.signal(p, port, termAt)
+			if errors.Is(err, fs.ErrPermission) {
 				return result, busy(port, p, "which this user may not signal")
-			} else if !contains(result.Signalled, p) {
-				result.Signalled = append(result.Signalled, p)
 			}
 		}
 		select {
@@ -78,6 +72,22 @@ func Free(ctx context.Context, port int) (Result, error) {
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
+}
+
+// signal sends TERM to a listener that has not had it, and KILL once its grace is over.
+func (r *Result) signal(p inspect.Process, port int, termAt map[int]time.Time) error {
+	listener := proc.Listener(p, port)
+	if contains(r.Signalled, p) {
+		if time.Since(termAt[p.PID]) > grace {
+			return listener.Signal(sys.Kill)
+		}
+		return nil
+	}
+	err := listener.Ask(sys.Terminate)
+	if err == nil {
+		r.Signalled, termAt[p.PID] = append(r.Signalled, p), time.Now()
+	}
+	return err
 }
 
 func contains(processes []inspect.Process, p inspect.Process) bool {

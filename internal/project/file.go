@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // The limits on one project file. docs/jobs.md states them.
@@ -53,7 +54,7 @@ func readFile(dir, name string) (file, error) {
 	if info.Size() > sizeLimit(name) {
 		return f, tooLarge{report.Invalid("%s is larger than %d MiB, the limit for a project file", f.path(), sizeLimit(name)>>20)}
 	}
-	opened, err := os.Open(f.path())
+	opened, err := ipc.OpenRegular(f.path(), os.O_RDONLY, 0)
 	if err != nil {
 		return f, f.unreadable(err)
 	}

@@ -1,33 +1,37 @@
-// Package report holds an outcome before it is fitted into an envelope of bounded size.
+// Package report holds what happened, as a value that has no format and no bound yet.
 package report
 
 import (
 	"errors"
 	"fmt"
-	"syscall"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/excerpt"
-	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // Report is an envelope whose output has not been cut to size yet.
-// It is stored in job records, so its JSON form is part of the record format.
 type Report struct {
-	Envelope envelope.Envelope `json:"envelope"`
+	Envelope envelope.Envelope
 	// A nil excerpt is left out of the envelope.
-	Stdout *excerpt.Excerpt `json:"stdout,omitempty"`
-	Stderr *excerpt.Excerpt `json:"stderr,omitempty"`
-	Output *excerpt.Excerpt `json:"output,omitempty"`
+	Stdout *excerpt.Excerpt
+	Stderr *excerpt.Excerpt
+	Output *excerpt.Excerpt
 	// Filtered means that a line filter dropped some of the output.
-	Filtered bool `json:"filtered,omitempty"`
+	Filtered bool
+	// MaxOutput is the bound that a job was started with, if any. It serves where the call has none.
+	MaxOutput int
+	// Notes are warnings that release 0.1.0 did not give in the same case. A stable envelope leaves them out.
+	Notes []envelope.Warning
 }
 
 // Success returns the report of a call that worked.
 func Success(data *envelope.Data) Report { return Report{Envelope: envelope.Envelope{Data: data}} }
 
-// Problem is an error that knows its envelope code.
+// Problem is an error that knows its envelope code. Its Suggestion holds no text of a user's, and may
+// name options as the command line does.
 type Problem struct {
 	Code       envelope.Code
 	Message    string
@@ -52,15 +56,19 @@ func (p *Problem) Suggest(suggestion string) *Problem {
 	return p
 }
 
-// Failure returns the report of a call that started nothing. An error other than a Problem is INTERNAL.
-func Failure(err error) Report {
-	problem, ok := errors.AsType[*Problem](err)
-	if !ok {
-		problem = &Problem{Code: envelope.Internal, Message: err.Error()}
+// ProblemOf returns the Problem in err. Any other error is INTERNAL.
+func ProblemOf(err error) *Problem {
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
 	}
+	return &Problem{Code: envelope.Internal, Message: err.Error()}
+}
+
+// Failure returns the report of a call that started nothing.
+func Failure(err error, caller option.Dialect) Report {
 	var r Report
-	r.Fail(problem)
-	r.Envelope.Error.Phase = envelope.PhaseValidation
+	r.Fail(ProblemOf(err))
+	r.Envelope.Error.Phase, r.Envelope.Error.Suggestion = envelope.PhaseValidation, caller.Say(r.Envelope.Error.Suggestion)
 	return r
 }
 
@@ -85,8 +93,8 @@ func (r *Report) Fail(problem *Problem) {
 }
 
 // Cancel marks the call as cancelled by sig. The consequence, if any, completes the message.
-func (r *Report) Cancel(sig syscall.Signal, consequence string) {
-	message := "cancelled by " + signals.FullName(sig)
+func (r *Report) Cancel(sig sys.Signal, consequence string) {
+	message := "cancelled by " + sig.String()
 	if consequence != "" {
 		message += "; " + consequence
 	}
@@ -102,19 +110,20 @@ func (r *Report) Warn(code envelope.WarningCode, message string, context *envelo
 	r.Envelope.Warnings = append(r.Envelope.Warnings, envelope.Warning{Code: code, Message: message, Context: context})
 }
 
-// Trim returns a copy for storing, with at most room bytes at each end of a stream and without
-// JSON values of more than maxJSON bytes.
-func (r Report) Trim(room, maxJSON int) Report {
-	f := fitter{Report: r.clone()}
-	for _, kept := range []**excerpt.Excerpt{&f.Stdout, &f.Stderr} {
-		if *kept != nil {
-			*kept = new((*kept).Trim(room))
-		}
-	}
-	for _, field := range f.jsonFields() {
-		if len(*field.value) > maxJSON {
-			f.dropJSON(field, "it is too large to store")
-		}
-	}
-	return f.Report
+// Unexamined is the message for output that a slow pattern was not given the time for.
+const Unexamined = "some of the output could not be matched against the pattern in time"
+
+// Note adds a warning that a stable envelope leaves out.
+func (r *Report) Note(code envelope.WarningCode, message string, context *envelope.WarningContext) {
+	r.Notes = append(r.Notes, envelope.Warning{Code: code, Message: message, Context: context})
+}
+
+// View is a look at a run that goes on.
+type View struct {
+	Diagnosis envelope.Diagnosis
+	// Doing is the diagnosis as a clause.
+	Doing string
+	Ports []int
+	// Report is a partial STILL_RUNNING report with the output so far.
+	Report Report
 }

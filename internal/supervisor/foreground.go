@@ -4,17 +4,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/fds"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/signals"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -23,117 +21,148 @@ import (
 const lastWords = 60 * time.Millisecond
 
 func (s *supervisor) superviseForeground() {
-	host := engine.Host{Began: s.Began, Env: os.Environ(), Adopt: true, CallerGroup: s.CallerGroup, OnSignal: s.sending}
-	if s.Spec.Timeout > 0 {
-		s.console.Limit(s.Began.Add(s.Spec.Timeout + 3*lastWords))
+	draft := &jobstore.Draft{Naming: s.Naming, Describe: s.info}
+	if s.Keep == KeepNothing {
+		draft.Discard()
 	}
-	stopWatching := s.passThrough(&host)
-	draft, err := s.newDraft()
-	host.Tap = func(stream int, raw []byte) {
-		watchMemory(raw)
-		if draft != nil {
-			draft.Write(stream, raw)
-		}
-		if s.Live {
-			s.console.Live(raw)
-		}
-	}
-	if err == nil {
-		s.run, err = engine.Start(s.Spec, host)
-	}
-	result := engine.Result{}
-	if err == nil {
-		result = s.attend()
-	} else {
-		result.Report = report.Failure(err)
-		result.Report.Envelope.Meta.TimeoutMS = units.Milliseconds(s.Spec.Timeout)
-	}
-	stopWatching()
+	result := s.runForeground(draft)
 	save := s.saver(draft, &result.Report)
 	if s.Delivery.Passthrough || s.Keep == KeepInstead {
 		result.Report.Stdout, result.Report.Stderr = nil, nil
 	}
-	s.finish(result, save, draft)
-	if result.Lingering {
-		s.linger()
+	answer := s.handOver(result, save)
+
+	draft.Discard()
+	s.letGo()
+	answer.Stays = result.HoldsOutput || result.StillDying
+	s.link.send(answer)
+	if s.run != nil {
+		s.run.FinishKilling()
+		s.stay(draft.Tidied(), s.run.OutputClosed())
 	}
 }
 
-// attend serves the run until it is over.
-func (s *supervisor) attend() engine.Result {
-	s.link.send(sayStarted, strconv.Itoa(s.run.PID()))
-	go s.takeDirectSignals()
+func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
+	host := engine.Host{
+		Began: s.Began, Env: os.Environ(), Stdin: ipc.Stdin, Adopt: true, Detached: s.Relay, CallerGroup: s.CallerGroup, OnSignal: s.sending,
+		Tap: func(stream int, raw []byte) {
+			watchMemory(raw)
+			draft.Write(stream, raw)
+			if s.Live {
+				s.console.Live(raw)
+			}
+		},
+	}
+	if s.Spec.Timeout > 0 {
+		s.console.Limit(s.Began.Add(s.Spec.Timeout + 3*lastWords))
+	}
+	if s.Delivery.Passthrough {
+		stopWatching := s.passThrough(&host)
+		defer stopWatching()
+	}
+	var err error
+	if s.Naming.ID != "" {
+		err = draft.Open() // A clash of ids must be known before the command starts.
+	}
+	if err == nil {
+		s.run, err = engine.Start(s.Spec, host)
+	}
+	if err != nil {
+		failure := report.Failure(err, s.Spec.Caller)
+		failure.Envelope.Meta.TimeoutMS = units.Milliseconds(s.Spec.Timeout)
+		return engine.Result{Report: failure}
+	}
+	s.link.send(notice{Kind: noticeStarted, PID: s.run.PID()})
 	if s.Delivery.File == "" { // It may be named by its descriptor, as /dev/fd/3.
-		fds.CloseInherited()
+		ipc.CloseInherited()
 	}
-	go func() {
-		for m, alive := s.link.receive(); alive; m, alive = s.link.receive() {
-			s.signalled(syscall.Signal(m.number(0)))
-		}
-		s.signalled(syscall.SIGKILL)
-	}()
 	if s.Relay {
-		go s.Pulse.Run(s.run.Done(), s.Began, s.run, func(beat heartbeat.Beat) { s.link.send(sayBeat, beat.String()) })
+		go s.Beats.Run(s.run.Done(), s.Began, s.run, func(beat heartbeat.Beat) { s.link.send(notice{Kind: noticeBeat, Beat: &beat}) })
 	} else {
-		go s.console.Show(s.Pulse, s.run.Done(), s.Began, s.run)
+		go s.console.Show(s.Beats, s.run.Done(), s.Began, s.run)
 	}
-	return s.run.Wait()
+	return s.attend()
+}
+
+// attend serves the run until it is over, and its live output has gone out.
+func (s *supervisor) attend() engine.Result {
+	over := make(chan engine.Result, 1)
+	go func() {
+		result := s.run.Wait()
+		s.graceRuns.Store(false)
+		s.console.Finish(&result.Report)
+		over <- result
+	}()
+	for orders := s.link.received; ; {
+		select {
+		case result := <-over:
+			return result
+		case sig := <-s.signals:
+			s.cancel(engine.BySignal(sig))
+		case o, alive := <-orders:
+			switch {
+			case !alive:
+				orders = nil
+				s.cancel(engine.ByCallersDeath())
+			case o.Kind == orderCancel:
+				s.cancel(o.Cancel)
+			case o.Kind == orderSuspend:
+				s.run.Suspend()
+			case o.Kind == orderResume:
+				s.run.Resume()
+			}
+		}
+	}
+}
+
+// cancel also covers a command that has ended, and whose live output waits for a slow reader.
+func (s *supervisor) cancel(c engine.Cancel) {
+	s.run.Cancel(c)
+	if !s.graceRuns.Load() {
+		s.console.Hurry(time.Now().Add(lastWords))
+	}
 }
 
 // sending is called for each signal to the tree.
-func (s *supervisor) sending(sig syscall.Signal, pid int, killAt time.Time) {
+func (s *supervisor) sending(sig sys.Signal, pid int, killAt time.Time) {
+	s.graceRuns.Store(true)
 	s.console.Hurry(killAt.Add(lastWords))
 	if s.Spec.Stable {
 		pid = 0
 	}
 	if s.Verbose {
-		s.console.Line("timebox: sending signal " + signals.Name(sig) + " to " + text.Process(text.OneLine(filepath.Base(s.Spec.Command[0])), pid))
+		s.console.Line("timebox: sending signal " + sig.Name() + " to " + text.Process(text.OneLine(filepath.Base(s.Spec.Command[0])), pid))
 	}
 }
 
-// passThrough connects the command's streams to ours, if that was asked for.
+// passThrough connects the command's streams to ours.
 func (s *supervisor) passThrough(host *engine.Host) (stopWatching func()) {
-	if !s.Delivery.Passthrough {
-		return func() {}
-	}
-	host.Copy = [2]io.Writer{fds.Writer(1), s.console}
-	if fds.Same(1, 2) {
+	host.Copy, host.CopyAll = [2]io.Writer{ipc.Stdout, s.console}, true
+	if ipc.Stdout.Same(ipc.Stderr) {
 		// One pipe keeps the order that the command would have had, and one writer knows where lines end.
 		s.Spec.Merge, host.Copy[engine.Stdout] = s.Spec.Merge || !s.Spec.PTY, s.console
 	}
 	var stops [2]func()
-	for stream := range stops {
-		host.ReaderGone[stream], stops[stream] = fds.ReaderGone(stream + 1)
-	}
+	host.ReaderGone[engine.Stdout], stops[0] = ipc.Stdout.ReaderGone()
+	host.ReaderGone[engine.Stderr], stops[1] = ipc.Stderr.ReaderGone()
 	return func() {
 		stops[0]()
 		stops[1]()
 	}
 }
 
-func (s *supervisor) newDraft() (*jobstore.Draft, error) {
-	if s.Keep == KeepNothing {
-		return nil, nil
-	}
-	draft := &jobstore.Draft{Naming: s.Naming, Info: s.info()}
-	if s.Naming.ID != "" {
-		return draft, draft.Open()
-	}
-	return draft, nil
-}
-
-// saver returns the function with which fitting saves the output, or nil. A record that is wanted
-// in any case is saved here.
+// saver returns the function that saves the output once, and gives its id or "". A record that is
+// wanted in any case is saved here.
 func (s *supervisor) saver(draft *jobstore.Draft, r *report.Report) func() string {
-	if draft == nil || s.run == nil {
-		return nil
+	if s.run == nil {
+		return func() string { return "" }
 	}
-	whole := *r
+	whole := r.Clone()
 	save := sync.OnceValue(func() string { return draft.Save(s.run.PID(), whole) })
 	if s.Keep == KeepInstead || s.Naming.ID != "" {
-		// With nowhere to save it, the envelope is the only place for the output.
-		if r.Envelope.Data.ID = save(); r.Envelope.Data.ID == "" {
-			s.Keep = KeepIfCut
+		r.Envelope.Data.ID = save()
+		if r.Envelope.Data.ID == "" {
+			s.Keep = KeepIfCut // With nowhere to save it, the envelope is the only place for the output.
 		}
 	}
 	return save

@@ -1,14 +1,14 @@
 package supervisor
 
 import (
-	"encoding/json"
 	"errors"
-	"strconv"
-	"syscall"
 	"time"
 
+	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
-	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 // Launch is the front's hold on a job that it has started. Until Release, the job ends with the front,
@@ -18,59 +18,62 @@ type Launch struct {
 	process *Process
 }
 
-// StartJob has the supervisor start a job.
-func (p *Process) StartJob(request Request) (*Launch, error) {
-	p.link.send(sayRun, request.encode())
-	m, alive := p.link.receive()
-	if alive && m.word == sayStarted {
-		var record jobstore.Record
-		if json.Unmarshal([]byte(m.rest), &record) == nil {
-			return &Launch{Record: &record, process: p}, nil
-		}
+// StartJob has a supervisor start a job.
+func StartJob(request Request) (*Launch, error) {
+	p, err := start(&request)
+	if err != nil {
+		return nil, err
 	}
-	_ = p.link.file.Close()
-	p.reap()
-	var problem report.Problem
-	if !alive || json.Unmarshal([]byte(m.rest), &problem) != nil {
-		return nil, errors.New("the job's supervisor died while starting")
+	if !request.Relay && (request.Spec.ReadyTimeout > 0 || !request.Background) {
+		proc.ReserveThreads(frontThreads + 3) // The wait for a job has system calls of its own.
 	}
-	return nil, &problem
+	p.link.send(order{Kind: orderRun, Request: &request})
+	n, alive := <-p.link.received
+	switch {
+	case n.Kind == noticeStarted:
+		p.guardian.Started(n.PID)
+		return &Launch{Record: n.Record, process: p}, nil
+	case alive:
+		p.letGo(false)
+		return nil, n.Problem
+	case !p.link.greeted:
+		return nil, p.neverReady()
+	}
+	how := p.death()
+	p.endOrphans()
+	p.letGo(false)
+	return nil, errors.New("the job's supervisor " + how + " while starting")
 }
 
-func (l *Launch) ask(w word) bool {
-	l.process.link.send(w, "")
-	_ = l.process.link.file.SetReadDeadline(time.Now().Add(2 * time.Second))
-	m, alive := l.process.link.receive()
-	return alive && m.word == sayYes
+func (l *Launch) ask(kind orderKind) notice {
+	l.process.link.send(order{Kind: kind})
+	answer, _ := l.process.awaitAnswer(time.After(2 * time.Second))
+	return answer
 }
 
 // Ready marks the job as ready. It reports false if the job is already ending.
-func (l *Launch) Ready() bool { return l.ask(sayReady) }
+func (l *Launch) Ready() bool { return l.ask(orderReady).InTime }
 
 // Cancel ends the job as a signal to a foreground run would.
-func (l *Launch) Cancel(sig syscall.Signal) { l.process.link.send(saySignal, strconv.Itoa(int(sig))) }
-
-// EndOrphans ends what can still be found of the tree after the supervisor has died.
-func (l *Launch) EndOrphans() { l.process.endOrphans(l.Record.PID) }
-
-// Release lets the job live on, and returns once it holds none of the caller's descriptors.
-// For a job that has ended it also waits for the supervisor to go, if that does not linger.
-func (l *Launch) Release() {
-	if staying := l.ask(sayRelease); staying {
-		go l.process.reap()
-	} else {
-		reaped := make(chan struct{})
-		go func() {
-			l.process.reap()
-			close(reaped)
-		}()
-		select {
-		case <-reaped:
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-	_ = l.process.link.file.Close()
+func (l *Launch) Cancel(sig sys.Signal) {
+	l.process.link.send(order{Kind: orderCancel, Cancel: engine.BySignal(sig)})
 }
 
-// SupervisorPID is the process below which the job's tree hangs. It stays ours until Release.
-func (l *Launch) SupervisorPID() int { return l.process.pid }
+// EndOrphans ends what can still be found of the tree, if the supervisor has died.
+func (l *Launch) EndOrphans() {
+	l.process.death()
+	l.process.endOrphans()
+}
+
+// Release lets the job live on, and returns once it holds none of the caller's files.
+// For a job that has ended it also waits for the supervisor to go, if that does not stay.
+func (l *Launch) Release() { l.process.letGo(l.ask(orderRelease).Stays) }
+
+// Sockets shows the job's processes with their sockets.
+func (l *Launch) Sockets() inspect.Snapshot {
+	members, err := inspect.Descendants(l.process.child.PID())
+	if err != nil {
+		return inspect.Snapshot{Blind: err.Error()}
+	}
+	return inspect.Sockets(members)
+}

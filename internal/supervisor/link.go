@@ -3,80 +3,75 @@
 //	caller ── front ──(link)── supervisor ── command ── descendants
 //
 // The front stays in the caller's process group, where signals arrive. The supervisor is this binary
-// started again, in a group of its own. It runs the engine and delivers the result. The link between
-// them carries lines of text, and its end tells each that the other is gone.
+// started again, in a group of its own, and runs the engine. The end of the link between them tells
+// each that the other is gone.
 package supervisor
 
 import (
-	"bufio"
-	"os"
-	"strconv"
-	"strings"
+	"errors"
+	"io"
+	"math"
 	"sync"
 
-	"github.com/timebox/timebox/internal/fds"
+	"github.com/fxamacker/cbor/v2"
 )
 
-// word is the first word of a line on the link.
-type word string
+// linkVersion is the first thing that each end sends. The two ends are different builds only where a
+// binary was replaced under a running server. Raise it when either could misread the other; a field
+// that the other may ignore needs no new version.
+const linkVersion = 2
 
-// From the front.
-const (
-	sayRun    word = "run"    // The Request.
-	saySignal word = "signal" // A signal that the front got, by number.
-	sayReady  word = "ready"
-	// sayRelease lets a job outlive the front.
-	sayRelease word = "release"
-)
-
-// From the supervisor.
-const (
-	sayStarted word = "started" // The command's pid or, for a job, its job.Record in JSON.
-	sayBeat    word = "beat"
-	// sayEnvelope carries the envelope when it is relayed. Otherwise it only says that printing has begun.
-	sayEnvelope word = "envelope"
-	sayDone     word = "done"   // The Outcome.
-	sayFailed   word = "failed" // Why a job did not start, as a report.Problem in JSON.
-	sayYes      word = "yes"
-	sayNo       word = "no"
-)
-
-type message struct {
-	word word
-	rest string
-}
-
-// number returns the nth word after the first as a number, or 0.
-func (m message) number(n int) int {
-	words := strings.Fields(m.rest)
-	if n >= len(words) {
-		return 0
+// codec is CBOR, with text as byte strings, since arguments and paths need not be UTF-8.
+var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
+	encoding, encodingErr := cbor.EncOptions{String: cbor.StringToByteString, OmitEmpty: cbor.OmitEmptyGoValue, Time: cbor.TimeRFC3339Nano}.EncMode()
+	decoding, decodingErr := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, ByteStringToTime: cbor.ByteStringToTimeAllowed, MaxArrayElements: math.MaxInt32}.DecMode()
+	if err := errors.Join(encodingErr, decodingErr); err != nil {
+		panic(err) // The options are constants.
 	}
-	value, _ := strconv.Atoi(words[n])
-	return value
+	return encoding, decoding
+})
+
+// link is one end of the link. It sends Out and receives In.
+type link[Out, In order | notice] struct {
+	stream io.ReadWriteCloser
+	// received is closed once the other end is gone, or cannot be understood.
+	received chan In
+	// These may be read then. greeted means that the other end spoke this version, and foreign another.
+	greeted, foreign bool
+
+	mu      sync.Mutex
+	encoder *cbor.Encoder
 }
 
-type link struct {
-	file   *os.File
-	reader *bufio.Reader
-	mu     sync.Mutex
+func newLink[Out, In order | notice](stream io.ReadWriteCloser) *link[Out, In] {
+	encoding, decoding := codec()
+	l := &link[Out, In]{stream: stream, received: make(chan In, 16), encoder: encoding.NewEncoder(stream)}
+	_ = l.encoder.Encode(linkVersion)
+	go l.listen(decoding.NewDecoder(stream))
+	return l
 }
 
-func newLink(fd int) *link {
-	file := fds.Pollable(fd, "link")
-	return &link{file: file, reader: bufio.NewReader(file)}
+func (l *link[Out, In]) listen(decoder *cbor.Decoder) {
+	defer close(l.received)
+	var version int
+	err := decoder.Decode(&version)
+	l.greeted = err == nil && version == linkVersion
+	_, garbled := errors.AsType[*cbor.UnmarshalTypeError](err)
+	l.foreign = garbled || err == nil && !l.greeted
+	for l.greeted {
+		var message In
+		if err := decoder.Decode(&message); err != nil {
+			return
+		}
+		l.received <- message
+	}
 }
 
-// send ignores failure: a peer that is gone shows as the end of receive.
-func (l *link) send(w word, rest string) {
+// send ignores failure: an end that is gone shows as the end of received.
+func (l *link[Out, In]) send(message Out) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, _ = l.file.WriteString(string(w) + " " + rest + "\n")
+	_ = l.encoder.Encode(message)
 }
 
-// receive reports false once the peer is gone.
-func (l *link) receive() (message, bool) {
-	line, err := l.reader.ReadString('\n')
-	first, rest, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-	return message{word(first), rest}, err == nil
-}
+func (l *link[Out, In]) close() { _ = l.stream.Close() }

@@ -24,10 +24,16 @@ func Clip(s string, limit int) string {
 	return s[:end] + ellipsis
 }
 
+// IsControl reports whether r steers a terminal rather than shows: a control character, a line or
+// paragraph separator, or one that overrides the direction of the text after it.
+func IsControl(r rune) bool {
+	return unicode.IsControl(r) || r >= '\u2028' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+}
+
 // OneLine makes s safe to show within a line on a terminal: valid UTF-8, no control characters.
 func OneLine(s string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+		if IsControl(r) {
 			return ' '
 		}
 		return r

@@ -16,7 +16,7 @@ const SeesFileTraffic = true
 // Inspect fills in what the processes have open and what they wait for.
 func Inspect(processes []Process, depth Depth) Snapshot {
 	if !Available() {
-		return Snapshot{Blind: "/proc is not available"}
+		return Snapshot{Blind: errNoProc.Error()}
 	}
 	for i := range processes {
 		p := &processes[i]
@@ -40,7 +40,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 // Sockets is like Inspect but fills in only Files, with their sockets.
 func Sockets(processes []Process) Snapshot {
 	if !Available() {
-		return Snapshot{Blind: "/proc is not available"}
+		return Snapshot{Blind: errNoProc.Error()}
 	}
 	for i := range processes {
 		readFiles(&processes[i])
@@ -71,7 +71,7 @@ func readFiles(p *Process) {
 	}
 	// A process that has just ended has nothing to hide.
 	denied := !ok || len(fds) > 0 && len(p.Files) == 0
-	p.FilesHidden = denied && !p.Exiting && stillAlive(p)
+	p.FilesHidden = p.Hidden || denied && !p.Exiting && stillAlive(p)
 }
 
 func stillAlive(p *Process) bool {

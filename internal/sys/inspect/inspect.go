@@ -8,8 +8,9 @@ package inspect
 import (
 	"net/netip"
 	"slices"
-	"syscall"
 	"time"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // State is the scheduler's letter for a process or thread.
@@ -32,10 +33,16 @@ type Process struct {
 	// Name is a base name, without arguments.
 	Name  string
 	State State
+	// Hidden means that the system shows no more than its pid, parent and group, as it does for a setuid
+	// program under hidepid. ParentStart is then its parent's Start.
+	Hidden      bool
+	ParentStart uint64
+	// Doubtful means that only the number of its group, which may have been reused, puts it in a tree.
+	Doubtful bool
 	// Exiting means that it is dead but for releasing its resources.
 	Exiting bool
 	// StopSignal is what stopped it, if known.
-	StopSignal  syscall.Signal
+	StopSignal  sys.Signal
 	IgnoresTTIN bool
 	// CPU includes the children that it has reaped, and ChildFaults changes whenever it reaps one.
 	CPU         time.Duration
@@ -210,26 +217,6 @@ const (
 	// Deep also finds the holders of locks, which can take tens of milliseconds.
 	Deep
 )
-
-// Below returns the processes that are roots or descend from one, parents first, without zombies.
-func Below(all []Process, isRoot func(*Process) bool) []Process {
-	children := make(map[int][]Process)
-	var found []Process
-	for _, p := range all {
-		if isRoot(&p) {
-			found = append(found, p)
-		} else {
-			children[p.Parent] = append(children[p.Parent], p)
-		}
-	}
-	live := make([]Process, 0, len(found))
-	for i := 0; i < len(found); i++ {
-		if found = append(found, children[found[i].PID]...); found[i].State != Zombie {
-			live = append(live, found[i])
-		}
-	}
-	return live
-}
 
 // ListeningPorts returns the TCP ports on which the process listens, with repeats.
 func (p *Process) ListeningPorts() []int {

@@ -99,7 +99,8 @@ func withHolder(lock heldLock, path string, waiter int, searched map[string][]Lo
 	}
 	if _, done := searched[path]; !done {
 		searched[path] = nil
-		for _, p := range All() {
+		all, _ := All()
+		for _, p := range all {
 			if holds(&p, path) {
 				searched[path] = append(searched[path], Lock{PID: p.PID, Program: p.Name})
 			}

@@ -44,7 +44,8 @@ func Listeners(port int) (holders []Process, busy bool, err error) {
 	if err != nil || len(files) == 0 {
 		return nil, false, err
 	}
-	return slices.DeleteFunc(All(), func(p Process) bool { return files[p.PID] == nil }), true, nil
+	all, err := All()
+	return slices.DeleteFunc(all, func(p Process) bool { return files[p.PID] == nil }), true, err
 }
 
 // lsof returns sockets by pid.

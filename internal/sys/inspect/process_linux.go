@@ -3,13 +3,12 @@
 package inspect
 
 import (
-	"os"
 	"path"
-	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // Get reads one process.
@@ -51,7 +50,7 @@ func parseStat(line string) (Process, bool) {
 	}
 	switch {
 	case p.State == Stopped:
-		p.StopSignal = syscall.Signal(field(52))
+		p.StopSignal = sys.Signal(field(52))
 	case p.State == Zombie && p.ThreadCount > 1:
 		// Only the first thread has ended.
 		p.State, p.Exiting = Sleeping, false
@@ -91,75 +90,4 @@ func Arguments(pid int) []string {
 	case <-time.After(10 * time.Millisecond):
 		return nil
 	}
-}
-
-// Children lists a process's children, zombies included.
-func Children(pid int) []int {
-	if !hasChildrenFiles() {
-		var children []int
-		for _, p := range All() {
-			if p.Parent == pid {
-				children = append(children, p.PID)
-			}
-		}
-		return children
-	}
-	threads, _ := numbersIn(procDir(pid) + "task")
-	return childrenOfThreads(pid, threads)
-}
-
-var hasChildrenFiles = sync.OnceValue(func() bool {
-	_, err := os.Stat("/proc/thread-self/children")
-	return err == nil && Available()
-})
-
-func childrenOfThreads(pid int, threads []int) []int {
-	var children []int
-	for _, thread := range threads {
-		for child := range strings.FieldsSeq(readFile(procDir(pid) + "task/" + strconv.Itoa(thread) + "/children")) {
-			children = append(children, int(number(child)))
-		}
-	}
-	return children
-}
-
-// Descendants returns the living processes below pid, parents first.
-func Descendants(pid int) []Process {
-	if !hasChildrenFiles() {
-		return Below(All(), func(p *Process) bool { return p.Parent == pid })
-	}
-	var found []Process
-	seen := map[int]bool{pid: true}
-	// The second round finds those that were handed to pid while the first was under way.
-	for range 2 {
-		for queue := Children(pid); len(queue) > 0; queue = queue[1:] {
-			if seen[queue[0]] {
-				continue
-			}
-			p, ok := Get(queue[0])
-			// A parent from elsewhere means that the pid has been reused since it was listed.
-			if !ok || p.State == Zombie || !seen[p.Parent] {
-				continue
-			}
-			seen[p.PID] = true
-			if found = append(found, p); p.ThreadCount > 1 {
-				queue = append(queue, Children(p.PID)...)
-			} else {
-				queue = append(queue, childrenOfThreads(p.PID, []int{p.PID})...)
-			}
-		}
-	}
-	return found
-}
-
-// All returns every process that can be seen.
-func All() []Process {
-	pids, _ := numbersIn("/proc")
-	var all []Process
-	for _, pid := range pids {
-		if p, ok := Get(pid); ok {
-			all = append(all, p)
-		}
-	}
-	return all
 }

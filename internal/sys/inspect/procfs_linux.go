@@ -28,9 +28,14 @@ func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
 
 // readFile returns "" for what cannot be read. It makes fewer system calls than os.ReadFile.
 func readFile(path string) string {
+	content, _ := tryFile(path)
+	return content
+}
+
+func tryFile(path string) (string, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	defer unix.Close(fd)
 	var buffer [4096]byte
@@ -38,7 +43,7 @@ func readFile(path string) string {
 	for {
 		n, err := unix.Read(fd, buffer[:])
 		if err != nil || n == 0 {
-			return content.String()
+			return content.String(), err
 		}
 		content.Write(buffer[:n])
 	}
@@ -64,7 +69,7 @@ func numbersIn(dir string) (numbers []int, ok bool) {
 	for {
 		n, err := unix.ReadDirent(fd, buffer[:])
 		if err != nil || n == 0 {
-			return numbers, true
+			return numbers, err == nil
 		}
 		_, _, names := unix.ParseDirent(buffer[:n], -1, nil)
 		for _, name := range names {
@@ -89,15 +94,18 @@ func hexNumber(text string) uint64 {
 	return n
 }
 
-// valueOf returns the number after "key:" at the start of a line.
-func valueOf(content, key string) uint64 {
+// lineOf returns what follows "key:" at the start of a line.
+func lineOf(content, key string) string {
 	for line := range strings.Lines(content) {
 		if name, value, _ := strings.Cut(line, ":"); name == key {
-			return number(strings.TrimSpace(value))
+			return strings.TrimSpace(value)
 		}
 	}
-	return 0
+	return ""
 }
+
+// valueOf is lineOf for a number.
+func valueOf(content, key string) uint64 { return number(lineOf(content, key)) }
 
 // readMemory reads from another process without stopping it. The result may be short.
 func readMemory(pid int, address uint64, size int) []byte {

@@ -45,13 +45,26 @@ func Available() bool { return tool("ps") != "" }
 // InitReaps reports whether pid 1 can be trusted to reap orphans, as launchd can.
 func InitReaps() bool { return runtime.GOOS == "darwin" }
 
+// InFleetingSandbox is false: a sandbox on macOS ends no process.
+func InFleetingSandbox() bool { return false }
+
 const psColumns = "pid=,ppid=,pgid=,state=,time=,lstart=,ucomm="
 
 // All returns every process that can be seen.
-func All() []Process {
+func All() ([]Process, error) {
 	output, _ := toolOutput("ps", "-A", "-o", psColumns)
-	return slices.DeleteFunc(parsePS(output), func(p Process) bool { return p.Parent == os.Getpid() && p.Name == "ps" })
+	all := parsePS(output)
+	if !slices.ContainsFunc(all, func(p Process) bool { return p.PID == os.Getpid() }) {
+		return nil, errors.New("ps could not list the processes")
+	}
+	return slices.DeleteFunc(all, func(p Process) bool { return p.Parent == os.Getpid() && p.Name == "ps" }), nil
 }
+
+// SeesEveryProcess reports whether a list that All returns is complete.
+func SeesEveryProcess() bool { return true }
+
+// Children lists a process's children, zombies included.
+func Children(pid int) ([]int, error) { return childrenByParent(pid) }
 
 // Get reads one process.
 func Get(pid int) (Process, bool) {
@@ -66,9 +79,7 @@ func Get(pid int) (Process, bool) {
 func Arguments(int) []string { return nil }
 
 // Descendants returns the living processes below pid, parents first.
-func Descendants(pid int) []Process {
-	return Below(All(), func(p *Process) bool { return p.Parent == pid })
-}
+func Descendants(pid int) ([]Process, error) { return descendantsByParent(pid) }
 
 func parsePS(output string) []Process {
 	var processes []Process

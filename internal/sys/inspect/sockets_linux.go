@@ -88,7 +88,7 @@ func socketState(kernel uint64) (SocketState, bool) {
 // The two differ when the listener belongs to another user.
 func Listeners(port int) (holders []Process, busy bool, err error) {
 	if !Available() {
-		return nil, false, errors.New("/proc is not available")
+		return nil, false, errNoProc
 	}
 	table := make(socketTable)
 	if table.addFromNetlink(TCP) != nil && !table.addFromProc(os.Getpid(), TCP) {
@@ -101,11 +101,12 @@ func Listeners(port int) (holders []Process, busy bool, err error) {
 	if !busy {
 		return nil, false, nil
 	}
-	for _, p := range All() {
+	all, err := All()
+	for _, p := range all {
 		readFiles(&p)
 		if slices.ContainsFunc(p.Files, func(f File) bool { return f.Kind == FileSocket && listens(table[socketInode(&f)]) }) {
 			holders = append(holders, p)
 		}
 	}
-	return holders, true, nil
+	return holders, true, err
 }

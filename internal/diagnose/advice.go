@@ -1,0 +1,85 @@
+package diagnose
+
+import (
+	"strconv"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/option"
+)
+
+// Situation is what advice needs to know beside the finding.
+type Situation struct {
+	// Limit is the code of the limit that fired, if one did.
+	Limit envelope.Code
+	// Mute means that the command has printed nothing.
+	Mute bool
+	// These say which remedies are in use already.
+	PTY, NonInteractive, Job bool
+	Caller                   option.Dialect
+}
+
+// Suggestion says what to do next.
+func (f Finding) Suggestion(s Situation) string {
+	advice := f.row().advice(f, s)
+	working := f.Kind == envelope.KindBusy || f.Kind == envelope.KindTransferring
+	switch {
+	case f.Swallower != "":
+		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it" + s.Caller.Offer(" and use --tail or --grep") + "."
+	case working && s.Mute && !s.PTY:
+		advice += s.Caller.Say(" It printed nothing, perhaps because it buffers its output; --pty makes most programs flush each line.")
+	}
+	return advice
+}
+
+func advise(advice string) func(Finding, Situation) string {
+	return func(Finding, Situation) string { return advice }
+}
+
+func failsSooner(advice string) func(Finding, Situation) string {
+	return func(_ Finding, s Situation) string {
+		if s.Limit == envelope.Timeout {
+			return advice + s.Caller.Say(" --connect-timeout fails sooner.")
+		}
+		return advice
+	}
+}
+
+func lockAdvice(f Finding, _ Situation) string {
+	switch {
+	case f.HolderPID == 0:
+		return "Find the lock's holder and let it finish; a retry will only wait again."
+	case f.Variant == OwnLock:
+		return "The command blocks itself: " + f.holder() + ", one of its own processes, has the lock. A retry will only wait again."
+	}
+	return "Wait for " + f.holder() + " to release the lock, or end it; a retry will only wait again."
+}
+
+func inputAdvice(_ Finding, s Situation) string {
+	if s.NonInteractive || s.Job {
+		return "It wants input that nobody can give; look for a flag that answers for you, such as --yes or --no-pager."
+	}
+	return s.Caller.Say("Give the answer by a flag or on stdin, or rerun with --non-interactive to turn off prompts, pagers and editors.")
+}
+
+func serverAdvice(f Finding, s Situation) string {
+	const server = "This is a server, which will not exit by itself."
+	switch {
+	case s.Limit == envelope.NotReady:
+		return "The server was up."
+	case s.Job:
+		return server + s.Caller.Say(" Use it, and end it with `timebox proc stop`.")
+	case len(f.Ports) == 0:
+		return server + s.Caller.Offer(" Start it with --background.")
+	}
+	return server + s.Caller.Offer(" Start it with --background --ready-port "+strconv.Itoa(f.Ports[0])+".")
+}
+
+func workAdvice(_ Finding, s Situation) string {
+	switch s.Limit {
+	case envelope.IdleTimeout:
+		return s.Caller.Say("It was still working, only silently. Raise the limit, or use --stall-timeout, which spares silent work.")
+	case envelope.NotReady:
+		return "It was still working."
+	}
+	return "It was still working. Unless it is in an endless loop, raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+}

@@ -1,0 +1,54 @@
+package diagnose
+
+import (
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// Finding is a diagnosis with the facts that its wording needs.
+type Finding struct {
+	envelope.Diagnosis
+	// Lasted is how long the tree has been in this state, or 0 if that is unknown.
+	Lasted time.Duration
+	// Variant picks among the wordings of a kind.
+	Variant Variant
+	// Swallower is a program, such as tail, that holds the output back until its input ends.
+	Swallower string
+}
+
+// Variant is a special case of a kind.
+type Variant uint8
+
+// The variants.
+const (
+	Plain Variant = iota
+	// Midway is a reply that began and then fell silent, or a connection that is merely idle.
+	Midway
+	// NotTaking is a peer that does not read what is sent to it.
+	NotTaking
+	// Unopened is a FIFO whose other end nobody opens, and Unwritten a pipe to which nobody writes.
+	Unopened
+	Unwritten
+	// Background is a process that was stopped for touching the terminal.
+	Background
+	// Interactive is a pager or an editor.
+	Interactive
+	// OwnLock is a lock whose holder is in the tree too.
+	OwnLock
+)
+
+func found(kind envelope.Kind, p *inspect.Process) *Finding {
+	f := &Finding{Diagnosis: envelope.Diagnosis{Kind: kind}}
+	if p != nil {
+		f.PID, f.Program = p.PID, text.OneLine(p.Name)
+	}
+	return f
+}
+
+// Unknown returns the finding that nothing is known, and why.
+func Unknown(reason string) Finding {
+	return Finding{Diagnosis: envelope.Diagnosis{Kind: envelope.KindUnknown, Reason: reason}}
+}

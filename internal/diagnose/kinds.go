@@ -1,0 +1,168 @@
+package diagnose
+
+import (
+	"strconv"
+
+	"github.com/timebox/timebox/envelope"
+)
+
+// kind is all that is known of one kind of diagnosis.
+type kind struct {
+	name  envelope.Kind
+	rules []rule
+	// wording completes "PROGRAM was ..." or, for a failure, "PROGRAM exited with status 1: ...".
+	wording func(Finding) string
+	advice  func(Finding, Situation) string
+}
+
+// rule finds a kind. Of the rules that fit, the one with the lowest rank wins. It has one of three forms.
+type rule struct {
+	rank int
+	// overTime looks at how the tree has changed.
+	overTime func(*History) *Finding
+	// atRest looks at what the tree waits for in one sample. Such rules have ranks from firstAtRest to lastAtRest.
+	atRest func(*view) *Finding
+	// inLine looks at one of a failed command's last lines, which come latest first.
+	inLine func(lines []string, at int) *Finding
+}
+
+const firstAtRest, lastAtRest = 100, 899
+
+// kinds is the table of kinds. docs/diagnosis.md gives the evidence for each.
+func kinds() []kind {
+	return []kind{
+		{
+			envelope.KindConnect,
+			[]rule{{rank: 10, overTime: (*History).findHandshake}},
+			withAddress("connecting to "), failsSooner("Check the address and that the host is reachable from here."),
+		},
+		{
+			envelope.KindDNS,
+			[]rule{{rank: 20, overTime: (*History).findLookup}},
+			withAddress("waiting for a DNS answer from "), failsSooner("Check the name server, and whether this machine has network access."),
+		},
+		{
+			envelope.KindTransferring,
+			[]rule{{rank: 30, overTime: (*History).findTransfer}},
+			withAddress("transferring data with "), workAdvice,
+		},
+		{
+			envelope.KindBusy,
+			[]rule{{rank: 40, overTime: (*History).findBusy}, {rank: 900, overTime: (*History).findLightWork}},
+			words("busy"), workAdvice,
+		},
+		{
+			envelope.KindStopped,
+			[]rule{{rank: 100, atRest: (*view).stopped}},
+			words("stopped by a signal"), advise("Find out what sent it STOP or TSTP; it does nothing until it gets CONT."),
+		},
+		{
+			envelope.KindLock,
+			[]rule{{rank: 120, atRest: (*view).lock}},
+			lockWording, lockAdvice,
+		},
+		{
+			envelope.KindTerminal,
+			[]rule{{rank: 140, atRest: (*view).terminal}},
+			func(f Finding) string {
+				return f.pick("waiting for input on the terminal", Background, "stopped for touching the terminal", Interactive, "waiting for a person")
+			},
+			inputAdvice,
+		},
+		{
+			envelope.KindStdin,
+			[]rule{{rank: 160, atRest: (*view).prompted}, {rank: 320, atRest: (*view).readingStdin}},
+			words("waiting for input on stdin"), inputAdvice,
+		},
+		{
+			envelope.KindFinished,
+			[]rule{{rank: 180, atRest: (*view).finished}},
+			words("idle after its tests had finished"),
+			advise("The results are in the output. An open server, timer or thread keeps the runner alive: close it, or use --forceExit (jest) or --exit (mocha)."),
+		},
+		{
+			envelope.KindPipe,
+			[]rule{{rank: 200, atRest: (*view).blockedPipe}, {rank: 440, atRest: (*view).emptyPipe}},
+			func(f Finding) string {
+				return f.pick("blocked on a full pipe", Unopened, "blocked opening a FIFO", Unwritten, "reading a pipe to which nothing writes")
+			},
+			func(f Finding, _ Situation) string {
+				return f.pick("Make the pipe's reader read; a parent that waits for its child before reading causes this.",
+					Unopened, "Start the process that should open the FIFO's other end.",
+					Unwritten, "Make the pipe's writer send its data or close its end.")
+			},
+		},
+		{
+			envelope.KindDisk,
+			[]rule{{rank: 220, atRest: (*view).disk}},
+			words("in uninterruptible I/O"), advise("Check for a slow or failing disk, or an unreachable network mount."),
+		},
+		{
+			envelope.KindReply,
+			[]rule{{rank: 240, atRest: (*view).awaitedReply}, {rank: 300, atRest: (*view).silentPeerOfLeaf}, {rank: 390, atRest: (*view).silentPeerOfWrapper}},
+			func(f Finding) string {
+				return f.pick("waiting for a reply from ", Midway, "waiting for more from ", NotTaking, "blocked sending to ") + f.Address
+			},
+			advise("The peer accepted the connection and then fell silent. The request may have taken effect: check before you retry."),
+		},
+		{
+			envelope.KindListening,
+			[]rule{{rank: 260, atRest: (*view).listening}, {rank: 340, atRest: (*view).localServer}},
+			listeningWording, serverAdvice,
+		},
+		{
+			envelope.KindWatching,
+			[]rule{{rank: 280, atRest: (*view).watching}},
+			words("watching for file changes"),
+			func(_ Finding, s Situation) string {
+				return s.Caller.Say("It is in watch mode and will not exit. Use its run-once flag or --non-interactive") +
+					s.Caller.Offer(", or start it with --background") + "."
+			},
+		},
+		{
+			// A deadlock outranks a sleep: the sleep will end, and is often a loop that waits for the other.
+			envelope.KindThreads,
+			[]rule{{rank: 360, atRest: (*view).deadlockedLeaf}, {rank: 400, atRest: (*view).deadlockedWrapper}},
+			words("blocked with every thread waiting on another"),
+			func(_ Finding, s Situation) string {
+				return "This looks like a deadlock, which more time will not cure. Get a stack dump" +
+					s.Caller.Offer("; -s QUIT or -s ABRT makes many runtimes print one") + "."
+			},
+		},
+		{
+			envelope.KindSleeping,
+			[]rule{{rank: 380, atRest: (*view).sleepingLeaf}, {rank: 420, atRest: (*view).sleepingWrapper}},
+			words("waiting on a timer"), advise("It is sleeping or polling. Check what it waits for; raise the limit only if that will come."),
+		},
+		{
+			envelope.KindUnknown,
+			[]rule{{rank: 999, overTime: (*History).findNothing}},
+			func(f Finding) string { return "unknown: " + f.Reason },
+			func(_ Finding, s Situation) string {
+				return "Read the output so far before you retry" + s.Caller.Offer("; --on-timeout detach keeps the command alive for a closer look") + "."
+			},
+		},
+		{
+			envelope.KindPortInUse,
+			[]rule{{rank: 1000, inLine: portInUse}},
+			portWording,
+			func(f Finding, s Situation) string {
+				if len(f.Ports) == 0 {
+					return s.Caller.Say("Use another port, or free this one with `timebox proc cleanup-port PORT`.")
+				}
+				return s.Caller.Say("The server may be up already; see `timebox proc list`. Otherwise use another port, " +
+					"or free this one with `timebox proc cleanup-port " + strconv.Itoa(f.Ports[0]) + "`.")
+			},
+		},
+		{
+			envelope.KindMissingDependency,
+			[]rule{{rank: 1010, inLine: missingDependency}},
+			words("a dependency is missing"), advise("Install what the output names, or fix its path, before you retry."),
+		},
+		{
+			envelope.KindSyntaxError,
+			[]rule{{rank: 1020, inLine: syntaxError}},
+			words("it reported a syntax error"), advise("Fix the place that the output names; a retry will fail in the same way."),
+		},
+	}
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/progress"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// collected is the output as a report needs it.
+type collected struct {
+	stdout, stderr excerpt.Excerpt
+	filtered       bool
+	summary        progress.Summary
+	selection      *report.Selection
+	// unexamined means that a pattern was given up on.
+	unexamined bool
+}
+
+// collect takes the output so far. The selection is given up once hurry is closed.
+func (o *output) collect(hurry <-chan struct{}) collected {
+	var c collected
+	var stdoutFiltered, stderrFiltered bool
+	o.mu.Lock()
+	stdout, stderr := o.streams[Stdout], o.streams[Stderr]
+	c.stdout, stdoutFiltered = stdout.Excerpt()
+	c.stderr, stderrFiltered = stderr.Excerpt()
+	c.filtered, c.summary = stdoutFiltered || stderrFiltered, o.tracker.Summary(stdout.Pending(), stderr.Pending())
+	c.unexamined = stdout.Abandoned() || stderr.Abandoned() || o.tracker.Abandoned()
+	var selector *report.Selector
+	if o.selector != nil {
+		selector = new(*o.selector)
+	}
+	o.mu.Unlock()
+
+	if selector != nil {
+		c.selection = new(selector.Pick(hurry))
+	}
+	return c
+}
+
+// addTo adds the output to a report and, if the envelope is partial, what the output shows was done.
+func (c collected) addTo(r *report.Report) {
+	r.Stdout, r.Stderr, r.Filtered = &c.stdout, &c.stderr, c.filtered
+	if c.selection != nil {
+		c.selection.Apply(r)
+	}
+	if r.Envelope.Error == nil {
+		return
+	}
+	r.Envelope.ResumeToken = c.summary.ResumeToken
+	if data := r.Envelope.Data; r.Envelope.Partial {
+		data.CompletedSteps, data.CurrentStep = c.summary.Completed, c.summary.Current
+		data.Progress, data.LastJSON = c.summary.Progress, c.summary.LastJSON
+	}
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// conclude turns the finished run into its result.
+func (r *Run) conclude(output collected) Result {
+	rep := r.describeEnd()
+	rep.Envelope.Meta.TimeoutMS = units.Milliseconds(r.spec.Timeout)
+	rep.Envelope.Meta.DurationMS = time.Since(r.host.Began).Milliseconds()
+	output.addTo(&rep)
+	r.warnOfRemains(&rep)
+	r.warnOfBlindness(&rep)
+	if output.unexamined {
+		rep.Warn(envelope.WarnOutputLost, report.Unexamined, nil)
+	}
+	result := Result{Cancel: r.cancel, Leftovers: r.remains != nil, StillDying: r.remains != nil && r.remains.fate == dying}
+	for _, p := range r.pumps {
+		result.HoldsOutput = result.HoldsOutput || p.heldOpen
+		r.accountFor(p, &rep)
+	}
+	result.Report = rep
+	if !r.spec.Job && !r.due.IsZero() {
+		result.Report = rep.Within(time.Until(r.due), r.spec.Room)
+	}
+	return result
+}
+
+func (r *Run) describeEnd() report.Report {
+	exit, ended := r.tree.Exit()
+	shown, ownCode := &envelope.Exit{}, exit.Code
+	if exit.Signal != 0 {
+		shown.Signal, ownCode = exit.Signal.String(), exitcodes.ForSignal(int(exit.Signal))
+	} else if ended {
+		shown.ExitCode = new(exit.Code)
+	}
+	rep := report.Success(&envelope.Data{Process: envelope.Process{Exit: shown}})
+	switch {
+	case r.cancel.Reason != 0:
+		r.describeCancel(&rep)
+	case r.fired != nil:
+		r.describeLimit(&rep)
+		if r.spec.PreserveStatus && ended {
+			rep.Envelope.Meta.ExitCode = ownCode
+		}
+	case exit.Signal != 0:
+		r.describeKill(&rep, exit.Signal)
+		rep.Envelope.Meta.ExitCode = ownCode
+	case ownCode != 0:
+		r.describeFailure(&rep, ownCode)
+		rep.Envelope.Meta.ExitCode = ownCode
+	}
+	rep.Envelope.Partial = rep.Envelope.Error != nil && (!r.endedAlone || exit.Signal != 0)
+	return rep
+}
+
+func processName(program string, pid int) string {
+	return text.Process(text.Clip(text.OneLine(program), 80), pid)
+}
+
+func (r *Run) commandName() string { return processName(filepath.Base(r.spec.Command[0]), r.PID()) }
+
+func (r *Run) describeCancel(rep *report.Report) {
+	consequence := r.commandName() + " was ended"
+	if r.endedAlone && r.cancel.Reason != ByTerminal {
+		consequence = r.commandName() + " had already ended"
+	}
+	r.cancel.Describe(rep, consequence)
+	if r.cancel.Reason == StopRequested {
+		rep.Envelope.Error.Message = r.commandName() + " was stopped on request"
+	}
+}
+
+// Describe marks a report as cancelled. The consequence completes the message.
+func (c Cancel) Describe(rep *report.Report, consequence string) {
+	rep.Cancel(c.Signal, consequence)
+	if c.Reason == CallerDied {
+		rep.Envelope.Error.Message = "timebox itself was killed; " + consequence
+		rep.Envelope.Error.Suggestion = "If a harness's own limit did this, keep that limit above timebox's."
+	}
+}
+
+func (r *Run) situation(code envelope.Code) diagnose.Situation {
+	return diagnose.Situation{Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Job, Caller: r.spec.Caller}
+}
+
+func (r *Run) describeLimit(rep *report.Report) {
+	message := "timed out after "
+	switch r.fired.code {
+	case envelope.ConnectTimeout:
+		message = "no connection after "
+	case envelope.IdleTimeout:
+		message = "no output for "
+	case envelope.Stalled:
+		message = "no sign of work for "
+	case envelope.NotReady:
+		message = "not ready after "
+	}
+	message += units.Format(r.fired.length) + ": " + r.finding.Clause("was")
+	rep.Fail(&report.Problem{Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code))})
+	rep.Envelope.Error.Diagnosis = &r.finding.Diagnosis
+	if r.finding.Kind == envelope.KindPipe && r.heldUp {
+		rep.Envelope.Error.Suggestion = "The reader of timebox's own output is slow or has stopped reading."
+	}
+	if r.finding.InConnectPhase() {
+		rep.Envelope.Error.Phase = envelope.PhaseConnect
+	}
+	rep.Envelope.Meta.ExitCode = cmp.Or(r.spec.TimeoutExitCode, exitcodes.Timeout)
+}
+
+func (r *Run) describeKill(rep *report.Report, sig sys.Signal) {
+	problem := report.Problemf(envelope.CommandKilled, "%s was killed by %s, which timebox did not send", r.commandName(), sig)
+	switch sig {
+	case sys.Kill:
+		problem.Suggestion = "The usual sender is the kernel, when memory runs out."
+	case sys.BrokenPipe:
+		problem.Suggestion = "The reader of its output had left."
+	}
+	rep.Fail(problem)
+}
+
+func (r *Run) describeFailure(rep *report.Report, code int) {
+	rep.Fail(report.Problemf(envelope.CommandFailed, "%s exited with status %d", r.commandName(), code))
+	if r.spec.Stable {
+		return
+	}
+	cause := diagnose.Failure(r.output.recent())
+	if cause == nil {
+		return
+	}
+	if cause.Kind == envelope.KindPortInUse {
+		findPortHolder(cause, r.spec.Command[1:])
+	}
+	failure := rep.Envelope.Error
+	failure.Message += ": " + cause.Wording()
+	failure.Suggestion, failure.Diagnosis = cause.Suggestion(r.situation("")), &cause.Diagnosis
+}
+
+func (r *Run) warnOfBlindness(rep *report.Report) {
+	why := ""
+	if seen := r.watcher.opaque.Load(); seen != nil {
+		why = *seen
+	} else if r.spec.ConnectTimeout+r.spec.StallTimeout > 0 && !inspect.Available() {
+		why = "processes cannot be seen"
+	}
+	if why != "" && r.spec.ConnectTimeout > 0 {
+		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--connect-timeout could not see everything: ")+why, nil)
+	}
+	if !inspect.SeesFileTraffic {
+		why = "this system does not show file or network traffic"
+	}
+	if why != "" && r.spec.StallTimeout > 0 {
+		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--stall-timeout could not see everything: ")+why, nil)
+	}
+}
+
+// accountFor reports the output that did not get where it should.
+func (r *Run) accountFor(p *pump, rep *report.Report) {
+	stream := []string{"stdout", "stderr"}[p.stream]
+	if p.lost > 0 && r.spec.Stable {
+		rep.Warn(envelope.WarnOutputLost, "some of "+stream+" did not find a reader in time", nil)
+	} else if p.lost > 0 {
+		rep.Warn(envelope.WarnOutputLost, fmt.Sprintf("up to %d bytes of %s did not find a reader in time", p.lost, stream),
+			&envelope.WarningContext{OmittedBytes: p.lost})
+	}
+	if p.copyError == nil || ipc.IsReaderGone(p.copyError) {
+		return
+	}
+	message := fmt.Sprintf("cannot write %s: %v", stream, p.copyError)
+	rep.Warn(envelope.WarnOutputLost, message, nil)
+	// The command would have failed had it met this error itself.
+	if rep.Envelope.Error == nil && p.stream == Stdout {
+		rep.Fail(&report.Problem{Code: envelope.Internal, Message: message})
+	}
+}

@@ -1,0 +1,231 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/proc"
+)
+
+const (
+	settleTime = 30 * time.Millisecond
+	// pollTime paces the checks during a grace for what no signal announces.
+	pollTime = 40 * time.Millisecond
+	// secondInterrupt tells a second Ctrl-C from one signal that arrived by two routes.
+	secondInterrupt = 500 * time.Millisecond
+)
+
+func (r *Run) commandEnded(exit sys.Exit) {
+	r.transition(settling)
+	r.endedAlone, r.wake = true, time.Now().Add(settleTime)
+	if r.terminal.HeldByCommand() && (exit.Signal == sys.Interrupt || exit.Signal == sys.Quit) {
+		r.cancel = Cancel{ByTerminal, exit.Signal} // The rest of its group has had that signal too.
+	}
+	if !r.endsLeftovers() {
+		r.tree.Leave()
+	}
+	if r.tree.Empty() {
+		r.drain()
+	}
+}
+
+func (r *Run) endsLeftovers() bool { return r.cancel.Reason != 0 || r.spec.KillLeftovers }
+
+func (r *Run) settled() {
+	switch {
+	case r.tree.Empty():
+		r.drain()
+	case r.endsLeftovers():
+		r.terminate(r.spec.firstSignal(), r.spec.Grace(0), time.Now())
+	default:
+		r.remains = r.listRemains(leftAlone)
+		r.drain()
+	}
+}
+
+func (r *Run) limitFired(fired limit) {
+	if r.state != running {
+		return
+	}
+	r.finding = diagnose.Unknown("looking at the processes took too long")
+	if seen := r.watcher.observe(40*time.Millisecond, 25*time.Millisecond); seen != nil {
+		r.finding = seen.finding
+	}
+	// A command that has ended by now was in time.
+	r.treeChanged()
+	if r.state == running {
+		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
+		r.terminate(r.spec.firstSignal(), r.spec.Grace(fired.length), fired.at)
+	}
+}
+
+func (r *Run) cancelled(c Cancel) {
+	first, grace := c.Signal, r.spec.Grace(0)
+	switch {
+	case c.Reason == StopRequested && r.state == draining:
+		return // The job is over, and its result stands.
+	case c.Reason == StopRequested:
+		grace, r.mayKill = StopGrace, true
+	case c.Reason == CallerDied:
+		first = r.spec.firstSignal()
+	case c.Signal == sys.Interrupt && r.interrupted.IsZero():
+		r.interrupted = time.Now()
+	case c.Signal == sys.Interrupt && time.Since(r.interrupted) >= secondInterrupt:
+		grace, r.mayKill = 0, true
+	}
+	// The envelope's exit code must be the one that the caller sees. A signal changes nothing there
+	// once another has come.
+	if r.cancel.Reason == 0 || c.Reason != Signalled {
+		r.cancel = c
+	}
+	if r.state == draining {
+		r.wake, r.due = time.Now(), time.Now().Add(Margin)
+		return
+	}
+	r.terminate(first, grace, time.Now())
+}
+
+// terminate sends the first signal, unless that has been done. Then it can only shorten the grace.
+// The caller's time counts from since.
+func (r *Run) terminate(sig sys.Signal, grace time.Duration, since time.Time) {
+	if sig == sys.Kill {
+		grace, r.mayKill = 0, true
+	}
+	killAt, due := time.Now().Add(grace), since.Add(grace+Margin)
+	first := r.transition(terminating)
+	if first {
+		r.sent, r.killAt, r.due = sig, killAt, due
+	}
+	r.killAt, r.due = earlier(r.killAt, killAt), earlier(r.due, due)
+	if first && sig != sys.Kill {
+		r.announce(sig)
+		r.tree.Signal(sig)
+	}
+	r.wake = earlier(r.killAt, time.Now().Add(r.pollTime()))
+}
+
+// pollTime is short where no signal tells us that the last descendant has gone.
+func (r *Run) pollTime() time.Duration {
+	if r.tree.Adopts() {
+		return pollTime
+	}
+	return pollTime / 4
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (r *Run) announce(sig sys.Signal) {
+	if r.host.OnSignal != nil {
+		r.host.OnSignal(sig, r.PID(), r.killAt)
+	}
+}
+
+func (r *Run) graceTicked() {
+	_, ended := r.tree.Exit()
+	over := time.Until(r.killAt) <= 0
+	switch {
+	case r.tree.Empty():
+	case over && r.mayKill:
+		r.kill()
+	case over && ended:
+		r.remains = r.listRemains(spared)
+	default:
+		r.tree.SignalStragglers(r.sent)
+		r.wake = time.Now().Add(r.pollTime())
+		if !over {
+			r.wake = earlier(r.wake, r.killAt)
+		}
+		return
+	}
+	r.drain()
+}
+
+func (r *Run) kill() {
+	// The reserve is for the envelope. A loop that is late anyway still gives KILL a fair chance.
+	const reserve, leastTime = 70 * time.Millisecond, 120 * time.Millisecond
+	r.announce(sys.Kill)
+	err := r.tree.Kill(later(r.due.Add(-reserve), time.Now().Add(leastTime)))
+	if errors.Is(err, proc.ErrOutOfTime) {
+		r.remains = r.listRemains(dying)
+	} else if err != nil {
+		r.remains = r.listRemains(unkillable)
+	}
+}
+
+// forced reports whether the run was ended from outside.
+func (r *Run) forced() bool { return r.fired != nil || r.cancel.Reason != 0 }
+
+// drain collects the last output, on a goroutine of its own, since patterns and readers may be slow.
+func (r *Run) drain() {
+	r.transition(draining)
+	exit, _ := r.tree.Exit()
+	r.terminal.Release(r.forced() || exit.Signal != 0)
+	r.planDrain()
+	r.collected = make(chan collected, 1)
+	for _, p := range r.pumps {
+		p.source.Finish()
+	}
+	go func() {
+		for _, p := range r.pumps {
+			<-p.finished
+		}
+		r.collected <- r.output.collect(r.output.hurry)
+	}()
+}
+
+// planDrain gives the output less than half of the time that is left, since the envelope may have the
+// same slow reader. After a normal exit that time begins at the overall limit, if there is one.
+func (r *Run) planDrain() {
+	const leastTime, mostTime = 30 * time.Millisecond, time.Second
+	from := time.Now()
+	switch {
+	case r.forced():
+		r.due = later(r.due, from.Add(Margin/4))
+	case r.spec.Timeout > 0:
+		from = later(from, r.host.Began.Add(r.spec.Timeout))
+		r.due = from.Add(r.spec.Grace(r.spec.Timeout) + Margin)
+	default:
+		r.due = time.Time{}
+		return
+	}
+	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, leastTime), mostTime))
+}
+
+func (r *Run) drainTimedOut() {
+	r.wake = time.Time{}
+	closeOnce(r.output.hurry)
+	if r.forced() || !r.host.CopyAll {
+		for _, p := range r.pumps {
+			closeOnce(p.abandon)
+		}
+	}
+}
+
+func closeOnce(c chan struct{}) {
+	if !isClosed(c) {
+		close(c)
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/proc"
+	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// startProblem words why a command did not start.
+func startProblem(command proc.Command, err error, caller option.Dialect) error {
+	// Text with spaces is a command line in the wrong place, and its arguments may be secret.
+	name, _, isLine := strings.Cut(command.Args[0], " ")
+	name = text.Clip(name, 200)
+	if isLine {
+		name += " ..."
+	}
+	switch {
+	case proc.IsShortage(err):
+		return fmt.Errorf("cannot start %q: %w", name, err)
+	case proc.IsDenied(err):
+		return report.Problemf(envelope.CommandNotExecutable, "cannot run %q: %v", name, err).
+			Suggest("Check that it is a file with execute permission (chmod +x).")
+	case !errors.Is(err, fs.ErrNotExist):
+		return report.Problemf(envelope.CommandNotExecutable, "cannot run %q: %v", name, err)
+	case command.Find(command.Args[0]) != "":
+		return report.Problemf(envelope.CommandNotFound, "cannot run %q: its interpreter was not found", name).
+			Suggest("Check its #! line, and that the file does not have CRLF line ends.")
+	}
+	variable, _, assigns := strings.Cut(name, "=")
+	if assigns {
+		return report.Problemf(envelope.CommandNotFound, "command %q was not found", variable+"=...").
+			Suggest("Put variables before timebox, or use env NAME=VALUE COMMAND.")
+	}
+	problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", name)
+	if isLine || name == "cd" {
+		return problem.Suggest(caller.Choose(
+			"Give the command and its arguments as separate words, or use -c TEXT (sh -c TEXT) for shell text.",
+			`Give the command and its arguments as separate words, or run sh with "-c" and the text.`))
+	}
+	if name != "" && (units.MeantAsDuration("1"+name) || name[0] >= '0' && name[0] <= '9') {
+		return problem.Suggest("If this was meant as the limit, write that as one word, such as 30s, 500ms or 1m30s.")
+	}
+	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
+}

@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// tree is what a run needs of a proc.Tree, which documents the methods.
+type tree interface {
+	PID() int
+	Adopts() bool
+	Changed() <-chan struct{}
+	Exit() (exit sys.Exit, ended bool)
+	Empty() bool
+	Members() ([]inspect.Process, error)
+	Snapshot(depth inspect.Depth) (snapshot inspect.Snapshot, reaped time.Duration)
+
+	Signal(sig sys.Signal)
+	SignalStragglers(sig sys.Signal)
+	Kill(deadline time.Time) error
+	End(grace, killTime time.Duration) error
+	Leave()
+	Close()
+}
+
+// source is what a run needs of an ipc.Source.
+type source interface {
+	Read(p []byte) (int, error)
+	Widen(readSize int)
+	Finish()
+	Discard()
+	Close()
+}

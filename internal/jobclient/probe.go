@@ -1,0 +1,129 @@
+package jobclient
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/render"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/supervisor"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/proc"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// probe checks the conditions of readiness that no event announces.
+type probe struct {
+	Readiness
+	dir    string
+	launch *supervisor.Launch
+	caller option.Dialect
+
+	// These may be read once until has returned.
+	listening, succeeded bool
+	lastTry              string
+	// opaque is why the job's sockets could not be seen at the last look.
+	opaque string
+}
+
+// until reports whether the port and command conditions came to hold.
+func (p *probe) until(ctx context.Context) bool {
+	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
+		p.listening = p.listening || p.Port == 0 || p.listens(ctx)
+		p.succeeded = p.listening && (p.Command == "" || p.commandSucceeds(ctx))
+		if p.succeeded {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(pause):
+		}
+	}
+}
+
+// listens takes any listener on the port for the job's, where the job's own cannot all be seen.
+func (p *probe) listens(ctx context.Context) bool {
+	sample := diagnose.Sample{Snapshot: p.launch.Sockets()}
+	p.opaque = ""
+	if slices.Contains(diagnose.Ports(sample.Snapshot), p.Port) {
+		return true
+	}
+	p.opaque = sample.Opaque()
+	if p.opaque == "" {
+		return false
+	}
+	seen, busy, err := inspect.Listeners(p.Port)
+	if err != nil {
+		return accepts(ctx, "127.0.0.1", p.Port) || accepts(ctx, "::1", p.Port)
+	}
+	return busy && len(seen) == 0 // One that can be seen is not the hidden one.
+}
+
+func accepts(ctx context.Context, host string, port int) bool {
+	dialer := net.Dialer{Timeout: 100 * time.Millisecond}
+	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err == nil {
+		_ = connection.Close()
+	}
+	return err == nil
+}
+
+// commandSucceeds makes one try, under a supervisor so that it cannot outlive this call, and under a
+// limit so that a try that hangs does not use up the wait.
+func (p *probe) commandSucceeds(ctx context.Context) bool {
+	signals := make(chan sys.Signal, 1)
+	stop := context.AfterFunc(ctx, func() { signals <- sys.Terminate })
+	defer stop()
+	result, process := supervisor.Run(supervisor.Request{
+		Began: time.Now(), Relay: true, Keep: supervisor.KeepNothing, Beats: console.Schedule{Off: true},
+		Spec: engine.Spec{
+			Command: proc.ShellCommand(p.Command), Dir: p.dir, Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
+			KillLeftovers: true, NonInteractive: true, Stable: true, Room: render.SmallestBound,
+		},
+	}, supervisor.Front{Signals: signals})
+	process.Close()
+	r := result.Report
+	if result.Cancel.Reason == 0 {
+		p.lastTry = strings.TrimSpace("status " + strconv.Itoa(r.Envelope.Meta.ExitCode) + " " + text.Clip(lastComplaint(r), 120))
+	}
+	return r.Envelope.Error == nil
+}
+
+func lastComplaint(r report.Report) string {
+	if r.Stderr == nil {
+		return r.Envelope.Error.Message // It did not start, or its supervisor died.
+	}
+	stderr := strings.TrimSpace(string(r.Stderr.Head) + string(r.Stderr.Tail))
+	return stderr[strings.LastIndex(stderr, "\n")+1:]
+}
+
+func (p *probe) warn(r *report.Report) {
+	if p.opaque != "" {
+		r.Note(envelope.WarnDetectionUnavailable, p.caller.Say("--ready-port could not tell whose listener it is: ")+p.opaque, nil)
+	}
+}
+
+func (p *probe) unmet(pattern bool) string {
+	var unmet []string
+	if pattern {
+		unmet = append(unmet, p.caller.Say("no line matched --ready-pattern"))
+	}
+	if p.Port != 0 && !p.listening {
+		unmet = append(unmet, "it did not listen on port "+strconv.Itoa(p.Port))
+	} else if p.Command != "" && !p.succeeded {
+		unmet = append(unmet, p.caller.Sayf("--ready-cmd did not succeed (%s)", cmp.Or(p.lastTry, "it did not return")))
+	}
+	return strings.Join(unmet, " and ")
+}

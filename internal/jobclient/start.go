@@ -1,0 +1,42 @@
+package jobclient
+
+import (
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/supervisor"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// Start starts a job. One in the background is waited for until it is ready, and any other as waiting says.
+func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiting) (Outcome, error) {
+	// A server's jobs live as long as it does, wherever that is.
+	request.Sandboxed = !request.Relay && inspect.InFleetingSandbox()
+	launch, err := supervisor.StartJob(request)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer launch.Release()
+	w := &waiter{Client: c, Waiting: waiting, record: launch.Record, launch: launch}
+	var outcome Outcome
+	switch {
+	case !request.Background:
+		outcome = w.wait()
+	case ready.Wanted():
+		outcome = w.awaitReadiness(ready, &request.Spec)
+	default:
+		outcome.Report = started(launch.Record, envelope.StateRunning)
+	}
+	r := &outcome.Report
+	c.noteEarlierLeftovers(r, launch.Record.ID)
+	if state := r.Envelope.Data.State; request.Sandboxed && state != envelope.StateStopped && state != envelope.StateFailed {
+		r.Note(envelope.WarnSandboxed, "this call runs in a sandbox that ends all its processes when it ends, and so the job too. "+sandboxAdvice, nil)
+	}
+	return outcome, nil
+}
+
+func started(record *jobstore.Record, state envelope.State) report.Report {
+	r := report.Success(&envelope.Data{Process: envelope.Process{ID: record.ID, State: state, PID: new(record.PID)}})
+	r.Envelope.Meta.TimeoutMS = record.TimeoutMS
+	return r
+}

@@ -1,0 +1,118 @@
+package jobclient
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/render"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// This file makes the report for each way in which a wait can end.
+
+func (w *waiter) refresh() {
+	if fresh, err := w.record.Reload(); err == nil {
+		w.record = fresh
+	}
+}
+
+func (w *waiter) matchReport() report.Report {
+	w.refresh()
+	r := report.Success(&envelope.Data{Process: brief(w.record)})
+	r.Output = &excerpt.Excerpt{Head: w.matched}
+	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.Limit)
+	return r
+}
+
+func (w *waiter) stillRunning() report.Report {
+	w.refresh()
+	id, token := w.record.ID, w.record.Token()
+	advice := "Do not start it again. Wait with `timebox %s`, or end it with `timebox proc stop " + id + "`."
+	problem := report.Problemf(envelope.StillRunning, "job %q is still running after %s", id, units.Format(w.Limit)).
+		Suggest(w.Format.Caller.Choose(fmt.Sprintf(advice, "--resume "+token), fmt.Sprintf(advice, "proc wait "+id)))
+	if w.record.Sandboxed {
+		problem.Suggestion = "It ends with the sandbox of the call that started it, and cannot be resumed after that. " + sandboxAdvice
+	}
+	r := report.Unfinished(problem)
+	view, answered := w.record.View(false)
+	if answered {
+		r = view.Report
+		failure := r.Envelope.Error
+		failure.Message, failure.Suggestion, failure.Diagnosis = problem.Message+": "+view.Doing, problem.Suggestion, &view.Diagnosis
+	}
+	r.Envelope.Data.Process, r.Envelope.ResumeToken = brief(w.record), token
+	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.Limit)
+	w.present(&r, answered)
+	return r.Within(engine.Margin/2, w.room())
+}
+
+// final returns the result of a job that no longer lives.
+func (w *waiter) final() Outcome {
+	r, err := w.result()
+	lost := errors.Is(err, jobstore.ErrNoResult)
+	switch {
+	case lost:
+		r = w.lostReport()
+	case err != nil:
+		return Outcome{Report: report.Unfinished(report.Problemf(envelope.JobLost, "job %q was started, but its result is gone: %v", w.record.ID, err).
+			Suggest("Check what the job had done before you start it again."))}
+	}
+	r.Envelope.Data.Process = brief(w.record)
+	w.present(&r, !lost)
+	outcome := Outcome{Report: r}
+	if failure := r.Envelope.Error; w.call.Err() != nil && failure != nil && failure.Code == envelope.Cancelled {
+		outcome.Signal = sys.Signal(r.Envelope.Meta.ExitCode - exitcodes.ForSignal(0))
+	}
+	return outcome
+}
+
+func (w *waiter) result() (report.Report, error) {
+	record, err := w.record.Reload()
+	if err != nil {
+		return report.Report{}, err
+	}
+	w.record = record
+	return record.Result()
+}
+
+func (w *waiter) lostReport() report.Report {
+	problem := report.Problemf(envelope.JobLost, "the supervisor of job %q left no readable result", w.record.ID).
+		Suggest("Check what the job had done before you start it again. Its children may still be running.")
+	switch {
+	case w.launch != nil:
+		w.launch.EndOrphans()
+	case w.record.Sandboxed && !w.Format.Stable:
+		problem.Message, problem.Suggestion = problem.Message+": "+lostWithSandbox, sandboxAdvice
+	}
+	return report.Unfinished(problem)
+}
+
+// room is how much output the envelope can hold, by this call's bound or else the job's.
+func (w *waiter) room() int {
+	return render.Format{MaxOutput: cmp.Or(w.Format.MaxOutput, w.record.Output.MaxOutput)}.Room()
+}
+
+// present reads the output from the logs if the report has none, or not in the form that this call wants.
+func (w *waiter) present(r *report.Report, hasOutput bool) {
+	own := w.record.Output
+	r.MaxOutput = own.MaxOutput
+	kept := min(render.Format{MaxOutput: own.MaxOutput}.Room(), jobstore.MaxRoom)
+	filter := w.Filter
+	if (filter == capture.Filter{} || reflect.DeepEqual(filter, own.Filter())) && (w.Selection == "" || w.Selection == own.Select) {
+		if hasOutput && (w.room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0) {
+			return
+		}
+		filter = own.Filter()
+	}
+	reread(w.presenting, w.record, r, filter, w.Selection, w.room())
+}

@@ -1,0 +1,137 @@
+package jobstore
+
+import (
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// The types in this file are the record format, and the answers of a live job, which another release
+// may have started. They may only grow. They are made of each other and of the envelope's own types,
+// which keep the same promise.
+
+// formatVersion is the record format that this build writes, and the newest that it reads.
+const formatVersion = 1
+
+// The files of a record, beside its logs.
+const (
+	infoFile    = "record.json"
+	endFile     = "end.jsonl"
+	spareFile   = "end.spare"
+	lockFile    = "lock"
+	controlFile = "control"
+	readsFile   = "reads.json"
+)
+
+// Info is what is known of a job from its start.
+type Info struct {
+	Version int `json:"version"`
+	// Run tells this run from others that had or will have the same id.
+	Run     string `json:"run"`
+	Command string `json:"command"`
+	Dir     string `json:"dir"`
+	// Foreground marks the saved output of a foreground run.
+	Foreground bool `json:"foreground,omitempty"`
+	// Sandboxed means that the job was started in a sandbox that ends all its processes when it ends.
+	Sandboxed bool `json:"sandboxed,omitempty"`
+	// State is only meaningful while the job lives.
+	State envelope.State `json:"state"`
+	// PID is for display. It may have been reused, so it is never signalled.
+	PID       int       `json:"pid"`
+	StartedAt time.Time `json:"started_at"`
+	TimeoutMS int64     `json:"timeout_ms"`
+	Output    Shape     `json:"output"`
+}
+
+// Shape is how the job was asked to present its output.
+type Shape struct {
+	MaxOutput int    `json:"max_output,omitempty"`
+	Grep      string `json:"grep,omitempty"`
+	Invert    bool   `json:"invert_match,omitempty"`
+	Head      *int   `json:"head,omitempty"`
+	Tail      *int   `json:"tail,omitempty"`
+	Select    string `json:"select,omitempty"`
+}
+
+// NewShape returns the shape for a bound, a line filter and a selection.
+func NewShape(maxOutput int, filter capture.Filter, selection string) Shape {
+	return Shape{MaxOutput: maxOutput, Grep: filter.Grep, Invert: filter.Invert, Head: filter.Head, Tail: filter.Tail, Select: selection}
+}
+
+// Filter returns the shape's line filter.
+func (s Shape) Filter() capture.Filter {
+	return capture.Filter{Grep: s.Grep, Invert: s.Invert, Head: s.Head, Tail: s.Tail}
+}
+
+// Ending is the first line of a finished record's end file.
+type Ending struct {
+	State   envelope.State `json:"state"`
+	EndedAt time.Time      `json:"ended_at"`
+	envelope.Exit
+	// Size is about how much disk the record takes.
+	Size int64 `json:"size"`
+}
+
+// storedReport is the second line.
+type storedReport struct {
+	Envelope envelope.Envelope  `json:"envelope"`
+	Stdout   *storedExcerpt     `json:"stdout,omitempty"`
+	Stderr   *storedExcerpt     `json:"stderr,omitempty"`
+	Filtered bool               `json:"filtered,omitempty"`
+	Notes    []envelope.Warning `json:"notes,omitempty"`
+}
+
+func storeReport(r report.Report) storedReport {
+	return storedReport{Envelope: r.Envelope, Stdout: storeExcerpt(r.Stdout), Stderr: storeExcerpt(r.Stderr), Filtered: r.Filtered, Notes: r.Notes}
+}
+
+func (s storedReport) report() report.Report {
+	return report.Report{Envelope: s.Envelope, Stdout: s.Stdout.excerpt(), Stderr: s.Stderr.excerpt(), Filtered: s.Filtered, Notes: s.Notes}
+}
+
+type storedExcerpt struct {
+	Head     []byte `json:"head,omitempty"`
+	Tail     []byte `json:"tail,omitempty"`
+	GapBytes int64  `json:"gap_bytes,omitempty"`
+	GapLines int64  `json:"gap_lines,omitempty"`
+	GapOpen  bool   `json:"gap_open,omitempty"`
+}
+
+func storeExcerpt(e *excerpt.Excerpt) *storedExcerpt {
+	if e == nil {
+		return nil
+	}
+	return &storedExcerpt{Head: e.Head, Tail: e.Tail, GapBytes: e.GapBytes, GapLines: e.GapLines, GapOpen: e.GapOpen}
+}
+
+func (s *storedExcerpt) excerpt() *excerpt.Excerpt {
+	if s == nil {
+		return &excerpt.Excerpt{}
+	}
+	return &excerpt.Excerpt{Head: s.Head, Tail: s.Tail, GapBytes: max(0, s.GapBytes), GapLines: max(0, s.GapLines), GapOpen: s.GapOpen}
+}
+
+// Reads is what earlier reads of a job's output have seen.
+type Reads struct {
+	// New is the mark of --new, and EmptyPolls how many such reads in a row found nothing.
+	New        Position `json:"new"`
+	EmptyPolls int      `json:"empty_polls"`
+	// Seen is where the output ended at the last plain read, and SameReads how often in a row it did.
+	Seen      Position `json:"seen"`
+	SameReads int      `json:"same_reads"`
+}
+
+// sentView is the answer to a request for a view.
+type sentView struct {
+	Diagnosis envelope.Diagnosis
+	Doing     string
+	Ports     []int
+	Report    storedReport
+}
+
+// sentBeat is the answer to a request for a heartbeat. A public type only grows, so it serves as it is.
+type sentBeat = heartbeat.Beat

@@ -1,0 +1,101 @@
+package jobstore
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func create(t *testing.T, s *Store, naming Naming, info Info) *Owner {
+	t.Helper()
+	o, err := s.Create(naming, info)
+	must(t, err)
+	t.Cleanup(o.lock.Close)
+	return o
+}
+
+func finish(t *testing.T, o *Owner) Record {
+	t.Helper()
+	must(t, o.Finish(report.Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}})))
+	return o.Record()
+}
+
+func TestLogKeepsHeadAndTailWithinItsShareOfTheDisk(t *testing.T) {
+	content := make([]byte, 21<<20+12345)
+	for i := range content {
+		content[i] = byte(i ^ i>>8 ^ i>>16)
+	}
+	for _, foreground := range []bool{false, true} {
+		o := create(t, &Store{dir: t.TempDir()}, Naming{ID: "a"}, Info{Foreground: foreground})
+		for chunk := range slices.Chunk(content, 70001) {
+			o.Log.Write(0, chunk)
+			o.Log.Write(1, chunk)
+		}
+		record := finish(t, o)
+		reader := record.OpenReader()
+		var at, gapStart, gapEnd Position
+		reader.Combined(at, Sink{
+			Text: func(stream int, raw []byte) {
+				if !bytes.HasPrefix(content[at[stream]:], raw) {
+					t.Fatalf("wrong bytes at %v", at)
+				}
+				at[stream] += int64(len(raw))
+			},
+			Gap: func(stream int, size int64) {
+				if gapStart[stream] == 0 {
+					gapStart[stream] = at[stream]
+				}
+				at[stream] += size
+				gapEnd[stream] = at[stream]
+			},
+		})
+		reader.Close()
+		size, _ := usage(record.Path)
+		if end := int64(len(content)); at != (Position{end, end}) || gapStart[1] < 8<<20 || end-gapEnd[1] < 256<<10 || size > 32<<20 {
+			t.Errorf("read to %v with a gap from %v to %v, in %d bytes of disk", at, gapStart, gapEnd, size)
+		}
+	}
+}
+
+func TestPruneGoesByAgeThenSizeAndSparesTheLiving(t *testing.T) {
+	s := &Store{dir: t.TempDir()}
+	create(t, s, Naming{ID: "live"}, Info{})
+	for id, age := range map[string]time.Duration{"expired": 8 * 24 * time.Hour, "older": 2 * time.Hour, "newer": time.Hour} {
+		o := create(t, s, Naming{ID: id}, Info{})
+		if record := o.Record(); id != "expired" {
+			must(t, os.WriteFile(record.path("stdout.0"), nil, fileMode))
+			must(t, os.Truncate(record.path("stdout.0"), 300<<20))
+		}
+		record := finish(t, o)
+		must(t, os.Chtimes(record.path(endFile), time.Time{}, time.Now().Add(-age)))
+	}
+	s.Tidy()
+	if left, _ := s.List(); len(left) != 2 || left[0].ID != "live" || left[1].ID != "newer" {
+		t.Errorf("%d records are left", len(left))
+	}
+}
+
+func TestScriptNameIsTheIDUnlessItIsTaken(t *testing.T) {
+	s, dev := &Store{dir: t.TempDir()}, Naming{Name: "dev", Bare: true}
+	first := create(t, s, dev, Info{Dir: "/a"})
+	whileLive := create(t, s, dev, Info{Dir: "/a"}).Record().ID
+	finish(t, first)
+	elsewhere, again := create(t, s, dev, Info{Dir: "/b"}).Record().ID, create(t, s, dev, Info{Dir: "/a"}).Record().ID
+	odd := create(t, s, Naming{Name: "../test:e2e", Bare: true}, Info{}).Record().ID
+	if !strings.HasPrefix(whileLive, "dev-") || !strings.HasPrefix(elsewhere, "dev-") || again != "dev" || !strings.HasPrefix(odd, "test-e2e-") {
+		t.Errorf("got %q, %q, %q and %q", whileLive, elsewhere, again, odd)
+	}
+}

@@ -1,0 +1,130 @@
+// Package option defines every option once, and names options as each kind of caller knows them.
+//
+// A field of these structs is a flag, an MCP argument, a line of the help and the manual page, and a
+// completion. Values stay text until package ops checks them, so that every way in gives the same errors.
+//
+// The tags, beside kong's own:
+//
+//	group     sorts flags in the help, and common puts one on the first screen
+//	values    lists what it can be, and unset describes the default
+//	variable  is the environment variable that gives a default
+//	mcp       is its name over MCP, if not the flag's with underscores; "-" leaves it out
+//	mcpsays   is what messages call an option that MCP offers in another form
+//	mcphelp   replaces the help there
+//	go        is its field in run.Spec, if it has one
+package option
+
+// Envelope is taken by every verb that ends with an envelope.
+type Envelope struct {
+	MaxOutput    *string `group:"Envelope" placeholder:"SIZE" unset:"8000, or 24000 on success" variable:"TIMEBOX_MAX_OUTPUT" common:"" go:"MaxOutput" help:"Bound on the whole envelope, 1k to 64M."`
+	EnvelopeFile *string `group:"Envelope" placeholder:"PATH" mcp:"-" help:"Also write the envelope to this file, atomically."`
+	Stable       bool    `group:"Envelope" mcp:"-" help:"For golden files: no times, pids, diagnosis, heartbeats or saved output."`
+}
+
+// EnvelopeOptions lets every struct that embeds an Envelope hand it over.
+func (e Envelope) EnvelopeOptions() Envelope { return e }
+
+// Filter picks lines of output.
+type Filter struct {
+	Grep        *string `group:"Output" placeholder:"RE" common:"" help:"Keep only the lines that match." mcphelp:"Keep only the lines that match this RE2 pattern."`
+	InvertMatch bool    `group:"Output" mcp:"grep_v" help:"Make --grep keep the lines that do not match."`
+	Head        *int    `group:"Output" placeholder:"N" help:"Keep the first N lines, after --grep."`
+	Tail        *int    `group:"Output" placeholder:"N" common:"" help:"Keep the last N lines."`
+}
+
+// Waiting shapes a call that takes time.
+type Waiting struct {
+	Timeout           *string `group:"Limits" short:"t" placeholder:"D" unset:"110s" variable:"TIMEBOX_TIMEOUT" common:"" go:"Timeout" help:"The overall limit; 0 is none." mcphelp:"The limit, such as 30s or 5m; 110s for a call that waits. Keep it below your own limit for a call."`
+	HeartbeatInterval *string `group:"Progress" placeholder:"D" unset:"10s, 30s, 70s, then each minute" variable:"TIMEBOX_HEARTBEAT_INTERVAL" go:"HeartbeatInterval" help:"Send heartbeats at a fixed rate of 50ms or more; 0 is off." mcphelp:"Time between progress notifications."`
+	Quiet             bool    `group:"Progress" short:"q" mcp:"-" help:"No heartbeats."`
+	Live              bool    `group:"Progress" common:"" mcp:"-" help:"Also copy the output to stderr as it comes."`
+	Select            *string `group:"Output" placeholder:"PATH" mcp:"-" help:"Read stdout as JSON and put this gjson path's value in data.json."`
+}
+
+// Run is the options of a run.
+type Run struct {
+	Waiting
+	Preset          *string `group:"Limits" placeholder:"KIND" values:"auto,typecheck,migrate,test,build,e2e" help:"A limit by kind of work: typecheck or migrate 1m, test 2m, build 3m, e2e 5m, or auto."`
+	ConnectTimeout  *string `group:"Limits" placeholder:"D" unset:"off" variable:"TIMEBOX_CONNECT_TIMEOUT" common:"" go:"ConnectTimeout" help:"End a command that is stuck connecting."`
+	IdleTimeout     *string `group:"Limits" placeholder:"D" unset:"off" go:"IdleTimeout" help:"End a command that prints nothing for this long."`
+	StallTimeout    *string `group:"Limits" placeholder:"D" unset:"off" common:"" go:"StallTimeout" help:"End a command that shows no sign of work."`
+	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" mcp:"-" go:"Signal" help:"The first signal."`
+	KillAfter       *string `group:"Ending" short:"k" placeholder:"D" unset:"a quarter of the limit, 0.5s to 5s" go:"KillAfter" help:"The grace before KILL; 0 never sends it."`
+	Leftovers       *string `group:"Ending" placeholder:"WHAT" unset:"keep" values:"keep,kill" mcp:"-" go:"KillLeftovers" help:"keep or kill the processes that outlive a command that ends by itself."`
+	TimeoutExitCode *int    `group:"Ending" placeholder:"N" unset:"124" mcp:"-" help:"The exit code when a limit fires, 1 to 255."`
+	PreserveStatus  bool    `group:"Ending" short:"p" mcp:"-" help:"When a limit fires, exit with the command's status."`
+	Foreground      bool    `group:"Ending" short:"f" mcp:"-" help:"Accepted as in timeout(1); changes nothing."`
+	Verbose         bool    `group:"Progress" short:"v" mcp:"-" help:"Report each signal that is sent."`
+	StepPattern     *string `group:"Progress" placeholder:"RE" mcp:"-" go:"StepPattern" help:"Each matching line is a completed step, named by the first group."`
+
+	Shell          *string `group:"Command" short:"c" placeholder:"TEXT" common:"" mcp:"-" help:"Run shell text, with bash or else sh."`
+	Script         *string `group:"Command" placeholder:"NAME" mcp:"script_name" help:"Run a script of the project; see detect."`
+	Dir            *string `group:"Command" short:"C" placeholder:"DIR" mcp:"path" go:"Dir" help:"Run in this folder."`
+	NonInteractive bool    `group:"Command" common:"" go:"NonInteractive" help:"No stdin, terminal, prompts, pagers or editors."`
+	PTY            bool    `group:"Command" name:"pty" go:"PTY" help:"Give the command a terminal for stdout, so that it flushes each line."`
+
+	Filter
+	Merge       bool `group:"Output" mcp:"-" go:"Merge" help:"Put both streams, in exact order, in data.stdout."`
+	Passthrough bool `group:"Output" common:"" mcp:"-" help:"Pass the output through; the envelope goes to stderr."`
+	NoSave      bool `group:"Output" mcp:"-" help:"Write no output to disk."`
+
+	Background   bool    `group:"Jobs" common:"" mcp:"-" mcpsays:"mode=background" help:"Start the command as a job and return."`
+	ID           *string `group:"Jobs" placeholder:"ID" help:"The job's id."`
+	Lifetime     *string `group:"Jobs" placeholder:"D" unset:"8h" help:"End the job after this long; 0 is never."`
+	ReadyPattern *string `group:"Jobs" placeholder:"RE" help:"Wait until a line of the job's output matches."`
+	ReadyPort    *int    `group:"Jobs" placeholder:"N" help:"Wait until the job itself listens on this TCP port."`
+	ReadyCmd     *string `group:"Jobs" placeholder:"TEXT" help:"Wait until this shell text succeeds."`
+	ReadyTimeout *string `group:"Jobs" placeholder:"D" unset:"30s" help:"Stop a job that is not ready by then."`
+	OnTimeout    *string `group:"Jobs" placeholder:"WHAT" unset:"kill" values:"kill,detach" help:"At the overall limit, kill the command or detach and return a resume token." mcphelp:"In the foreground: kill (the default), or detach to go on as a job that proc can wait for."`
+	Resume       *string `group:"Jobs" placeholder:"TOKEN" mcp:"-" help:"Wait again for a detached run, or hand a command its own token."`
+
+	Envelope
+
+	// WithholdOutput saves the output and leaves it out of the envelope.
+	WithholdOutput bool `kong:"-"`
+}
+
+// List is the options of "proc list".
+type List struct {
+	All bool `short:"a" help:"Include the saved output of foreground runs."`
+	Envelope
+}
+
+// Output is the options of "proc output".
+type Output struct {
+	Stream   *string `placeholder:"WHICH" unset:"combined" values:"combined,stdout,stderr" help:"combined, stdout or stderr."`
+	New      bool    `help:"Only what came since the last --new."`
+	MaxPolls *int    `placeholder:"N" unset:"5" mcp:"-" help:"Allow this many empty --new reads in a row; 0 is any number."`
+	Filter
+	Envelope
+}
+
+// Wait is the options of "proc wait".
+type Wait struct {
+	Pattern *string `placeholder:"RE" help:"Return as soon as a line has matched, earlier ones included."`
+	Waiting
+	Filter
+	Envelope
+}
+
+// Stop is the options of "proc stop".
+type Stop struct {
+	Force bool `help:"Send KILL at once."`
+	Envelope
+}
+
+// Cleanup is the options of "proc cleanup-port".
+type Cleanup struct {
+	DryRun bool `help:"Only list the listeners."`
+	Envelope
+}
+
+// all has a field for each verb's options.
+type all struct {
+	Run     Run
+	List    List
+	Output  Output
+	Wait    Wait
+	Stop    Stop
+	Cleanup Cleanup
+}

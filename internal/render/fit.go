@@ -1,0 +1,190 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// Fit returns the envelope and its page, within the format's bound. Only a resume token that is
+// too long by itself can break that bound.
+//
+// save, if not nil, is called at most once, when the envelope will lack output that someone may
+// want. It returns the id under which that can be read, or "".
+func Fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
+	format.MaxOutput = cmp.Or(format.MaxOutput, r.MaxOutput)
+	f := fitter{Report: r.Clone(), format: format, renderer: format.renderer(), bound: format.Room(), save: save}
+	e := &f.Envelope
+	e.OK, e.Meta.SchemaVersion = e.Error == nil, envelope.SchemaVersion
+	if !e.OK && format.MaxOutput == 0 {
+		f.bound = failureBound
+	}
+	if format.Stable {
+		stabilize(e)
+	} else {
+		e.Warnings = append(e.Warnings, r.Notes...)
+	}
+	if !e.OK && r.Filtered {
+		f.saveOutput()
+	}
+	f.makeJSONReadable()
+	fitted, page, fits := f.whole()
+	if fits {
+		return fitted, page
+	}
+	for _, kept := range f.excerpts() {
+		f.mayBeBinary = f.mayBeBinary || kept != nil && kept.MayBeBinary()
+	}
+	if f.dropOversizedJSON() {
+		fitted, page, fits = f.whole()
+	}
+	if fits {
+		return fitted, page
+	}
+	return f.cut()
+}
+
+type fitter struct {
+	report.Report
+	format   Format
+	renderer renderer
+	bound    int
+	save     func() string
+	// These say how short the warnings about output must be.
+	terse, codesOnly bool
+	// mayBeBinary reserves room for that warning.
+	mayBeBinary bool
+}
+
+func (f *fitter) saveOutput() {
+	if f.save != nil && f.Envelope.Data != nil && f.Envelope.Data.ID == "" {
+		f.Envelope.Data.ID, f.save = f.save(), nil
+	}
+}
+
+// excerpts returns stdout, stderr and output, each nil if the envelope leaves it out.
+func (f *fitter) excerpts() [3]*excerpt.Excerpt {
+	if data := f.Envelope.Data; data != nil && data.JSON != nil {
+		return [3]*excerpt.Excerpt{nil, f.Stderr, f.Output}
+	}
+	return [3]*excerpt.Excerpt{f.Stdout, f.Stderr, f.Output}
+}
+
+func (f *fitter) whole() (envelope.Envelope, Page, bool) {
+	var cuts [3]excerpt.Cut
+	for i, kept := range f.excerpts() {
+		if kept == nil {
+			continue
+		}
+		if kept.GapBytes > 0 || kept.Size() > int64(f.bound) {
+			return envelope.Envelope{}, Page{}, false
+		}
+		cuts[i] = kept.Cut(f.bound, f.renderer.cost)
+		if cuts[i].Omitted > 0 {
+			return envelope.Envelope{}, Page{}, false
+		}
+	}
+	e := f.with(cuts)
+	page := f.renderer.render(e)
+	return e, page, page.size() <= f.bound
+}
+
+// frameSize is the size of the envelope with all output omitted, which is the most that is
+// needed beside the output itself.
+func (f *fitter) frameSize() int {
+	var cuts [3]excerpt.Cut
+	for i, kept := range f.excerpts() {
+		if kept != nil {
+			cuts[i] = excerpt.Cut{Omitted: kept.Size(), Binary: f.mayBeBinary}
+		}
+	}
+	return f.renderer.render(f.with(cuts)).size()
+}
+
+// cut gives each stream an equal share of the room, and what one does not need to the others.
+func (f *fitter) cut() (envelope.Envelope, Page) {
+	var order []int
+	var need [3]int
+	for i, kept := range f.excerpts() {
+		if kept != nil && kept.Size() > 0 {
+			order, need[i] = append(order, i), kept.Need(f.bound, f.renderer.cost)
+		}
+	}
+	if len(order) > 0 {
+		f.saveOutput()
+	}
+	const leastPerStream = 80
+	f.shrinkFrame(f.bound - leastPerStream*len(order))
+	slices.SortStableFunc(order, func(a, b int) int { return need[a] - need[b] })
+	for room := f.bound - f.frameSize(); ; {
+		var cuts [3]excerpt.Cut
+		left := room
+		for rank, i := range order {
+			share := min(need[i], left/(len(order)-rank))
+			cuts[i] = f.excerpts()[i].Cut(share, f.renderer.cost)
+			left -= share
+		}
+		e := f.with(cuts)
+		page := f.renderer.render(e)
+		if page.size() <= f.bound || room <= 0 {
+			return e, page
+		}
+		room -= page.size() - f.bound
+	}
+}
+
+// with returns the envelope with the given output and the warnings that it calls for.
+func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
+	r := f.Clone()
+	data := r.Envelope.Data
+	if data == nil {
+		return r.Envelope
+	}
+	fields := [3]**string{&data.Stdout, &data.Stderr, &data.Output}
+	var total, omitted int64
+	binary := false
+	for i, kept := range f.excerpts() {
+		if kept != nil {
+			*fields[i] = &cuts[i].Text
+			total, omitted, binary = total+kept.Size(), omitted+cuts[i].Omitted, binary || cuts[i].Binary
+		}
+	}
+	if omitted > 0 || f.Output != nil {
+		data.Truncated = new(omitted > 0)
+	}
+	if omitted > 0 {
+		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(omitted, total),
+			&envelope.WarningContext{TotalBytes: total, OmittedBytes: omitted})
+	}
+	if binary {
+		r.Warn(envelope.WarnBinaryOutput, "NUL or invalid UTF-8 is shown as U+FFFD", nil)
+	}
+	if f.codesOnly {
+		r.Envelope.Warnings = onlyCodes(r.Envelope.Warnings)
+	}
+	return r.Envelope
+}
+
+func (f *fitter) truncationMessage(omitted, total int64) string {
+	// A stable envelope keeps its wording even where the verb has no such flag.
+	passthrough := func(advice string) string {
+		if f.format.MayPassThrough || f.format.Stable {
+			return advice
+		}
+		return ""
+	}
+	advice := "; raise --max-output" + passthrough(", or use --passthrough")
+	switch id := f.Envelope.Data.ID; {
+	case f.Output != nil:
+		advice = "; narrow it with --grep or --tail," + cmp.Or(passthrough(" raise --max-output, or run with --passthrough"), " or raise --max-output")
+	case f.terse:
+		advice = passthrough("; see --passthrough")
+	case id != "":
+		advice = "; search them with `timebox proc output " + id + " --grep RE`" + passthrough(", or use --passthrough")
+	}
+	return fmt.Sprintf("%d of %d bytes omitted", omitted, total) + f.format.Caller.Say(advice)
+}

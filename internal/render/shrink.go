@@ -1,0 +1,114 @@
+package render
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// dropOversizedJSON leaves out the values for which no shrinking of output or lists makes room.
+func (f *fitter) dropOversizedJSON() (dropped bool) {
+	for _, field := range f.JSONFields() {
+		if *field.Value == nil {
+			continue
+		}
+		trial := *f
+		trial.Report = f.Clone()
+		trial.limitLists(0)
+		if trial.frameSize() > f.bound {
+			f.DropJSON(field, f.format.Caller.Say("it does not fit in --max-output"))
+			dropped = true
+		}
+	}
+	return dropped
+}
+
+// shrinkFrame shortens lists, and then texts, until all but the output fits in size bytes.
+func (f *fitter) shrinkFrame(size int) {
+	if f.frameSize() <= size {
+		return
+	}
+	// Every list item takes at least one byte, so size bounds the search.
+	tooMany := sort.Search(size, func(n int) bool {
+		trial := *f
+		trial.Report = f.Clone()
+		trial.limitLists(n)
+		return trial.frameSize() > size
+	})
+	f.limitLists(max(0, tooMany-1))
+	for limit := 320; limit >= 20 && f.frameSize() > size; limit /= 2 {
+		f.terse = true
+		f.limitTexts(limit)
+	}
+	if f.frameSize() > f.bound {
+		f.dropDetails()
+	}
+}
+
+// limitLists keeps at most n items of each list: the latest steps, and the first of anything else.
+func (f *fitter) limitLists(n int) {
+	dropped := 0
+	keep := func(length int) int {
+		dropped += max(0, length-n)
+		return min(length, n)
+	}
+	if data := f.Envelope.Data; data != nil {
+		data.CompletedSteps = data.CompletedSteps[len(data.CompletedSteps)-keep(len(data.CompletedSteps)):]
+		data.Processes = data.Processes[:keep(len(data.Processes))]
+		data.Scripts = data.Scripts[:keep(len(data.Scripts))]
+		data.Ports = data.Ports[:keep(len(data.Ports))]
+		data.KilledPIDs = data.KilledPIDs[:keep(len(data.KilledPIDs))]
+	}
+	for _, warning := range f.Envelope.Warnings {
+		if context := warning.Context; context != nil {
+			context.Processes = context.Processes[:keep(len(context.Processes))]
+		}
+	}
+	if dropped > 0 {
+		f.Warn(envelope.WarnListTruncated, text.Count(dropped, "list item", "list items")+f.format.Caller.Say(" left out; raise --max-output"), nil)
+	}
+}
+
+func (f *fitter) limitTexts(limit int) {
+	e := &f.Envelope
+	for i := range e.Warnings {
+		e.Warnings[i].Message = text.Clip(e.Warnings[i].Message, limit)
+	}
+	if e.Error != nil {
+		e.Error.Message, e.Error.Suggestion = text.Clip(e.Error.Message, 2*limit), text.Clip(e.Error.Suggestion, limit)
+	}
+	if data := e.Data; data != nil {
+		data.Command, data.Dir = text.Clip(data.Command, limit), text.Clip(data.Dir, 2*limit)
+		data.CurrentStep = text.Clip(data.CurrentStep, 2*limit)
+	}
+}
+
+// dropDetails is the last resort. It leaves the codes.
+func (f *fitter) dropDetails() {
+	e := &f.Envelope
+	f.codesOnly = true
+	if e.Error != nil {
+		e.Error.Suggestion = ""
+	}
+	if e.Data != nil {
+		e.Data.CurrentStep, e.Data.Progress = "", nil
+	}
+	if e.Error != nil && e.Error.Diagnosis != nil {
+		e.Error.Diagnosis = &envelope.Diagnosis{Kind: e.Error.Diagnosis.Kind}
+	}
+	if e.Data != nil && e.Data.Diagnosis != nil {
+		e.Data.Diagnosis = &envelope.Diagnosis{Kind: e.Data.Diagnosis.Kind}
+	}
+}
+
+func onlyCodes(warnings []envelope.Warning) []envelope.Warning {
+	codes := []envelope.Warning{}
+	for _, warning := range warnings {
+		if bare := (envelope.Warning{Code: warning.Code}); !slices.Contains(codes, bare) {
+			codes = append(codes, bare)
+		}
+	}
+	return codes
+}

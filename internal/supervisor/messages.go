@@ -1,0 +1,95 @@
+package supervisor
+
+import (
+	"time"
+
+	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/render"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// Request is all that a supervisor is told of a run.
+type Request struct {
+	Spec  engine.Spec
+	Began time.Time
+	// Delivery is how the envelope goes out if the front dies.
+	Delivery console.Delivery
+	Beats    console.Schedule
+	Live     bool
+	Verbose  bool
+	// Relay means that the caller's stdio is not the run's. Heartbeats go to the front, and nothing is printed.
+	Relay bool
+	// CallerGroup is the process group with which the command shares the terminal, or 0.
+	CallerGroup int
+	Keep        Keep
+	Naming      jobstore.Naming
+	// Background means that what a job leaves running ends with its lifetime too.
+	Background bool
+	// Sandboxed is for the record; see [jobstore.Info].
+	Sandboxed bool
+}
+
+// Keep says when a foreground run's output is saved.
+type Keep int
+
+// The choices.
+const (
+	KeepIfCut Keep = iota
+	KeepNothing
+	// KeepInstead always saves the output, and leaves it out of the envelope.
+	KeepInstead
+)
+
+// order is a message from the front.
+type order struct {
+	Kind    orderKind
+	Request *Request
+	Cancel  engine.Cancel
+	Page    render.Page
+}
+
+type orderKind string
+
+const (
+	orderRun     orderKind = "run" // With Request.
+	orderCancel  orderKind = "cancel"
+	orderSuspend orderKind = "suspend"
+	orderResume  orderKind = "resume"
+
+	// orderSave and orderPrint follow a foreground run's result. The second ends the call, even with an empty Page.
+	orderSave  orderKind = "save"
+	orderPrint orderKind = "print"
+
+	// orderReady switches a job's ready limit off, and orderRelease lets the job outlive the front.
+	orderReady   orderKind = "ready"
+	orderRelease orderKind = "release"
+)
+
+// notice is a message from the supervisor.
+type notice struct {
+	Kind    noticeKind
+	PID     int
+	Record  *jobstore.Record
+	Problem *report.Problem
+	Beat    *heartbeat.Beat
+	Result  *engine.Result
+	ID      string
+	// InTime answers orderReady, and Stays says that the supervisor will not exit at once.
+	InTime, Stays bool
+	// GaveUp and NotWritten are how printing can fail.
+	GaveUp, NotWritten bool
+}
+
+type noticeKind string
+
+const (
+	noticeStarted noticeKind = "started" // With PID and, for a job, Record.
+	noticeFailed  noticeKind = "failed"  // With the Problem that kept a job from starting.
+	noticeBeat    noticeKind = "beat"
+	noticeResult  noticeKind = "result"
+	// noticeAnswer follows orderSave, with ID, and orderPrint, orderReady and orderRelease.
+	noticeAnswer noticeKind = "answer"
+)

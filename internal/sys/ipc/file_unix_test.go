@@ -1,0 +1,40 @@
+//go:build unix
+
+package ipc
+
+import (
+	"runtime"
+	"testing"
+	"time"
+)
+
+func TestReadThatRacesAStopOfTheWorldDoesNotFreezeIt(t *testing.T) {
+	in, out, err := pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	defer out.Close()
+	read := make(chan error)
+	go func() {
+		for err := error(nil); err == nil; {
+			_, err = in.Read(make([]byte, 1))
+			read <- err
+		}
+	}()
+	// patience turns a freeze into a failure, and its timer is what ends one.
+	const patience = 10 * time.Second
+	var stats runtime.MemStats
+	for round := range 20_000 {
+		began, timer := time.Now(), time.AfterFunc(patience, func() {})
+		if _, err := out.Write([]byte{0}); err != nil {
+			t.Fatal(err)
+		}
+		<-read
+		runtime.ReadMemStats(&stats) // It stops the world.
+		timer.Stop()
+		if time.Since(began) >= patience {
+			t.Fatalf("round %d stood still", round)
+		}
+	}
+}

@@ -1,0 +1,139 @@
+//go:build unix
+
+package proc
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// Tree is a command and its descendants. Members, Handle and Snapshot may be called from any
+// goroutine; the other methods belong to one.
+type Tree struct {
+	// root is the command's pid and its process group, or 0 if that is unknown.
+	root int
+	// command is nil in the tree of a supervisor that has died.
+	command *Child
+	changed notifier
+
+	// adopts means that this process is a subreaper, and that its children are the tree's unless they
+	// are strangers. Otherwise the tree is the command's group and what parent links have led to.
+	adopts    bool
+	strangers strangers
+	probe     childProbe
+	// leader, if not nil, is a held child whose session has nothing but the tree in it.
+	leader *Child
+
+	// signalled holds the processes that have had the latest signal.
+	signalled map[int]bool
+
+	mu sync.Mutex
+	// known are the members that links have led to.
+	known []inspect.Process
+	// crowd is the latest list of members, if that was long.
+	crowd []inspect.Process
+}
+
+// StartTree starts a command in a process group of its own. With adopt, this process takes over the
+// command's orphans where the system allows that, and reaps every child until the tree is closed.
+func StartTree(c Command, adopt bool) (*Tree, error) {
+	t := &Tree{}
+	if adopt {
+		var err error
+		t.strangers, err = findStrangers()
+		t.adopts = err == nil && becomeSubreaper()
+	}
+	// Without its orphans, only the command itself can keep its group's number from being reused.
+	command, err := reaper.register(c.fork, !t.adopts)
+	if err != nil {
+		return nil, err
+	}
+	t.command, t.root, t.changed = command, command.pid, command.changed
+	t.startAdopting()
+	return t, nil
+}
+
+func (t *Tree) startAdopting() {
+	if t.adopts {
+		reaper.change(func() { reaper.adopters[t] = true })
+	}
+}
+
+// Close stops answering for the tree.
+func (t *Tree) Close() {
+	t.Leave()
+	reaper.change(func() { delete(reaper.adopters, t) })
+}
+
+// Leave says that no more signals will be needed. That lets a tree that does not adopt see whether
+// it is empty without a list of all processes.
+func (t *Tree) Leave() {
+	if t.command != nil && !t.adopts {
+		t.command.Release()
+	}
+}
+
+// PID is the command's pid.
+func (t *Tree) PID() int { return t.root }
+
+// Adopts reports whether Changed fires when the last process of the tree ends.
+// If not, Empty has to be polled.
+func (t *Tree) Adopts() bool { return t.adopts }
+
+// Changed fires when the command has stopped or ended, or an adopted process has ended.
+func (t *Tree) Changed() <-chan struct{} { return t.changed }
+
+// Exit returns how the command ended, if it has by this very moment.
+func (t *Tree) Exit() (exit sys.Exit, ended bool) {
+	reaper.reap()
+	if t.command == nil {
+		return sys.Exit{}, true
+	}
+	return t.command.Exit()
+}
+
+// Empty reports whether the whole tree is known to be gone.
+func (t *Tree) Empty() bool {
+	_, ended := t.Exit()
+	switch {
+	case !ended:
+		return false
+	case t.adopts && t.hasAllChildren():
+		return !hasChild(anyChild, 0)
+	case t.adopts:
+		return len(t.children()) == 0
+	}
+	// A held command counts as a member of its group, which then says nothing.
+	held := t.command.holdsNumber()
+	groupGone := !held && !groupExists(t.root)
+	if groupGone && t.leader == nil && !t.hasStrays() {
+		return true
+	}
+	members, err := t.Members()
+	if err != nil || !inspect.SeesEveryProcess() {
+		return groupGone && len(members) == 0
+	}
+	return len(members) == 0
+}
+
+func (t *Tree) hasStrays() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.known, func(p inspect.Process) bool { return p.Group != t.root })
+}
+
+// Snapshot shows what the members are doing. It also returns the CPU time of those that were reaped here.
+func (t *Tree) Snapshot(depth inspect.Depth) (snapshot inspect.Snapshot, reaped time.Duration) {
+	if t.adopts {
+		reaped = reapedCPU()
+	}
+	members, err := t.Members()
+	if err != nil {
+		return inspect.Snapshot{Blind: err.Error()}, reaped
+	}
+	return inspect.Inspect(members, depth), reaped
+}

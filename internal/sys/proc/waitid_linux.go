@@ -1,0 +1,19 @@
+package proc
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func waitid(idType, id, options int) (news, error) {
+	var info unix.Siginfo
+	err := unix.Waitid(idType, id, &info, options, nil)
+	// x/sys leaves the union opaque. It follows three numbers, aligned as a pointer.
+	fields := (*struct {
+		_                [3]int32
+		_                [0]uintptr
+		pid, uid, status int32
+	})(unsafe.Pointer(&info))
+	return news{pid: int(fields.pid), code: int(info.Code), status: int(fields.status)}, err
+}
