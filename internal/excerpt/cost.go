@@ -2,6 +2,8 @@ package excerpt
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math"
 	"strings"
 	"unicode/utf8"
 )
@@ -12,7 +14,8 @@ type Cost func(rune) int
 
 // prices is a Cost with its answers for ASCII looked up in advance.
 type prices struct {
-	ascii [utf8.RuneSelf]int
+	// ascii has room for any byte, which spares a bounds check.
+	ascii [256]int
 	cost  Cost
 }
 
@@ -25,9 +28,29 @@ func newPrices(cost Cost) *prices {
 	return p
 }
 
+func (p *prices) of(text []byte) int {
+	_, spent := p.prefixWithin(text, math.MaxInt)
+	return spent
+}
+
+const blockSize = 8
+
+// ofBlock returns the cost of the first block of text if that is ASCII, and otherwise more than any room.
+func (p *prices) ofBlock(text []byte) int {
+	if len(text) < blockSize || binary.LittleEndian.Uint64(text)&0x8080808080808080 != 0 {
+		return math.MaxInt
+	}
+	a, t := &p.ascii, (*[blockSize]byte)(text)
+	return a[t[0]] + a[t[1]] + a[t[2]] + a[t[3]] + a[t[4]] + a[t[5]] + a[t[6]] + a[t[7]]
+}
+
 // prefixWithin returns the length and the cost of the longest start of text that fits in room.
 func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
 	for length < len(text) {
+		if price := p.ofBlock(text[length:]); price < room-spent {
+			length, spent = length+blockSize, spent+price
+			continue
+		}
 		price, size := 0, 1
 		if b := text[length]; b < utf8.RuneSelf {
 			price = p.ascii[b]
@@ -47,6 +70,10 @@ func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
 // suffixWithin returns where the longest end of text starts that fits in room.
 func (p *prices) suffixWithin(text []byte, room int) (start int) {
 	for start = len(text); start > 0; {
+		if price := p.ofBlock(text[max(0, start-blockSize):start]); price < room {
+			start, room = start-blockSize, room-price
+			continue
+		}
 		price, size := 0, 1
 		if b := text[start-1]; b < utf8.RuneSelf {
 			price = p.ascii[b]
@@ -61,6 +88,16 @@ func (p *prices) suffixWithin(text []byte, room int) (start int) {
 		start, room = start-size, room-price
 	}
 	return start
+}
+
+// UnfinishedRune counts the bytes at the end of text that begin a character without finishing it.
+func UnfinishedRune(text []byte) int {
+	for n := 1; n < utf8.UTFMax && n <= len(text); n++ {
+		if tail := text[len(text)-n:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
+			return n
+		}
+	}
+	return 0
 }
 
 func isBinary(text []byte) bool { return !utf8.Valid(text) || bytes.IndexByte(text, 0) >= 0 }

@@ -2,10 +2,8 @@ package excerpt
 
 import (
 	"bytes"
-	"strconv"
+	"slices"
 	"unicode/utf8"
-
-	"github.com/timebox/timebox/internal/text"
 )
 
 // Cut is an excerpt made into valid text of a bounded size.
@@ -15,6 +13,22 @@ type Cut struct {
 	Omitted int64
 	// Binary means that NUL or invalid UTF-8 was replaced.
 	Binary bool
+}
+
+// CutOptions vary a cut.
+type CutOptions struct {
+	// Ranges makes each marker give the numbers of its lines, if the excerpt knows them.
+	Ranges bool
+	// Brief makes CutToFailures leave out the head, as suits a room of a few lines.
+	Brief bool
+}
+
+// firstLine returns the number from which markers count, or 0 if they give no numbers.
+func (o CutOptions) firstLine(e Excerpt) int64 {
+	if !o.Ranges {
+		return 0
+	}
+	return e.FirstLine
 }
 
 // Need returns how many bytes the whole text takes at that cost, or limit if that is less.
@@ -32,6 +46,11 @@ func (e Excerpt) Need(limit int, cost Cost) int {
 // MayBeBinary reports whether a cut of the excerpt could need U+FFFD.
 func (e Excerpt) MayBeBinary() bool { return isBinary(e.Head) || isBinary(e.Tail) }
 
+// PassagesMayBeBinary reports the same of what only [Excerpt.CutToFailures] can show.
+func (e Excerpt) PassagesMayBeBinary() bool {
+	return slices.ContainsFunc(e.Passages, func(p Passage) bool { return isBinary(p.Text) })
+}
+
 // whole returns all of the text and its cost, if there is no gap and it fits in room.
 func (e Excerpt) whole(room int, p *prices) (all []byte, spent int, fits bool) {
 	if e.GapBytes > 0 || e.Size() > int64(room) {
@@ -45,16 +64,18 @@ func (e Excerpt) whole(room int, p *prices) (all []byte, spent int, fits bool) {
 // Cut returns text that takes at most room bytes at that cost: all of it if possible, else
 // a head, a marker and a longer tail, cut at line ends where there are any. If room is too small
 // even for the marker, the text is empty.
-func (e Excerpt) Cut(room int, cost Cost) Cut {
+func (e Excerpt) Cut(room int, cost Cost) Cut { return e.CutWith(room, cost, CutOptions{}) }
+
+// CutWith is Cut with options.
+func (e Excerpt) CutWith(room int, cost Cost, options CutOptions) Cut {
 	p := newPrices(cost)
 	all, _, fits := e.whole(room, p)
 	if fits {
 		valid, binary := joinValid(all)
 		return Cut{Text: valid, Binary: binary}
 	}
-	lines := newlines(e.Head) + e.GapLines + newlines(e.Tail)
-	// The marker for everything is at least as long as the real one, with a newline on each side.
-	room -= len(marker(e.Size(), lines+2, e.GapOpen)) + 2*cost('\n')
+	firstLine := options.firstLine(e)
+	room -= cost('\n') + e.markerCost(firstLine, false, p)
 	if room < 0 {
 		return Cut{Omitted: e.Size()}
 	}
@@ -66,25 +87,13 @@ func (e Excerpt) Cut(room int, cost Cost) Cut {
 	}
 	_, spent := p.prefixWithin(head, room)
 	tail := e.last(room - spent + utf8.UTFMax)
-	tail = wholeLines(tail, p.suffixWithin(tail, room-spent))
+	kept := wholeLines(tail, p.suffixWithin(tail, room-spent))
 
-	omitted := e.Size() - int64(len(head)+len(tail))
-	gap := marker(omitted, lines-newlines(head)-newlines(tail), e.GapOpen) + "\n"
-	if len(head) > 0 && head[len(head)-1] != '\n' {
-		gap = "\n" + gap
-	}
-	valid, binary := joinValid(head, []byte(gap), tail)
-	return Cut{Text: valid, Omitted: omitted, Binary: binary}
-}
-
-func marker(size, lines int64, open bool) string {
-	count := text.Count(lines, "line", "lines")
-	if lines == 0 && !open {
-		count = strconv.FormatInt(size, 10) + " bytes"
-	} else if !open {
-		count += " (" + strconv.FormatInt(size, 10) + " bytes)"
-	}
-	return "[... " + count + " omitted ...]"
+	g := gap{from: place{}.after(head), to: e.end(), open: e.GapOpen}
+	g.to.offset, g.to.line = g.to.offset-int64(len(kept)), g.to.line-newlines(kept)
+	g.to.midLine = !endsLine(tail[:len(tail)-len(kept)])
+	valid, binary := joinValid(head, g.line(firstLine), kept)
+	return Cut{Text: valid, Omitted: g.to.offset - g.from.offset, Binary: binary}
 }
 
 // wholeLines returns text from start on, moved forward to the start of a line if there is one.

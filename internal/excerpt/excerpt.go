@@ -16,12 +16,24 @@ type Excerpt struct {
 	GapLines int64 `json:"gap_lines,omitempty"`
 	// GapOpen means that GapBytes is only a lower bound.
 	GapOpen bool `json:"gap_open,omitempty"`
+	// FirstLine is the number that the text's first line has in its stream, counted from 1. It is 0
+	// where the lines are not a stream's own in an unbroken row, as after a search, or that is not known.
+	FirstLine int64 `json:"first_line,omitempty"`
+	// Passages and Repeats are what a search for failures found, in the gap or elsewhere.
+	Passages []Passage `json:"passages,omitempty"`
+	Repeats  []Repeat  `json:"repeats,omitempty"`
 }
 
 // Size is the length of the whole text.
 func (e Excerpt) Size() int64 { return int64(len(e.Head)+len(e.Tail)) + e.GapBytes }
 
 func newlines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
+
+func endsLine(text []byte) bool { return len(text) > 0 && text[len(text)-1] == '\n' }
+
+func (e Excerpt) newlines() int64 { return newlines(e.Head) + e.GapLines + newlines(e.Tail) }
+
+func (e Excerpt) end() place { return place{e.Size(), e.newlines(), !endsLine(e.last(1))} }
 
 // first returns up to n bytes from the start, stopping at a gap. It copies only what spans both ends.
 func (e Excerpt) first(n int) []byte {
@@ -51,6 +63,15 @@ func join(a, b []byte) []byte {
 
 // LastLines reduces an excerpt to the last n lines of its text.
 func (e Excerpt) LastLines(n int64) Excerpt {
+	last := e.lastLines(n)
+	last.Passages, last.Repeats = nil, nil
+	if e.FirstLine != 0 {
+		last.FirstLine = e.FirstLine + e.newlines() - last.newlines()
+	}
+	return last
+}
+
+func (e Excerpt) lastLines(n int64) Excerpt {
 	if e.GapBytes == 0 {
 		e.Head, e.Tail = nil, join(e.Head, e.Tail)
 	}
@@ -81,15 +102,22 @@ func fromNewline(text []byte, n int64) []byte {
 	return text[start+1:]
 }
 
-// Trim returns the excerpt with at most room bytes at each end.
+// Trim returns the excerpt with at most room bytes at each end, and as many in the best passages
+// from between them.
 func (e Excerpt) Trim(room int) Excerpt {
-	if len(e.Head) == room && len(e.Tail) <= room {
-		return e
-	}
 	head := e.first(room)
-	tail := e.last(int(min(int64(room), e.Size()-int64(len(head)))))
-	return Excerpt{
-		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)),
-		GapLines: e.GapLines + newlines(e.Head) + newlines(e.Tail) - newlines(head) - newlines(tail),
+	tail := e.last(int(min(int64(room), max(0, e.Size()-int64(len(head))))))
+	trimmed := Excerpt{
+		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)), FirstLine: e.FirstLine,
 	}
+	if trimmed.GapBytes == 0 {
+		return trimmed
+	}
+	trimmed.GapLines = e.newlines() - newlines(head) - newlines(tail)
+	e = e.Searched()
+	inGap := slices.DeleteFunc(slices.Clone(e.Passages), func(p Passage) bool {
+		return p.end() <= int64(len(head)) || p.Offset >= e.Size()-int64(len(tail))
+	})
+	trimmed.Passages, trimmed.Repeats = bestPassages(inGap, room), e.Repeats
+	return trimmed
 }

@@ -1,5 +1,7 @@
 package excerpt
 
+import "bytes"
+
 // Tail keeps the last Limit bytes that were added.
 type Tail struct {
 	Limit int
@@ -22,3 +24,9 @@ func (t *Tail) Add(text []byte) {
 
 // Bytes returns what is kept. It is valid until the next Add.
 func (t *Tail) Bytes() []byte { return t.kept[max(0, len(t.kept)-t.Limit):] }
+
+// Clone returns a Tail that shares nothing with t.
+func (t *Tail) Clone() Tail { return Tail{Limit: t.Limit, kept: bytes.Clone(t.Bytes())} }
+
+// Reset forgets what was added.
+func (t *Tail) Reset() { t.kept = t.kept[:0] }

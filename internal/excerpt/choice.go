@@ -1,0 +1,120 @@
+package excerpt
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// shownRepeats is how many lines are kept at each end of a run of repeats.
+const shownRepeats = 2
+
+// choice is the units that a cut keeps.
+type choice struct {
+	units      []unit
+	kept       []bool
+	prices     *prices
+	size       int64
+	markerCost int
+}
+
+// fill keeps units in order of value while they fit.
+func (c *choice) fill(room int) {
+	clear(c.kept)
+	var order []int
+	for i := range c.units {
+		if !c.repeats(i) {
+			order = append(order, i)
+		}
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(c.units[b].value, c.units[a].value), b-a) })
+	room -= c.markerCost
+	for _, i := range order {
+		if c.kept[i] || !c.joins(i, i-1) && !c.joins(i, i+1) && !c.standsAlone(i) {
+			continue
+		}
+		from, to := c.reach(i, -1), c.reach(i, 1)
+		extra := c.extraCost(from, to)
+		if extra > room {
+			continue
+		}
+		room -= extra
+		for ; from <= to; from++ {
+			c.kept[from] = true
+		}
+	}
+}
+
+// standsAlone reports whether a unit is worth keeping without a neighbour. Context is not, except beyond
+// a run of repeats, which it cannot cross.
+func (c *choice) standsAlone(i int) bool {
+	u := c.units[i]
+	return u.bulk || u.score > 0 && u.score >= u.value || c.repeats(i-1) || c.repeats(i+1)
+}
+
+// repeats reports whether a unit is inside a run of lines that are identical, or of near-identical failures.
+func (c *choice) repeats(i int) bool {
+	if i < shownRepeats || i+shownRepeats >= len(c.units) {
+		return false
+	}
+	u := c.units[i]
+	return !u.bulk && !u.from.midLine && !slices.ContainsFunc(c.units[i-shownRepeats:i+shownRepeats+1], func(other unit) bool {
+		return other.shape != u.shape || u.score == 0 && !bytes.Equal(other.text, u.text)
+	})
+}
+
+// touches reports whether nothing lies between two neighbours. Past the units are the ends of the text.
+func (c *choice) touches(i, neighbour int) bool {
+	switch {
+	case neighbour < 0:
+		return c.units[i].from.offset == 0
+	case neighbour == len(c.units):
+		return c.units[i].to.offset == c.size
+	}
+	return c.units[min(i, neighbour)].to.offset == c.units[max(i, neighbour)].from.offset
+}
+
+// joins reports whether no marker would stand between a unit and its neighbour.
+func (c *choice) joins(i, neighbour int) bool {
+	return c.touches(i, neighbour) && (neighbour < 0 || neighbour == len(c.units) || c.kept[neighbour])
+}
+
+// reach returns the furthest unit in a direction to keep along with unit i: a gap that is
+// shorter than its marker is not worth having.
+func (c *choice) reach(i, direction int) int {
+	size := 0
+	for far := i; size <= c.markerCost && c.touches(far, far+direction); far += direction {
+		if c.joins(far, far+direction) {
+			return far
+		}
+		size += len(c.units[far+direction].text)
+	}
+	return i
+}
+
+// extraCost returns what it costs to keep a range of units, with the markers that this adds or saves.
+func (c *choice) extraCost(from, to int) int {
+	extra := c.markerCost
+	if c.joins(from, from-1) {
+		extra -= c.markerCost
+	}
+	if c.joins(to, to+1) {
+		extra -= c.markerCost
+	} else if c.units[to].to.midLine {
+		extra += c.prices.ascii['\n']
+	}
+	for _, u := range c.units[from : to+1] {
+		extra += u.cost
+	}
+	return extra
+}
+
+// allAlike reports whether the units from first up to next are all of a gap, and have the shape of the one before.
+func (c *choice) allAlike(g gap, first, next int) bool {
+	if first == 0 || g.from.midLine || g.to.midLine || int64(next-first) != g.to.line-g.from.line {
+		return false
+	}
+	return !slices.ContainsFunc(c.units[first-1:next], func(u unit) bool {
+		return u.bulk || u.from.midLine || u.to.midLine || u.shape != c.units[first-1].shape
+	})
+}

@@ -1,0 +1,60 @@
+package excerpt
+
+import (
+	"cmp"
+	"slices"
+)
+
+// scored returns the units at the two ends and in the passages, with their scores.
+func (e Excerpt) scored() []unit {
+	units := e.Searched().units(layout{longest: longestUnit, reach: leastReach})
+	scoreUnits(units, e.Size())
+	return units
+}
+
+// Evidence says how much the text tells of a failure: 0 for nothing, about 1 for a plain error message,
+// and up to about 8 for many different ones.
+func (e Excerpt) Evidence() float64 {
+	const counted = 8
+	var scores []float32
+	for _, u := range e.scored() {
+		if u.score > 0 {
+			scores = append(scores, u.score)
+		}
+	}
+	slices.Sort(scores)
+	evidence := 0.0
+	for _, score := range scores[max(0, len(scores)-counted):] {
+		evidence += float64(score * min(score, 1))
+	}
+	return evidence
+}
+
+// Shares divides room among the excerpts of a failed command, for [Excerpt.CutToFailures]. Half goes
+// in equal parts and half by [Excerpt.Evidence], and what one does not need goes to the others.
+func Shares(room int, cost Cost, excerpts ...Excerpt) []int {
+	shares, weights, order := make([]int, len(excerpts)), make([]float64, len(excerpts)), make([]int, len(excerpts))
+	// A trace of evidence must not win all that is divided by it.
+	const doubt = 0.25
+	var evidence, weight float64
+	for i, e := range excerpts {
+		order[i], shares[i], weights[i] = i, e.Need(room, cost), e.Evidence()+doubt
+		evidence += weights[i]
+	}
+	for i := range weights {
+		weights[i] = weights[i]/evidence + 1/float64(len(excerpts))
+		weight += weights[i]
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(float64(shares[a])/weights[a], float64(shares[b])/weights[b])
+	})
+	for rank, i := range order {
+		due := room
+		if rank < len(order)-1 {
+			due = int(float64(room) * weights[i] / weight)
+		}
+		shares[i] = min(shares[i], due)
+		room, weight = room-shares[i], weight-weights[i]
+	}
+	return shares
+}

@@ -1,0 +1,107 @@
+package excerpt
+
+import (
+	"bytes"
+	"slices"
+)
+
+const (
+	// chosenRoom is the most room that is filled line by line. More than that goes to the two ends.
+	chosenRoom = 48 << 10
+	// leastReach is how much of each end is looked at, however small the room.
+	leastReach  = 24 << 10
+	longestUnit = 400
+)
+
+// Searched returns the excerpt with its passages, if it has all of its text and they are not yet there.
+// The methods that need them search by themselves, so this only saves time before several such calls.
+func (e Excerpt) Searched() Excerpt {
+	if e.GapBytes == 0 && e.Passages == nil {
+		e.Passages, e.Repeats = newScanner().findings(e.Head, e.Tail)
+		e.Passages = append([]Passage{}, e.Passages...)
+	}
+	return e
+}
+
+// CutToFailures is like [Excerpt.CutWith], but keeps what most likely says why a command failed: a short
+// head, the lines that speak of failure with those around them, and the tail. The lines are the text's
+// own and in its order, and each gap has a marker. The result may leave room unused.
+func (e Excerpt) CutToFailures(room int, cost Cost, options CutOptions) Cut {
+	p := newPrices(cost)
+	_, _, fits := e.whole(room, p)
+	if fits || e.GapOpen || room <= 0 {
+		return e.CutWith(room, cost, options)
+	}
+	e = e.Searched()
+	units := e.units(e.layoutFor(room, p))
+	for i := range units {
+		units[i].cost = p.of(units[i].text)
+	}
+	scoreUnits(units, e.Size())
+	valueUnits(units, e.Size(), room, options.Brief)
+	firstLine := options.firstLine(e)
+	c := choice{
+		units: units, kept: make([]bool, len(units)), prices: p, size: e.Size(),
+		markerCost: e.markerCost(firstLine, false, p),
+	}
+	// Few markers speak of similar lines, so the room for that word is taken only if it is needed.
+	c.fill(room)
+	cut, spent := e.render(&c, firstLine, p)
+	if spent > room {
+		c.markerCost = e.markerCost(firstLine, true, p)
+		c.fill(room)
+		cut, _ = e.render(&c, firstLine, p)
+	}
+	if cut.Omitted == e.Size() {
+		return e.CutWith(room, cost, options)
+	}
+	return cut
+}
+
+func (e Excerpt) layoutFor(room int, p *prices) layout {
+	l := layout{longest: min(max(room/4, 24), longestUnit), reach: min(max(room, leastReach), chosenRoom)}
+	bulk := room - chosenRoom
+	if bulk <= 0 {
+		return l
+	}
+	head := e.first(bulk / 8)
+	length, spent := p.prefixWithin(head, bulk/8)
+	l.bulkHead = bytes.LastIndexByte(head[:length], '\n') + 1
+	tail := e.last(bulk - spent)
+	l.bulkTail = len(tail) - p.suffixWithin(tail, bulk-spent)
+	return l
+}
+
+// render returns the chosen units with a marker for each gap, and what that costs.
+func (e Excerpt) render(c *choice, firstLine int64, p *prices) (cut Cut, spent int) {
+	var pieces [][]byte
+	var at place
+	skipped := 0
+	mark := func(to place, next int) {
+		if to.offset == at.offset {
+			return
+		}
+		g := gap{from: at, to: to}
+		g.similar = e.isRepeat(g) || c.allAlike(g, skipped, next)
+		marker := g.line(firstLine)
+		pieces, spent = append(pieces, marker), spent+p.of(marker)
+		cut.Omitted += to.offset - at.offset
+	}
+	for i, u := range c.units {
+		if c.kept[i] {
+			mark(u.from, i)
+			pieces, at, skipped = append(pieces, u.text), u.to, i+1
+			spent += u.cost
+		}
+	}
+	mark(e.end(), len(c.units))
+	cut.Text, cut.Binary = joinValid(pieces...)
+	return cut, spent
+}
+
+// isRepeat reports whether a gap and a line next to it lie within one run of repeats.
+func (e Excerpt) isRepeat(g gap) bool {
+	return !g.from.midLine && !g.to.midLine && slices.ContainsFunc(e.Repeats, func(r Repeat) bool {
+		return r.Line <= g.from.line && g.to.line <= r.Line+r.Count && g.to.line-g.from.line < r.Count
+	})
+}

@@ -1,0 +1,174 @@
+package excerpt
+
+import (
+	"bytes"
+	"strings"
+)
+
+// A verdict is what a line's own words say.
+type verdict struct {
+	// score is how strongly it speaks of a failure, from 0 to about 2.
+	score float32
+	// cue is the text of its strongest cue, or "" for a warning.
+	cue string
+	// closes means that it reports a program's end, so that the reason is in the lines before it.
+	closes bool
+}
+
+func (x *cueIndex) judge(line []byte) verdict {
+	line = withoutStamp(line)
+	var v verdict
+	var best, total float32
+	warns := false
+	for at, c := range x.matches(line) {
+		weight := weigh(c, line, at)
+		if weight > best {
+			best, v.cue = weight, c.text
+		}
+		total += weight
+		warns = warns || c.weight == faint && weight > 0 && best == weight
+		v.closes = v.closes || c.form == status && weight > 0
+	}
+	v.score = best + min(total-best, 1)/5
+	switch {
+	case v.score == 0 || reportsSuccess(line) || quotesSource(line):
+		return verdict{}
+	case warns && !v.closes:
+		v.score, v.cue = min(v.score, warning), ""
+	}
+	return v
+}
+
+const (
+	// warning is the most that a line scores if it calls itself one.
+	warning = 0.25
+	// A word counts for more as a label ("error:", "[error]", "ERROR"), and for less inside a sentence.
+	asLabel    = 1.7
+	inSentence = 0.7
+)
+
+// weigh returns the weight of a cue, given what stands around it.
+func weigh(c cue, line []byte, at int) float32 {
+	before := line[:at]
+	switch c.form {
+	case symbol:
+		return c.weight
+	case opener:
+		if len(bytes.TrimSpace(before)) > 0 {
+			return 0
+		}
+		return c.weight
+	case status:
+		number := bytes.TrimLeft(line[at+len(c.text):], " :(=")
+		if len(number) == 0 || !isDigit(number[0]) || number[0] == '0' {
+			return 0
+		}
+		return c.weight
+	case extension:
+		after := line[at+len(c.text):]
+		if bytes.ContainsAny(before, " \t") || len(after) == 0 || !isDigit(after[0]) {
+			return 0
+		}
+		return c.weight
+	case position:
+		return weighPosition(line[:at+gramSize-len(": ")])
+	}
+	return weighWord(c, line, at)
+}
+
+func weighWord(c cue, line []byte, at int) float32 {
+	before, end := line[:at], at+len(c.text)
+	for end < len(line) && isLetter(line[end-1]) && isLetter(line[end]) && isUpper(line[end]) == isUpper(line[end-1]) {
+		end++
+	}
+	text, after := line[at:end], line[end:]
+	labels := len(after) > 0 && strings.IndexByte(":]![", after[0]) >= 0 && !bytes.HasPrefix(after, []byte("::"))
+	switch {
+	case isLetter(text[len(text)-1]) && continuesName(after), countsNone(before, after):
+		return 0
+	case endsInName(before) && (c.form != suffix || !isUpper(text[0])):
+		return 0
+	case endsInName(before) && !labels && c.weight < strong:
+		return weak
+	case c.weight == faint:
+		return faint
+	case labels, isUpper(text[1]) && isUpper(text[2]):
+		return c.weight * asLabel
+	case len(bytes.TrimSpace(before)) > 0 && !isUpper(text[0]):
+		return c.weight * inSentence
+	}
+	return c.weight
+}
+
+// endsInName and continuesName tell a word from a part of a name, a path or an option.
+func endsInName(before []byte) bool {
+	if len(before) == 0 {
+		return false
+	}
+	last := before[len(before)-1]
+	return isLetter(last) || strings.IndexByte("_-/\\=$", last) >= 0 && !bytes.HasSuffix(before, []byte("level=")) ||
+		last == '.' && len(before) > 1 && isLetter(before[len(before)-2])
+}
+
+func continuesName(after []byte) bool {
+	if len(after) == 0 {
+		return false
+	}
+	return isLetter(after[0]) || strings.IndexByte("_/\\@=", after[0]) >= 0 ||
+		len(after) > 1 && (after[0] == '.' || after[0] == '-') && isLetter(after[1])
+}
+
+// countsNone recognises "0 errors", "no failures" and "Failed: 0".
+func countsNone(before, after []byte) bool {
+	previous := bytes.TrimSuffix(before, []byte(" "))
+	previous = previous[bytes.LastIndexAny(previous, " ([")+1:]
+	if string(previous) == "0" || bytes.EqualFold(previous, []byte("no")) || string(previous) == "without" {
+		return true
+	}
+	count, isCount := bytes.CutPrefix(bytes.TrimLeft(after, ": "), []byte("0"))
+	return isCount && (len(count) == 0 || count[0] == ',' || count[0] <= ' ')
+}
+
+// weighPosition takes text that may end in "file.c:12" or "file.c:12:5". Loggers give a line; a column
+// comes from a compiler or a linter.
+func weighPosition(text []byte) float32 {
+	numbers := 0
+	for {
+		rest := bytes.TrimRight(text, "0123456789")
+		if len(rest) == len(text) || !bytes.HasSuffix(rest, []byte(":")) {
+			break
+		}
+		text, numbers = rest[:len(rest)-1], numbers+1
+	}
+	switch {
+	case numbers == 0 || !hasExtension(text):
+		return 0
+	case numbers == 1:
+		return weak
+	}
+	return fair
+}
+
+func hasExtension(path []byte) bool {
+	extension := path[bytes.LastIndexAny(path, ". /")+1:]
+	dot := len(path) - len(extension) - 1
+	return dot > 0 && path[dot] == '.' && len(extension) > 0 && len(extension) <= 6 && isLetter(extension[0])
+}
+
+// quotesSource recognises a numbered line of source, as in "> 12 | fail()".
+func quotesSource(line []byte) bool {
+	number := bytes.TrimLeft(line, " >")
+	rest := bytes.TrimLeft(number, "0123456789")
+	return len(rest) < len(number) && bytes.HasPrefix(bytes.TrimLeft(rest, " "), []byte("|"))
+}
+
+// reportsSuccess recognises the lines of passing tests, whose names often speak of failure.
+func reportsSuccess(line []byte) bool {
+	line = bytes.TrimLeft(bytes.TrimSpace(line), "-=[ ")
+	for _, start := range [...]string{"✓", "✔", "√", "ok ", "OK ", "PASS", "RUN ", "SKIP"} {
+		if bytes.HasPrefix(line, []byte(start)) {
+			return true
+		}
+	}
+	return bytes.HasSuffix(line, []byte(" ok")) || bytes.Contains(line, []byte(" PASSED")) || bytes.Contains(line, []byte(" XFAIL"))
+}
