@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,30 +23,24 @@ func TestClean(t *testing.T) {
 		"spin\x1b[1G\x1b[0Kover\n": "over\n",
 		"gone\r\x1b[K":             "",
 		"kept\x1b[K\n":             "kept\n",
-		"\x1b]0;title\x07a\x1b]8;;x\x1b\\b\x1b(Bc":  "abc",
-		"\x1b]never ended\nnext\n":                  "\nnext\n",
-		"é\bN\bNAME\a\t.":                           "NAME\t.",
-		strings.Repeat("redraw\r", 1<<18) + "end\n": "end\n",
+		"\x1b]0;title\x07a\x1b]8;;x\x1b\\b\x1b(Bc":               "abc",
+		"\x1b]never ended\nnext\n":                               "\nnext\n",
+		"a\nb\n\x1b[2A\x1b[2Kc\n\x1b[2Kd\n":                      "c\nd\n",
+		"log\n1\n2\n\x1b[2F\x1b[Jdone\n":                         "log\ndone\n",
+		"log\n1\n2\x1b[2K\x1b[1A\x1b[2K\x1b[Gend":                "log\nend",
+		"x: wait\ny: wait\n\x1b[2A\x1b[2K\rx: ok\r\x1b[2Bnext\n": "x: ok\ny: wait\nnext\n",
+		"got é 10 of 30\n\x1b[1A\x1b[6C25\n":                     "got é 25 of 30\n",
+		"a\nb\n\x1b[2A":                                          "a\nb\n",
+		"a\n\x1bMb\n":                                            "b\n",
+		"top\x1b[5A!\n":                                          "top!\n",
+		"error\n\x1b[2J\x1b[Hagain\n":                            "error\nagain\n",
+		"é\bN\bNAME\a\t.":                                        "NAME\t.",
+		strings.Repeat("redraw\r", 1<<18) + "end\n":              "end\n",
 	} {
 		if got := string(Clean([]byte(raw))); got != want {
 			t.Errorf("%.40q: got %.40q, want %q", raw, got, want)
 		}
 	}
-}
-
-func FuzzCleaner(f *testing.F) {
-	f.Add([]byte("a\x1b[31mb\rc\n\x1b]0;t\x07\n\nd"), uint8(3))
-	f.Fuzz(func(t *testing.T, raw []byte, size uint8) {
-		var got []byte
-		c := NewCleaner(func(text []byte) { got = append(got, text...) })
-		for chunk := range slices.Chunk(raw, int(size)+1) {
-			c.Add(chunk)
-		}
-		c.Flush()
-		if want := Clean(raw); !bytes.Equal(got, want) || hasControl(got) || bytes.Count(got, []byte("\n")) != bytes.Count(raw, []byte("\n")) {
-			t.Fatalf("in chunks %q, whole %q", got, want)
-		}
-	})
 }
 
 func filtered(t rapid.TB, filter Filter, room int, raw string) excerpt.Excerpt {

@@ -17,37 +17,34 @@ const (
 	bell      = 0x07
 	backspace = 0x08
 	escape    = 0x1b
-	// maxSequence bounds an escape sequence, so that an unterminated one cannot swallow the output.
-	maxSequence = 4096
-	maxBatch    = 128 << 10
-)
-
-type escapeState uint8
-
-const (
-	inText         escapeState = iota
-	afterEscape                // ESC
-	inIntermediate             // ESC ( ...
-	inControl                  // ESC [ ...
-	inString                   // ESC ] ... and the like
+	maxBatch  = 128 << 10
 )
 
 // Cleaner reduces terminal output to what a person would have seen: no escape sequences, and only
-// the last state of a redrawn line. It leaves NUL and invalid UTF-8 alone.
+// the last state of a redrawn line. It leaves NUL and invalid UTF-8 alone. It emits each line when it
+// ends, and so every frame of lines that are redrawn together; [Stream] and [Clean] keep only the last.
 type Cleaner struct {
-	emit     func(text []byte)
+	sequence
+	observe  func(text []byte)
 	line     []byte
 	returned bool // The cursor is at the start of line, so new text replaces it.
-	state    escapeState
-	consumed int  // Bytes of the current escape sequence.
-	argument byte // The last parameter byte of a control sequence.
 	batch    []byte
+
+	growth int64
+	// redrawn means that some of line has been replaced, so that more text on it is no growth.
+	redrawn bool
+	// lastRowDrawn is the same for the row from which the cursor went up.
+	lastRowDrawn bool
+
+	// Either of these may be nil.
+	screen  *screen
+	redraws *redraws
 }
 
 // NewCleaner returns a Cleaner that passes emit either whole lines, one or many, or text without any
 // newline: a fragment of an overlong line or, on Flush, the unfinished last line.
 // emit must not keep the slice.
-func NewCleaner(emit func(text []byte)) *Cleaner { return &Cleaner{emit: emit} }
+func NewCleaner(emit func(text []byte)) *Cleaner { return &Cleaner{observe: emit} }
 
 // Add takes the next bytes of the stream.
 func (c *Cleaner) Add(raw []byte) {
@@ -58,15 +55,58 @@ func (c *Cleaner) Add(raw []byte) {
 		if first >= 0 {
 			last = bytes.LastIndexByte(chunk, '\n')
 		}
-		// A newline resets all state, so the whole lines between these two can pass as they are.
 		c.interpret(chunk[:first+1])
-		if lines := chunk[first+1 : last+1]; hasControl(lines) {
-			c.interpret(lines)
-		} else if len(lines) > 0 {
-			c.emit(lines)
-		}
+		c.addLines(chunk[first+1 : last+1])
 		c.interpret(chunk[last+1:])
+		c.emitBatch()
 	}
+}
+
+// addLines takes whole lines. Outside a frame a newline resets all state, which allows two quick ways.
+func (c *Cleaner) addLines(lines []byte) {
+	if !c.editing() && !hasControl(lines) {
+		c.emitBatch()
+		c.growth, c.redrawn = c.growth+int64(len(lines)), c.redrawn && len(lines) == 0
+		c.emit(lines)
+		return
+	}
+	for len(lines) > 0 {
+		if !c.editing() {
+			c.batch = slices.Grow(c.batch, min(len(lines), maxBatch-len(c.batch)))
+			read, written := stripColours(c.batch[len(c.batch):cap(c.batch)], lines)
+			c.batch, lines = c.batch[:len(c.batch)+written], lines[read:]
+			c.growth += int64(written)
+			c.redrawn = c.redrawn && read == 0
+		}
+		end := bytes.IndexByte(lines, '\n') + 1
+		c.interpret(lines[:end])
+		lines = lines[end:]
+	}
+}
+
+func (c *Cleaner) editing() bool { return c.screen != nil && c.screen.editing }
+
+// emit passes text on. A screen that is being edited has been given it already.
+func (c *Cleaner) emit(text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	if c.observe != nil {
+		c.observe(text)
+	}
+	if c.screen != nil && !c.screen.editing {
+		c.screen.add(text)
+	}
+}
+
+// unsettled returns the text that the screen has not settled: whole lines, and an unfinished one.
+func (c *Cleaner) unsettled() (lines, unfinished []byte) {
+	text := c.screen.text()
+	if !c.editing() {
+		return text, c.line
+	}
+	end := bytes.LastIndexByte(text, '\n') + 1
+	return text[:end], text[end:]
 }
 
 // Pending returns the unfinished last line. It is valid until the next Add.
@@ -117,33 +157,88 @@ func (c *Cleaner) interpret(raw []byte) {
 			raw = raw[1:]
 		}
 	}
-	c.emitBatch()
 }
 
 func (c *Cleaner) control(one []byte) {
 	switch one[0] {
 	case '\n':
-		c.batch = append(append(c.batch, c.line...), '\n')
-		if c.line, c.returned = c.line[:0], false; len(c.batch) >= maxBatch {
-			c.emitBatch()
-		}
+		c.lineFeed()
 	case '\r':
 		c.returned = true
+		if c.editing() {
+			c.screen.moveTo(0)
+		}
 	case backspace:
-		if _, size := utf8.DecodeLastRune(c.line); !c.returned {
-			c.line = c.line[:len(c.line)-size]
+		if _, size := utf8.DecodeLastRune(c.line); !c.returned && size > 0 {
+			c.line, c.redrawn = c.line[:len(c.line)-size], true
+		}
+		if c.editing() {
+			c.screen.apply('D', 1)
 		}
 	case escape:
-		c.state, c.consumed, c.argument = afterEscape, 0, 0
+		c.sequence = sequence{state: afterEscape}
 	case bell:
 	default:
 		c.print(one)
 	}
 }
 
+func (c *Cleaner) lineFeed() {
+	c.batch = append(append(c.batch, c.line...), '\n')
+	c.beginLine()
+	if len(c.batch) >= maxBatch || c.editing() {
+		c.emitBatch()
+	}
+	if !c.editing() || c.screen.lineFeed() {
+		c.growth++
+	}
+	c.leaveFrame()
+}
+
+func (c *Cleaner) beginLine() {
+	c.line, c.returned, c.redrawn = c.line[:0], false, false
+	if c.redraws != nil {
+		c.redraws.newLine()
+	}
+}
+
+func (c *Cleaner) clearLine() { c.line, c.redrawn = c.line[:0], c.redrawn || len(c.line) > 0 }
+
+// leaveFrame ends the editing when the cursor is back on an empty last row.
+func (c *Cleaner) leaveFrame() {
+	if !c.editing() {
+		return
+	}
+	c.emitBatch()
+	if s := c.screen; len(s.below) == 0 && len(s.current.text) == 0 && s.cursor == 0 && !s.midLine() {
+		s.editing, c.redrawn = false, c.lastRowDrawn
+	}
+}
+
 func (c *Cleaner) print(text []byte) {
-	if c.returned && len(text) > 0 {
-		c.line, c.returned = c.line[:0], false
+	if c.editing() {
+		taken := c.screen.write(text)
+		c.extendLine(text[:taken])
+		if text = text[taken:]; len(text) > 0 {
+			c.screen.dropCurrent()
+		}
+	}
+	c.extendLine(text)
+}
+
+func (c *Cleaner) extendLine(text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	if c.returned {
+		if c.redraws != nil {
+			c.redraws.dropped(c.line)
+		}
+		c.clearLine()
+		c.returned = false
+	}
+	if !c.redrawn && !c.editing() {
+		c.growth += int64(len(text))
 	}
 	for len(c.line)+len(text) > MaxLine {
 		room := MaxLine - len(c.line)
@@ -159,76 +254,16 @@ func (c *Cleaner) print(text []byte) {
 }
 
 func (c *Cleaner) emitBatch() {
-	if len(c.batch) > 0 {
-		c.emit(c.batch)
-		c.batch = c.batch[:0]
-	}
-}
-
-// continueSequence reports whether b belongs to the escape sequence. If not, the sequence is over.
-func (c *Cleaner) continueSequence(b byte) bool {
-	state := c.state
-	c.state = inText
-	c.consumed++
-	switch {
-	case c.consumed > maxSequence, b == '\n', b == escape:
-		return false
-	case state == inString:
-		if b != bell {
-			c.state = inString
-		}
-	case b < ' ', b > '~':
-		return false
-	case state == inControl && b < '@':
-		c.state, c.argument = inControl, b
-	case state == inControl:
-		c.applyControl(b)
-	case b < '0':
-		c.state = inIntermediate
-	case state == afterEscape && b == '[':
-		c.state = inControl
-	case state == afterEscape && (b == ']' || b == 'P' || b == 'X' || b == '^' || b == '_'):
-		c.state = inString
-	}
-	return true
-}
-
-// applyControl acts on the sequences with which programs redraw a line.
-func (c *Cleaner) applyControl(final byte) {
-	switch {
-	case final == 'G' && c.consumed <= len("[1G") && c.argument <= '1':
-		c.returned = true
-	case final == 'K' && (c.returned || c.argument == '1' || c.argument == '2'):
-		c.line = c.line[:0]
-	}
+	c.emit(c.batch)
+	c.batch = c.batch[:0]
 }
 
 // Clean returns the cleaned form of a complete output.
 func Clean(raw []byte) []byte {
 	var out []byte
-	cleaner := NewCleaner(func(text []byte) { out = append(out, text...) })
+	cleaner := NewCleaner(nil)
+	cleaner.screen = &screen{settle: func(text []byte) { out = append(out, text...) }}
 	cleaner.Add(raw)
-	cleaner.Flush()
-	return out
-}
-
-// Unsettled counts the bytes at the end of raw that begin a character or an escape sequence
-// without finishing it. A reader that will come back for more should leave them for then.
-func Unsettled(raw []byte) int {
-	if start := bytes.LastIndexByte(raw, escape); start >= 0 {
-		cleaner := NewCleaner(func([]byte) {})
-		if cleaner.Add(raw[start:]); cleaner.state != inText {
-			return len(raw) - start
-		}
-	}
-	return unfinishedRune(raw)
-}
-
-func unfinishedRune(text []byte) int {
-	for n := 1; n < utf8.UTFMax && n <= len(text); n++ {
-		if tail := text[len(text)-n:]; utf8.RuneStart(tail[0]) && !utf8.FullRune(tail) {
-			return n
-		}
-	}
-	return 0
+	lines, unfinished := cleaner.unsettled()
+	return append(append(out, lines...), unfinished...)
 }

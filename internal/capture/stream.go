@@ -2,187 +2,183 @@ package capture
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/timebox/timebox/internal/excerpt"
 )
 
-// Filter picks lines, in the order Grep, Head, Tail. Its zero value keeps every line.
-type Filter struct {
-	Grep   string
-	Invert bool
-	Head   *int
-	Tail   *int
-}
+const (
+	// tailFilterRoom is kept under a Tail filter, so that the start of the wanted lines is still known.
+	tailFilterRoom  = 1 << 20
+	unfilteredLines = 20
+	unfilteredRoom  = 4 << 10
+)
 
-// tailFilterRoom is kept under a Tail filter, so that the start of the wanted lines is still known.
-const tailFilterRoom = 1 << 20
+// Options describe a Stream.
+type Options struct {
+	Filter Filter
+	// Room is how many bytes of output the stream must be able to fill.
+	Room int
+	// Observe, if not nil, gets the cleaned text at once and before filtering, as described at
+	// [NewCleaner]. That includes each frame of lines that are redrawn together.
+	Observe func(text []byte)
+	// FindFailures keeps the passages that [excerpt.Excerpt.CutToFailures] needs. It has no effect with a Filter.
+	FindFailures bool
+	// SkipLines leaves out so many cleaned lines at the start. The others keep their numbers.
+	SkipLines int64
+	// KeepByteOrderMark lets Grep see a mark at the start of the stream, which it otherwise drops.
+	KeepByteOrderMark bool
+	// Columns is the width of the command's terminal, if it has one: the cursor moves by rows, and a
+	// longer line takes several. The same bytes give the same lines only at the same width.
+	Columns int
+}
 
 // Stream cleans, filters and bounds one stream of output.
 type Stream struct {
 	cleaner *Cleaner
-	filter  Filter
-	grep    *Matcher
-	room    int
+	sieve   sieve
 	kept    *excerpt.Window
-	seen    int64 // Cleaned bytes, before filtering.
-	passed  int   // Lines that got past the Head filter.
-
-	// An overlong line waits here until Grep has seen all of it.
-	long        *excerpt.Window
-	longMatched bool
-	longUnknown bool  // Grep gave up on a part of it.
-	cutInside   int64 // Bytes dropped from the middle of such lines.
+	// unfiltered has the end of the text before the sieve. It is nil if the sieve lets all through.
+	unfiltered *excerpt.Window
+	// opening is the first raw bytes, under a filter.
+	opening []byte
 }
 
-// NewStream returns a Stream that keeps enough to fill room bytes. If observe is not nil, it
-// gets the cleaned text before filtering, as described at [NewCleaner].
+// NewStream returns a Stream with these three of the [Options].
 func NewStream(filter Filter, room int, observe func(text []byte)) (*Stream, error) {
-	s := &Stream{filter: filter, room: room, kept: excerpt.NewWindow(room, room)}
-	if filter.Tail != nil {
-		s.kept = excerpt.NewWindow(room, max(room, tailFilterRoom))
+	return NewStreamWith(Options{Filter: filter, Room: room, Observe: observe})
+}
+
+// NewStreamWith returns a Stream. It fails only if the filter's pattern is invalid.
+func NewStreamWith(o Options) (*Stream, error) {
+	s := &Stream{kept: newWindow(o), cleaner: NewCleaner(o.Observe)}
+	s.cleaner.screen = &screen{settle: s.settle, columns: max(o.Columns, 0)}
+	s.sieve = sieve{
+		filter: o.Filter, room: o.Room, keep: s.kept.Add, skip: o.SkipLines,
+		before: excerpt.Tail{Limit: max(o.Room, leastContextRoom)},
 	}
-	if filter.Grep != "" {
-		var err error
-		if s.grep, err = NewMatcher(filter.Grep); err != nil {
+	if s.hasFilter() {
+		s.cleaner.redraws = &redraws{}
+	}
+	if s.hasFilter() || o.SkipLines > 0 {
+		s.unfiltered = excerpt.NewWindow(0, unfilteredRoom)
+	}
+	if o.Filter.Grep != "" {
+		grep, err := NewMatcher(o.Filter.Grep)
+		if err != nil {
 			return nil, err
 		}
+		s.sieve.grep, s.sieve.dropMark = grep, !o.KeepByteOrderMark
 	}
-	s.cleaner = NewCleaner(func(text []byte) {
-		if observe != nil {
-			observe(text)
-		}
-		s.seen += int64(len(text))
-		s.applyGrep(text)
-	})
 	return s, nil
 }
 
+func newWindow(o Options) *excerpt.Window {
+	switch {
+	case o.Filter.Tail != nil:
+		return excerpt.NewWindow(o.Room, max(o.Room, tailFilterRoom))
+	case o.FindFailures && o.Filter == Filter{}:
+		return excerpt.NewSearchingWindow(o.Room, o.Room)
+	}
+	return excerpt.NewWindow(o.Room, o.Room)
+}
+
+func (s *Stream) hasFilter() bool { return s.sieve.filter != Filter{} }
+
 // Add takes the next raw bytes.
-func (s *Stream) Add(raw []byte) { s.cleaner.Add(raw) }
+func (s *Stream) Add(raw []byte) {
+	if s.hasFilter() {
+		s.opening = append(s.opening, raw[:min(len(raw), openingSize-len(s.opening))]...)
+	}
+	s.cleaner.Add(raw)
+}
+
+func (s *Stream) settle(text []byte) {
+	if s.unfiltered != nil {
+		s.unfiltered.Add(text)
+	}
+	s.sieve.add(text)
+}
+
+func newlines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
 // AbandonOn bounds the time that Grep takes in Add and Excerpt, as described at [Matcher.AbandonOn].
 // A line that was not examined is dropped, also under Invert.
 func (s *Stream) AbandonOn(abandon <-chan struct{}) {
-	if s.grep != nil {
-		s.grep.AbandonOn(abandon)
+	if s.sieve.grep != nil {
+		s.sieve.grep.AbandonOn(abandon)
 	}
 }
 
 // Abandoned reports whether Grep has given up on a line.
-func (s *Stream) Abandoned() bool { return s.grep != nil && s.grep.Abandoned() }
+func (s *Stream) Abandoned() bool { return s.sieve.grep != nil && s.sieve.grep.Abandoned() }
 
-// Pending returns the unfinished last line. It is valid until the next Add.
+// Pending returns the unfinished line that was written last. It is valid until the next Add.
 func (s *Stream) Pending() []byte { return s.cleaner.Pending() }
 
-func (s *Stream) headFull() bool { return s.filter.Head != nil && s.passed >= *s.filter.Head }
+// Growth returns a count that rises when the text grows, by new lines or by more on an unfinished
+// one. It stays the same while one line or several are redrawn.
+func (s *Stream) Growth() int64 { return s.cleaner.growth }
 
-func (s *Stream) applyGrep(text []byte) {
-	switch {
-	case s.headFull():
-		return
-	case s.grep == nil:
-		s.applyHead(text)
-		return
-	case s.long != nil || text[len(text)-1] != '\n':
-		text = s.continueLongLine(text)
+// Lines counts the finished lines of the cleaned text, whether or not they were skipped or filtered.
+func (s *Stream) Lines() int64 {
+	lines, _ := s.cleaner.unsettled()
+	if s.unfiltered != nil {
+		return s.unfiltered.Lines() + newlines(lines)
 	}
-	unmatched := 0
-	examined := s.grep.search(text, func(start, end int) bool {
-		if s.filter.Invert {
-			s.applyHead(text[unmatched:start])
-		} else {
-			s.applyHead(text[start:end])
-		}
-		unmatched = end
-		return true
-	})
-	if s.filter.Invert {
-		s.applyHead(text[unmatched:examined])
-	}
-}
-
-// continueLongLine takes the overlong line's part off the front of text and returns the rest.
-func (s *Stream) continueLongLine(text []byte) []byte {
-	if s.long == nil {
-		s.long = excerpt.NewWindow(s.room, s.room)
-	}
-	part, rest, ended := bytes.Cut(text, []byte{'\n'})
-	matched, known := s.longLineMatches(part)
-	s.longMatched, s.longUnknown = matched, !known
-	s.long.Add(part)
-	if ended {
-		if s.wanted(matched, known) {
-			line, cut := s.longLine([]byte{'\n'})
-			s.cutInside += cut
-			s.applyHead(line)
-		}
-		s.long, s.longMatched, s.longUnknown = nil, false, false
-	}
-	return rest
-}
-
-// longLineMatches searches the next part of an overlong line, and its seam with the part before.
-func (s *Stream) longLineMatches(part []byte) (matched, known bool) {
-	const overlap = 512
-	before := s.long.Latest()
-	seam := append(bytes.Clone(before[max(0, len(before)-overlap):]), part[:min(len(part), overlap)]...)
-	if s.longMatched {
-		return true, true
-	}
-	matched, known = s.grep.any(part)
-	if !matched && known && len(before) > 0 {
-		matched, known = s.grep.any(seam)
-	}
-	return matched, matched || known && !s.longUnknown
-}
-
-func (s *Stream) wanted(matched, known bool) bool { return known && matched != s.filter.Invert }
-
-func (s *Stream) longLine(end []byte) (line []byte, cut int64) {
-	e := s.long.Excerpt(end)
-	return append(e.Head, e.Tail...), e.GapBytes
-}
-
-func (s *Stream) applyHead(text []byte) {
-	if s.filter.Head != nil {
-		wanted := 0
-		for line := range bytes.Lines(text) {
-			if s.headFull() {
-				break
-			}
-			wanted += len(line)
-			if line[len(line)-1] == '\n' {
-				s.passed++
-			}
-		}
-		text = text[:wanted]
-	}
-	s.kept.Add(text)
+	return s.kept.Lines() + newlines(lines)
 }
 
 // Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
 func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
-	pending, cut := s.Pending(), s.cutInside
-	seen := s.seen + int64(len(pending))
-	switch {
-	case s.headFull():
-		pending = nil
-	case s.long != nil && s.wanted(s.longLineMatches(pending)):
-		var dropped int64
-		pending, dropped = s.longLine(pending)
-		cut += dropped
-	case s.long != nil, s.grep != nil && !s.wanted(s.grep.any(pending)):
-		pending = nil
+	var rest []byte
+	final := s.sieve.fork(func(text []byte) { rest = append(rest, text...) })
+	lines, unfinished := s.cleaner.unsettled()
+	if len(lines) > 0 {
+		final.add(lines)
 	}
-	e = s.kept.Excerpt(pending)
+	finished := len(rest)
+	final.finish(unfinished)
+	e = s.kept.ExcerptAfter(rest[:finished], rest[finished:])
 	if e.GapBytes > 0 {
 		// A line that was cut inside fills the window by itself, so there is always a gap to add to.
-		e.GapBytes += cut
+		e.GapBytes += final.cutInside
 	}
-	if n := s.filter.Tail; n != nil && *n == 0 {
+	if final.grep == nil {
+		e.FirstLine = max(final.skip+1, final.filter.FirstLine, 1)
+	}
+	if n := final.filter.Tail; n != nil && *n == 0 {
 		e = excerpt.Excerpt{}
 	} else if n != nil {
 		e = e.LastLines(int64(*n))
 	}
-	return e, e.Size() < seen
+	return e, e.Size() < final.seen
+}
+
+// Unfiltered returns the last 20 lines before filtering. If they take more than 4 KiB, it returns that
+// much, after a gap for all the rest. It is empty for a stream without a filter.
+func (s *Stream) Unfiltered() excerpt.Excerpt {
+	if !s.hasFilter() {
+		return excerpt.Excerpt{}
+	}
+	lines, unfinished := s.cleaner.unsettled()
+	all := s.unfiltered.ExcerptAfter(slices.Concat(lines, unfinished), nil)
+	all.FirstLine = 1
+	if last := all.LastLines(unfilteredLines); last.GapBytes == 0 {
+		return last
+	}
+	return all
+}
+
+// Unseen reports whether the stream has a filter that could not see its text.
+func (s *Stream) Unseen() Unseen {
+	switch c := s.cleaner; {
+	case !s.hasFilter():
+		return AllSeen
+	case looksLikeUTF16(s.opening):
+		return UTF16
+	case c.redraws.lostText, c.returned && c.redraws.wouldLose(c.line):
+		return CRLineEnds
+	}
+	return AllSeen
 }

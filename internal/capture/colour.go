@@ -1,0 +1,69 @@
+package capture
+
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	wordSize = 8
+	// longestColour is more than the longest usual sequence, which sets two colours of 24 bits.
+	longestColour = 64
+)
+
+// stripColours is the quick way through lines whose only controls are colours, erasing to the end of
+// the line, and CR before LF. It cleans whole lines from the start of raw into out, and stops at the first
+// that needs more, or when out or raw is nearly used up. It returns the bytes read and written.
+func stripColours(out, raw []byte) (read, written int) {
+	const ones = 0x0101010101010101
+	for from, to := 0, 0; from+wordSize < len(raw) && to+wordSize < len(out); {
+		word := binary.LittleEndian.Uint64(raw[from:])
+		binary.LittleEndian.PutUint64(out[to:], word)
+		// The lowest bit of this is in the first byte that is ESC or less.
+		controls := (word - (escape+1)*ones) &^ word & (0x80 * ones)
+		if controls == 0 {
+			from, to = from+wordSize, to+wordSize
+			continue
+		}
+		plain := bits.TrailingZeros64(controls) / 8
+		from, to = from+plain, to+plain
+		switch raw[from] {
+		case '\n':
+			from, to = from+1, to+1
+			read, written = from, to
+		case escape:
+			length := colourLength(raw[from:])
+			if length == 0 {
+				return read, written
+			}
+			from += length
+		case '\r':
+			if from++; raw[from] != '\n' {
+				return read, written
+			}
+		case backspace, bell:
+			return read, written
+		default:
+			from, to = from+1, to+1
+		}
+	}
+	return read, written
+}
+
+// colourLength returns the length of the escape sequence at the start of raw if it changes no text, else 0.
+func colourLength(raw []byte) int {
+	if len(raw) < len("\x1b[m") || raw[1] != '[' {
+		return 0
+	}
+	if raw[2] == 'K' {
+		return len("\x1b[K")
+	}
+	for i := 2; i < min(len(raw), longestColour); i++ {
+		if raw[i] == 'm' {
+			return i + 1
+		} else if raw[i]-'0' > ';'-'0' {
+			break
+		}
+	}
+	return 0
+}
