@@ -48,7 +48,7 @@ func cues() []cue {
 		"undefined symbol", "out of memory", "no space left", "command not found", "deadlock", "data race", "stack overflow", "caused by")
 	add(word, fair, "assert", "expected", "unexpected", "reason:", "timed out", "denied", "refused", "abort", "crash", "killed", "critical",
 		"unhandled", "uncaught", "undefined", "undeclared", "unresolved", "mismatch", "exceeded", "err!", "err_", "sigsegv", "sigabrt",
-		"sigkill", "cannot", "can't", "could not", "couldn't", "unable to", "not found", "no such", "terminated")
+		"sigkill", "cannot", "can't", "could not", "couldn't", "unable to", "went wrong", "would reformat", "not found", "no such", "terminated")
 	add(word, weak, "invalid", "illegal", "missing", "unknown", "unrecogni", "unsupported", "incompatible", "incorrect", "conflict",
 		"does not", "doesn't", "did not", "didn't", "is not", "not be", "must ", "should be", "should have", "actual", "received:", "want ", "want:", "got:",
 		"timeout", "broken", "violat", "offense", "problem", "forbidden", "unauthorized", "rejected", "corrupt", "duplicate", "wrong",

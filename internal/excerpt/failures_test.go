@@ -70,6 +70,13 @@ var failures = []struct {
 		"TypeError: f is not a function\n    at call (/app/node_modules/x/i.js:1:2)\n    at main (/app/main.js:4:9)\n",
 		Location{"/app/main.js", 4, 9, "TypeError: f is not a function"},
 	},
+	{
+		" FAIL  a.test.js > adds\nAssertionError: expected [ 2 ] to equal [ 3 ]\n\n- Expected\n+ Received\n\n  [\n    1,\n-   3,\n+   2,\n  ]\n\n ❯ a.test.js:5:8\n",
+		Location{"a.test.js", 5, 8, "AssertionError: expected [ 2 ] to equal [ 3 ]"},
+	},
+	{"/app/a.js\n  3:7  error  'x' is assigned a value but never used  no-unused-vars\n", Location{}},
+	{"> Task :test FAILED\n\n* What went wrong:\nExecution failed for task ':test'.\n> There were failing tests.\n", Location{}},
+	{"#9 4.120 E: Unable to locate package libfoo\n#9 ERROR: process did not complete successfully: exit code: 100\n", Location{}},
 	{"not ok 7 - sum\n  expected: 3\n  actual: 4\n", Location{}},
 	{"fatal: cannot reach db.example.com:5432: connection refused\n", Location{}},
 }
@@ -83,8 +90,9 @@ func stamped(text string) string {
 }
 
 func TestABuriedFailureIsKeptWhole(t *testing.T) {
+	ofAJob := func(text string) string { return strings.ReplaceAll(stamped(text), "2026-", "ci\tTest\t2026-") }
 	for _, failure := range failures {
-		for _, dress := range []func(string) string{strings.Clone, stamped} {
+		for _, dress := range []func(string) string{strings.Clone, stamped, ofAJob} {
 			text := dress(buried(failure.text))
 			streamed := excerptOf(text, 24_000, 4096)
 			var stored Excerpt
@@ -93,8 +101,8 @@ func TestABuriedFailureIsKeptWhole(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, e := range []Excerpt{streamed, stored} {
-				for _, room := range []int{1000, 7000, 60_000} {
-					if cut := e.CutToFailures(room, escapedNewlines, CutOptions{Brief: room == 1000}); !strings.Contains(cut.Text, dress(failure.text)) {
+				for _, room := range []int{1500, 7000, 60_000} {
+					if cut := e.CutToFailures(room, escapedNewlines, CutOptions{Brief: room == 1500}); !strings.Contains(cut.Text, dress(failure.text)) {
 						t.Errorf("%q is not in %d bytes:\n%.2000s", failure.text, room, cut.Text)
 					}
 				}

@@ -133,6 +133,13 @@ func (s *scanner) scoreLines(text []byte, line int64) (best float32) {
 			s.extendRun(lineShape, line)
 		}
 		from, line = end, line+1
+		// In a flood of one message, most lines need no more than this look.
+		for length := end - start; count > leastRepeat && from+length <= len(text); from, line = from+length, line+1 {
+			if !differOnlyInDigits(text[start:end], text[from:from+length]) {
+				break
+			}
+			s.extendRun(lineShape, line)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package excerpt
 import (
 	"bytes"
 	"strings"
+	"unicode"
 )
 
 // A verdict is what a line's own words say.
@@ -82,7 +83,7 @@ func weighWord(c cue, line []byte, at int) float32 {
 		end++
 	}
 	text, after := line[at:end], line[end:]
-	labels := len(after) > 0 && strings.IndexByte(":]![", after[0]) >= 0 && !bytes.HasPrefix(after, []byte("::"))
+	labels := isLabel(before, after)
 	switch {
 	case isLetter(text[len(text)-1]) && continuesName(after), countsNone(before, after):
 		return 0
@@ -98,6 +99,17 @@ func weighWord(c cue, line []byte, at int) float32 {
 		return c.weight * inSentence
 	}
 	return c.weight
+}
+
+// isLabel recognises "error:", "[error]", "error CS0103" and a column of its own.
+func isLabel(before, after []byte) bool {
+	if len(after) > 0 && strings.IndexByte(":]![", after[0]) >= 0 {
+		return !bytes.HasPrefix(after, []byte("::"))
+	}
+	code, _ := bytes.CutPrefix(after, []byte(" "))
+	number := bytes.TrimLeftFunc(code, unicode.IsUpper)
+	return len(number) < len(code) && len(number) > 0 && isDigit(number[0]) ||
+		bytes.HasSuffix(before, []byte(" ")) && bytes.HasPrefix(after, []byte("  "))
 }
 
 // endsInName and continuesName tell a word from a part of a name, a path or an option.

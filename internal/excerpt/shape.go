@@ -8,6 +8,11 @@ import (
 // withoutStamp drops what a CI system or a logger puts in front of every line: dates, times and
 // counters, as in "2026-01-02T03:04:05.678Z " or "#12 3.456 ". The line's own indentation stays.
 func withoutStamp(line []byte) []byte {
+	// The names of a job and a step may stand before a date, each followed by a tab.
+	const names, date = 160, len("2006-01-02T")
+	if tab := bytes.Index(line[:min(len(line), names)], []byte("\t20")); tab > 0 && tab+date < len(line) && line[tab+date] == 'T' {
+		line = line[tab+1:]
+	}
 	for {
 		digits, end := 0, 0
 		for ; end < len(line); end++ {
@@ -53,15 +58,34 @@ func shapeOf(line []byte) shape {
 	return shape(sum)
 }
 
+// differOnlyInDigits takes two lines of one length. It is quicker than comparing their shapes.
+func differOnlyInDigits(a, b []byte) bool {
+	const word = 8
+	for at := 0; at < len(a); at += word {
+		if at+word <= len(a) && string(a[at:at+word]) == string(b[at:at+word]) {
+			continue
+		}
+		for i := at; i < min(at+word, len(a)); i++ {
+			if a[i] != b[i] && (!isDigit(a[i]) || !isDigit(b[i])) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // openingOf returns the shape of a line's first word, which lines of routine progress have in common.
 func openingOf(line []byte) shape {
 	first, _, _ := bytes.Cut(bytes.TrimSpace(withoutStamp(line)), []byte(" "))
 	return shapeOf(first)
 }
 
-// continues reports whether a line looks like more of the message before it: indented or blank.
+// continues reports whether a line looks like more of the message before it: indented, blank, or part of a difference.
 func continues(line []byte) bool {
 	line = withoutStamp(line)
+	if bytes.HasPrefix(line, []byte("- ")) || bytes.HasPrefix(line, []byte("+ ")) {
+		return true
+	}
 	return len(line) == 0 || line[0] == ' ' || line[0] == '\t' || line[0] == '\n'
 }
 
