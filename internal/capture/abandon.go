@@ -27,6 +27,8 @@ type budget struct {
 
 func (b *budget) beginCall() { b.steps, b.polledAt = 0, time.Time{} }
 
+func (b *budget) renewGrace() { b.overtime = 0 }
+
 // spend reports whether so many more steps may be taken.
 func (b *budget) spend(steps int) bool {
 	b.steps += steps
@@ -45,9 +47,10 @@ func (b *budget) poll() bool {
 	if previous.IsZero() {
 		return true
 	}
-	b.overtime += b.polledAt.Sub(previous)
-	b.abandoned = b.overtime > grace
-	return !b.abandoned
+	// One long wait for the processor says nothing about the pattern.
+	b.overtime += min(b.polledAt.Sub(previous), grace/2)
+	b.abandoned = b.abandoned || b.overtime >= grace
+	return b.overtime < grace
 }
 
 // meteredReader feeds a line to a pattern, and ends it early when the budget does.

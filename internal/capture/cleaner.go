@@ -1,7 +1,8 @@
 // Package capture turns a command's raw output into bounded, readable text.
 //
-// Bytes flow from a [Cleaner] through an optional [Filter] into a window that keeps a head and a
-// tail. No result depends on how the bytes were split into writes.
+// Bytes flow from a [Cleaner] over a screen, where they can still be redrawn, and through an optional
+// [Filter] into a window that keeps a head and a tail. No result depends on how the bytes were split
+// into writes.
 package capture
 
 import (
@@ -120,21 +121,6 @@ func (c *Cleaner) Flush() {
 	}
 }
 
-func hasControl(text []byte) bool { return ContainsByteOf(text, escape, '\r', backspace, bell) }
-
-// ContainsByteOf makes one vectorised pass for each byte, over pieces that stay in the fastest cache.
-// On long text that beats the single loop of bytes.ContainsAny many times over.
-func ContainsByteOf(text []byte, set ...byte) bool {
-	for piece := range slices.Chunk(text, 16<<10) {
-		for _, b := range set {
-			if bytes.IndexByte(piece, b) >= 0 {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (c *Cleaner) interpret(raw []byte) {
 	if c.state == inText && !hasControl(raw) && bytes.IndexByte(raw, '\n') < 0 {
 		c.print(raw)
@@ -147,10 +133,7 @@ func (c *Cleaner) interpret(raw []byte) {
 			}
 			continue
 		}
-		plain := 0
-		for plain < len(raw) && raw[plain] > escape {
-			plain++
-		}
+		plain := plainLength(raw)
 		c.print(raw[:plain])
 		if raw = raw[plain:]; len(raw) > 0 {
 			c.control(raw[:1])

@@ -1,8 +1,10 @@
 package capture
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 const (
@@ -11,16 +13,48 @@ const (
 	longestColour = 64
 )
 
+func hasControl(text []byte) bool { return ContainsByteOf(text, escape, '\r', backspace, bell) }
+
+// ContainsByteOf makes one vectorised pass for each byte, over pieces that stay in the fastest cache.
+// On long text that beats the single loop of bytes.ContainsAny many times over.
+func ContainsByteOf(text []byte, set ...byte) bool {
+	for piece := range slices.Chunk(text, 16<<10) {
+		for _, b := range set {
+			if bytes.IndexByte(piece, b) >= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// controlsIn returns 0 if no byte of word is ESC or less. Otherwise its lowest bit is in the first such byte.
+func controlsIn(word uint64) uint64 {
+	const ones = 0x0101010101010101
+	return (word - (escape+1)*ones) &^ word & (0x80 * ones)
+}
+
+// plainLength counts the bytes at the start of raw that are greater than ESC.
+func plainLength(raw []byte) (n int) {
+	for ; n+wordSize <= len(raw); n += wordSize {
+		if controls := controlsIn(binary.LittleEndian.Uint64(raw[n:])); controls != 0 {
+			return n + bits.TrailingZeros64(controls)/8
+		}
+	}
+	for n < len(raw) && raw[n] > escape {
+		n++
+	}
+	return n
+}
+
 // stripColours is the quick way through lines whose only controls are colours, erasing to the end of
 // the line, and CR before LF. It cleans whole lines from the start of raw into out, and stops at the first
 // that needs more, or when out or raw is nearly used up. It returns the bytes read and written.
 func stripColours(out, raw []byte) (read, written int) {
-	const ones = 0x0101010101010101
 	for from, to := 0, 0; from+wordSize < len(raw) && to+wordSize < len(out); {
 		word := binary.LittleEndian.Uint64(raw[from:])
 		binary.LittleEndian.PutUint64(out[to:], word)
-		// The lowest bit of this is in the first byte that is ESC or less.
-		controls := (word - (escape+1)*ones) &^ word & (0x80 * ones)
+		controls := controlsIn(word)
 		if controls == 0 {
 			from, to = from+wordSize, to+wordSize
 			continue

@@ -67,7 +67,7 @@ func (s *screen) add(text []byte) {
 		text = text[start:]
 	}
 	if len(s.above)+len(text) > 2*screenSize {
-		s.settleFirst(reachable(s.above))
+		s.settleUnreachable()
 	}
 	s.above = append(s.above, text...)
 }
@@ -84,6 +84,8 @@ func reachable(text []byte) int {
 	return bytes.LastIndexByte(text, '\n') + 1
 }
 
+func (s *screen) settleUnreachable() { s.settleFirst(reachable(s.above)) }
+
 func (s *screen) settleFirst(n int) {
 	if n > 0 {
 		s.settle(s.above[:n])
@@ -93,7 +95,7 @@ func (s *screen) settleFirst(n int) {
 
 // beginEditing makes line the last row, if there is a row above it to go to.
 func (s *screen) beginEditing(line []byte, returned bool) {
-	s.settleFirst(reachable(s.above))
+	s.settleUnreachable()
 	if len(s.above) == 0 || len(line) > screenSize {
 		return
 	}
@@ -104,7 +106,7 @@ func (s *screen) beginEditing(line []byte, returned bool) {
 }
 
 func (s *screen) up(rows int) {
-	s.settleFirst(reachable(s.above))
+	s.settleUnreachable()
 	column := s.column()
 	for ; rows > 0 && len(s.above) > 0 && len(s.below) < maxRows && s.belowSize < 2*screenSize; rows-- {
 		s.below, s.belowSize = append(s.below, s.current), s.belowSize+len(s.current.text)

@@ -91,6 +91,10 @@ func (s *Stream) Add(raw []byte) {
 		s.opening = append(s.opening, raw[:min(len(raw), openingSize-len(s.opening))]...)
 	}
 	s.cleaner.Add(raw)
+	if s.sieve.grep != nil && !s.cleaner.editing() {
+		// What is held back is searched in Excerpt, when time may be short.
+		s.cleaner.screen.settleUnreachable()
+	}
 }
 
 func (s *Stream) settle(text []byte) {
@@ -103,7 +107,8 @@ func (s *Stream) settle(text []byte) {
 func newlines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }
 
 // AbandonOn bounds the time that Grep takes in Add and Excerpt, as described at [Matcher.AbandonOn].
-// A line that was not examined is dropped, also under Invert.
+// A line that was not examined is dropped, also under Invert. Grep sees the last 32 KiB only in
+// Excerpt, since they could still be redrawn, so abandon should stay open while there is time.
 func (s *Stream) AbandonOn(abandon <-chan struct{}) {
 	if s.sieve.grep != nil {
 		s.sieve.grep.AbandonOn(abandon)
@@ -131,6 +136,9 @@ func (s *Stream) Lines() int64 {
 
 // Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
 func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
+	if s.sieve.grep != nil {
+		s.sieve.grep.budget.renewGrace()
+	}
 	var rest []byte
 	final := s.sieve.fork(func(text []byte) { rest = append(rest, text...) })
 	lines, unfinished := s.cleaner.unsettled()

@@ -252,6 +252,7 @@ func BenchmarkStream(b *testing.B) {
 	for name, line := range map[string]string{
 		"plain":   "2026-01-02T03:04:05Z INFO worker 7 finished item 123456 in 12ms\n",
 		"colours": "\x1b[2m2026-01-02T03:04:05Z\x1b[0m \x1b[32mINFO\x1b[0m worker 7 finished item \x1b[1m123456\x1b[0m in 12ms\n",
+		"bar":     "\rdownloading 45% of 80MB",
 		"frames":  "layer a: 12.5MB of 80MB\nlayer b: 40.1MB of 95MB\n\x1b[2A\x1b[J",
 	} {
 		b.Run(name, func(b *testing.B) {
