@@ -27,6 +27,9 @@ type Data struct {
 	Ports     []int      `json:"ports,omitzero"`
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 
+	// Failure is why a job failed, in "proc status". Output then has the lines that tell most of it.
+	Failure *Error `json:"failure,omitempty"`
+
 	// Port and KilledPIDs belong to "proc cleanup-port".
 	Port       int   `json:"port,omitempty"`
 	KilledPIDs []int `json:"killed_pids,omitzero"`

@@ -14,6 +14,8 @@ type WarningContext struct {
 	OmittedBytes int64      `json:"omitted_bytes,omitempty"`
 	Processes    []Process  `json:"processes,omitempty"`
 	Diagnosis    *Diagnosis `json:"diagnosis,omitempty"`
+	// LastLines are the last lines of stdout and then of stderr, before filtering.
+	LastLines []string `json:"last_lines,omitempty"`
 }
 
 // WarningCode is the stable name of a warning. The set may grow.
@@ -35,6 +37,8 @@ const (
 	WarnStuck                WarningCode = "STUCK"
 	WarnPatternNotMatched    WarningCode = "PATTERN_NOT_MATCHED"
 	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"
+	WarnFilterLeftNothing    WarningCode = "FILTER_LEFT_NOTHING"
+	WarnFilterCannotSee      WarningCode = "FILTER_CANNOT_SEE"
 	WarnSandboxed            WarningCode = "SANDBOXED"
 	WarnUnreadableFile       WarningCode = "UNREADABLE_FILE"
 )

@@ -44,7 +44,7 @@ func TestClean(t *testing.T) {
 }
 
 func filtered(t rapid.TB, filter Filter, room int, raw string) excerpt.Excerpt {
-	s, err := NewStream(filter, room, nil)
+	s, err := NewStream(Options{Filter: filter, Room: room})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,23 +44,18 @@ type Stream struct {
 	opening []byte
 }
 
-// NewStream returns a Stream with these three of the [Options].
-func NewStream(filter Filter, room int, observe func(text []byte)) (*Stream, error) {
-	return NewStreamWith(Options{Filter: filter, Room: room, Observe: observe})
-}
-
-// NewStreamWith returns a Stream. It fails only if the filter's pattern is invalid.
-func NewStreamWith(o Options) (*Stream, error) {
+// NewStream returns a Stream. It fails only if the filter's pattern is invalid.
+func NewStream(o Options) (*Stream, error) {
 	s := &Stream{kept: newWindow(o), cleaner: NewCleaner(o.Observe)}
 	s.cleaner.screen = &screen{settle: s.settle, columns: max(o.Columns, 0)}
 	s.sieve = sieve{
 		filter: o.Filter, room: o.Room, keep: s.kept.Add, skip: o.SkipLines,
 		before: excerpt.Tail{Limit: max(o.Room, leastContextRoom)},
 	}
-	if s.hasFilter() {
+	if s.HasFilter() {
 		s.cleaner.redraws = &redraws{}
 	}
-	if s.hasFilter() || o.SkipLines > 0 {
+	if s.HasFilter() || o.SkipLines > 0 {
 		s.unfiltered = excerpt.NewWindow(0, unfilteredRoom)
 	}
 	if o.Filter.Grep != "" {
@@ -83,11 +78,12 @@ func newWindow(o Options) *excerpt.Window {
 	return excerpt.NewWindow(o.Room, o.Room)
 }
 
-func (s *Stream) hasFilter() bool { return s.sieve.filter != Filter{} }
+// HasFilter reports whether any line could be filtered out.
+func (s *Stream) HasFilter() bool { return s.sieve.filter != Filter{} }
 
 // Add takes the next raw bytes.
 func (s *Stream) Add(raw []byte) {
-	if s.hasFilter() {
+	if s.HasFilter() {
 		s.opening = append(s.opening, raw[:min(len(raw), openingSize-len(s.opening))]...)
 	}
 	s.cleaner.Add(raw)
@@ -166,7 +162,7 @@ func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
 // Unfiltered returns the last 20 lines before filtering. If they take more than 4 KiB, it returns that
 // much, after a gap for all the rest. It is empty for a stream without a filter.
 func (s *Stream) Unfiltered() excerpt.Excerpt {
-	if !s.hasFilter() {
+	if !s.HasFilter() {
 		return excerpt.Excerpt{}
 	}
 	lines, unfinished := s.cleaner.unsettled()
@@ -181,7 +177,7 @@ func (s *Stream) Unfiltered() excerpt.Excerpt {
 // Unseen reports whether the stream has a filter that could not see its text.
 func (s *Stream) Unseen() Unseen {
 	switch c := s.cleaner; {
-	case !s.hasFilter():
+	case !s.HasFilter():
 		return AllSeen
 	case looksLikeUTF16(s.opening):
 		return UTF16
@@ -189,4 +185,17 @@ func (s *Stream) Unseen() Unseen {
 		return CRLineEnds
 	}
 	return AllSeen
+}
+
+// WithoutByteOrderMark returns a function that passes a [Cleaner]'s text on to observe, without a mark at its start.
+func WithoutByteOrderMark(observe func(text []byte)) func(text []byte) {
+	first := true
+	return func(text []byte) {
+		if first {
+			text, first = bytes.TrimPrefix(text, []byte(byteOrderMark)), false
+		}
+		if len(text) > 0 {
+			observe(text)
+		}
+	}
 }

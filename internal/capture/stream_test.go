@@ -14,7 +14,7 @@ import (
 )
 
 func streamOf(t rapid.TB, options Options, raw string) *Stream {
-	s, err := NewStreamWith(options)
+	s, err := NewStream(options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,15 +1,14 @@
 package engine
 
 import (
-	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
 )
 
 // collected is the output as a report needs it.
 type collected struct {
-	stdout, stderr excerpt.Excerpt
-	filtered       bool
+	stdout, stderr report.Captured
+	extents        [2]report.Extent
 	summary        progress.Summary
 	selection      *report.Selection
 	// unexamined means that a pattern was given up on.
@@ -19,12 +18,12 @@ type collected struct {
 // collect takes the output so far. The selection is given up once hurry is closed.
 func (o *output) collect(hurry <-chan struct{}) collected {
 	var c collected
-	var stdoutFiltered, stderrFiltered bool
 	o.mu.Lock()
 	stdout, stderr := o.streams[Stdout], o.streams[Stderr]
-	c.stdout, stdoutFiltered = stdout.Excerpt()
-	c.stderr, stderrFiltered = stderr.Excerpt()
-	c.filtered, c.summary = stdoutFiltered || stderrFiltered, o.tracker.Summary(stdout.Pending(), stderr.Pending())
+	c.stdout, c.stderr, c.summary = report.Capture(stdout), report.Capture(stderr), o.tracker.Summary(stdout.Pending(), stderr.Pending())
+	for i, stream := range o.streams {
+		c.extents[i] = report.Extent{Bytes: o.sizes[i], Lines: stream.Lines()}
+	}
 	c.unexamined = stdout.Abandoned() || stderr.Abandoned() || o.tracker.Abandoned()
 	var selector *report.Selector
 	if o.selector != nil {
@@ -40,10 +39,11 @@ func (o *output) collect(hurry <-chan struct{}) collected {
 
 // addTo adds the output to a report and, if the envelope is partial, what the output shows was done.
 func (c collected) addTo(r *report.Report) {
-	r.Stdout, r.Stderr, r.Filtered = &c.stdout, &c.stderr, c.filtered
 	if c.selection != nil {
 		c.selection.Apply(r)
 	}
+	r.SetOutput(c.stdout, c.stderr)
+	r.Extents = c.extents
 	if r.Envelope.Error == nil {
 		return
 	}

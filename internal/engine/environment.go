@@ -9,6 +9,7 @@ import (
 
 const (
 	deadlineVariable = "TIMEBOX_DEADLINE_MS"
+	formatVariable   = "TIMEBOX_FORMAT"
 	tokenVariable    = "TIMEBOX_RESUME_TOKEN"
 )
 
@@ -60,6 +61,7 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 		}
 		env.set(deadlineVariable + "=" + strconv.FormatInt(deadline, 10))
 	}
+	env.unset(formatVariable) // A timebox inside must give its caller the JSON that it expects.
 	env.unset(tokenVariable)
 	if spec.ResumeToken != "" {
 		env.set(tokenVariable + "=" + spec.ResumeToken)

@@ -27,6 +27,8 @@ type output struct {
 	tracker      *progress.Tracker
 	selector     *report.Selector
 	latestStream int
+	// sizes counts the raw bytes of each stream.
+	sizes        [2]int64
 	bytes, lines int64
 	lastLine     time.Time
 }
@@ -41,7 +43,14 @@ func newOutput(spec *Spec) (*output, error) {
 	}
 	o.tracker.AbandonOn(o.hurry)
 	for stream, observe := range []func([]byte){o.tracker.Stdout, o.tracker.Stderr} {
-		o.streams[stream], err = capture.NewStream(spec.Filter, spec.Room, observe)
+		options := capture.Options{Filter: spec.Filter, Room: spec.Room, Observe: observe, FindFailures: true, KeepByteOrderMark: spec.Stable}
+		if !spec.Stable {
+			options.Observe = capture.WithoutByteOrderMark(observe)
+		}
+		if stream == Stdout {
+			options.Columns = spec.Columns()
+		}
+		o.streams[stream], err = capture.NewStream(options)
 		if err != nil {
 			return nil, report.Invalid("bad grep pattern: %v", err)
 		}
@@ -61,6 +70,7 @@ func (o *output) add(stream int, raw []byte) {
 		o.selector.Add(raw)
 	}
 	o.latestStream = stream
+	o.sizes[stream] += int64(len(raw))
 	o.bytes += int64(len(raw))
 	if bytes.IndexByte(raw, '\n') >= 0 {
 		o.lines++

@@ -96,6 +96,14 @@ type Host struct {
 	OnAlarm func(at time.Time)
 }
 
+// Columns is the width of the command's stdout, or 0 if that is no terminal.
+func (s *Spec) Columns() int {
+	if s.PTY {
+		return ipc.TerminalColumns
+	}
+	return 0
+}
+
 func (s *Spec) firstSignal() sys.Signal {
 	if s.Signal == 0 {
 		return sys.Terminate

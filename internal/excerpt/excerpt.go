@@ -8,20 +8,20 @@ import (
 
 // Excerpt is the beginning and the end of a text, with a count of what lay between them.
 type Excerpt struct {
-	Head []byte `json:"head,omitempty"`
-	Tail []byte `json:"tail,omitempty"`
+	Head []byte
+	Tail []byte
 	// GapBytes is 0 when Head and Tail together are the whole text.
-	GapBytes int64 `json:"gap_bytes,omitempty"`
+	GapBytes int64
 	// GapLines counts the newlines in the gap.
-	GapLines int64 `json:"gap_lines,omitempty"`
+	GapLines int64
 	// GapOpen means that GapBytes is only a lower bound.
-	GapOpen bool `json:"gap_open,omitempty"`
+	GapOpen bool
 	// FirstLine is the number that the text's first line has in its stream, counted from 1. It is 0
 	// where the lines are not a stream's own in an unbroken row, as after a search, or that is not known.
-	FirstLine int64 `json:"first_line,omitempty"`
+	FirstLine int64
 	// Passages and Repeats are what a search for failures found, in the gap or elsewhere.
-	Passages []Passage `json:"passages,omitempty"`
-	Repeats  []Repeat  `json:"repeats,omitempty"`
+	Passages []Passage
+	Repeats  []Repeat
 }
 
 // Size is the length of the whole text.

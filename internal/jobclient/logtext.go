@@ -24,9 +24,9 @@ type logText struct {
 
 // newLogText takes a filter that has been checked, and gives up on a slow one when ctx ends.
 func newLogText(ctx context.Context, filter capture.Filter, room int) *logText {
-	stream, err := capture.NewStream(filter, room, nil)
+	stream, err := capture.NewStream(capture.Options{Filter: filter, Room: room})
 	if err != nil {
-		stream, _ = capture.NewStream(capture.Filter{}, room, nil) // A damaged record's pattern.
+		stream, _ = capture.NewStream(capture.Options{Room: room}) // A damaged record's pattern.
 	}
 	stream.AbandonOn(ctx.Done())
 	return &logText{stream: stream}

@@ -17,6 +17,9 @@ import (
 // want. It returns the id under which that can be read, or "".
 func Fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
 	format.MaxOutput = cmp.Or(format.MaxOutput, r.MaxOutput)
+	if !format.Stable {
+		r.Envelope.Warnings = slices.Concat(r.Envelope.Warnings, r.Notes)
+	}
 	f := fitter{Report: r.Clone(), format: format, renderer: format.renderer(), bound: format.Room(), save: save}
 	e := &f.Envelope
 	e.OK, e.Meta.SchemaVersion = e.Error == nil, envelope.SchemaVersion
@@ -25,8 +28,6 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 	}
 	if format.Stable {
 		stabilize(e)
-	} else {
-		e.Warnings = append(e.Warnings, r.Notes...)
 	}
 	if !e.OK && r.Filtered {
 		f.saveOutput()

@@ -47,7 +47,7 @@ func (f *fitter) shrinkFrame(size int) {
 	}
 }
 
-// limitLists keeps at most n items of each list: the latest steps, and the first of anything else.
+// limitLists keeps at most n items of each list: the latest steps and lines, and the first of anything else.
 func (f *fitter) limitLists(n int) {
 	dropped := 0
 	keep := func(length int) int {
@@ -64,6 +64,7 @@ func (f *fitter) limitLists(n int) {
 	for _, warning := range f.Envelope.Warnings {
 		if context := warning.Context; context != nil {
 			context.Processes = context.Processes[:keep(len(context.Processes))]
+			context.LastLines = context.LastLines[len(context.LastLines)-keep(len(context.LastLines)):]
 		}
 	}
 	if dropped > 0 {

@@ -19,8 +19,10 @@ type Report struct {
 	Stdout *excerpt.Excerpt
 	Stderr *excerpt.Excerpt
 	Output *excerpt.Excerpt
-	// Filtered means that a line filter dropped some of the output.
-	Filtered bool
+	// HasFilter means that the caller chose lines itself, and Filtered that this dropped some of the output.
+	HasFilter, Filtered bool
+	// Extents say where stdout and stderr stood, if that is known.
+	Extents [2]Extent
 	// MaxOutput is the bound that a job was started with, if any. It serves where the call has none.
 	MaxOutput int
 	// Notes are warnings that release 0.1.0 did not give in the same case. A stable envelope leaves them out.

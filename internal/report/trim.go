@@ -15,6 +15,9 @@ func (r Report) Clone() Report {
 	e := &r.Envelope
 	if e.Data != nil {
 		e.Data = new(*e.Data)
+		if e.Data.Failure != nil {
+			e.Data.Failure = new(*e.Data.Failure)
+		}
 	}
 	if e.Error != nil {
 		e.Error = new(*e.Error)

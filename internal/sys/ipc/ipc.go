@@ -19,6 +19,9 @@ const (
 	NoFile File = -1
 )
 
+// TerminalColumns is the width of a command's terminal. It is wide, so that programs that fit their lines to it cut little.
+const TerminalColumns = 200
+
 var (
 	// ErrHeldOpen ends the reading of a finished [Source] that some process can still write to.
 	ErrHeldOpen = errors.New("the output is held open")

@@ -53,8 +53,7 @@ func OutputTerminal() (*Source, File, error) {
 	if _, err := term.MakeRaw(int(theirs.Fd())); err != nil {
 		return nil, NoFile, err
 	}
-	// Wide, so that programs that fit their lines to the terminal cut little.
-	if err := pty.Setsize(theirs, &pty.Winsize{Rows: 50, Cols: 200}); err != nil {
+	if err := pty.Setsize(theirs, &pty.Winsize{Rows: 50, Cols: TerminalColumns}); err != nil {
 		return nil, NoFile, err
 	}
 	reader, err := unix.FcntlInt(ours.Fd(), unix.F_DUPFD_CLOEXEC, 0)

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// Extent is how much one stream had printed at one moment.
+type Extent struct {
+	// Bytes counts raw bytes, and Lines the finished lines that they gave once cleaned.
+	Bytes, Lines int64
+}
+
+// Captured is what a stream has kept so far.
+type Captured struct {
+	Text excerpt.Excerpt
+	// hasFilter means that a filter was set, and filtered that it dropped something.
+	hasFilter, filtered bool
+	unfiltered          excerpt.Excerpt
+	unseen              capture.Unseen
+}
+
+// Capture takes what the stream has kept. The stream may go on.
+func Capture(s *capture.Stream) Captured {
+	c := Captured{hasFilter: s.HasFilter(), unfiltered: s.Unfiltered(), unseen: s.Unseen()}
+	c.Text, c.filtered = s.Excerpt()
+	return c
+}
+
+// SetOutput gives a run's report its two streams, and says what a filter has hidden. The outcome and
+// any selected value must be in place.
+func (r *Report) SetOutput(stdout, stderr Captured) {
+	r.Stdout, r.Stderr = &stdout.Text, &stderr.Text
+	r.HasFilter, r.Filtered = stdout.hasFilter, stdout.filtered || stderr.filtered
+	r.Notes = slices.DeleteFunc(slices.Clone(r.Notes), func(w envelope.Warning) bool {
+		return w.Code == envelope.WarnFilterLeftNothing || w.Code == envelope.WarnFilterCannotSee
+	})
+	r.NoteUnseen("stdout", stdout)
+	r.NoteUnseen("stderr", stderr)
+	failed := r.Envelope.Error != nil && r.Envelope.Error.Code != envelope.StillRunning
+	if failed && r.Filtered && stdout.Text.Size()+stderr.Text.Size() == 0 && r.Envelope.Data.JSON == nil {
+		r.Note(envelope.WarnFilterLeftNothing, "the command failed and the filter kept no line; these were its last",
+			&envelope.WarningContext{LastLines: lastLines(stdout.unfiltered, stderr.unfiltered)})
+	}
+}
+
+// NoteUnseen warns if a filter could not see the text of the named stream.
+func (r *Report) NoteUnseen(name string, c Captured) {
+	switch c.unseen {
+	case capture.UTF16:
+		r.Note(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
+	case capture.CRLineEnds:
+		r.Note(envelope.WarnFilterCannotSee, name+` has lines that end in CR alone, so each was dropped as redrawn by the next; convert it, as with tr '\r' '\n'`, nil)
+	}
+}
+
+// lastLines shares a few lines between the two streams, stdout's first.
+func lastLines(stdout, stderr excerpt.Excerpt) []string {
+	const most, longest = 20, 300
+	split := func(e excerpt.Excerpt) (lines []string) {
+		for line := range bytes.Lines(slices.Concat(e.Head, e.Tail)) {
+			lines = append(lines, text.Clip(strings.ToValidUTF8(strings.TrimSuffix(string(line), "\n"), "\uFFFD"), longest))
+		}
+		return lines
+	}
+	first, second := split(stdout), split(stderr)
+	fromSecond := min(len(second), max(most/2, most-len(first)))
+	fromFirst := min(len(first), most-fromSecond)
+	return slices.Concat(first[len(first)-fromFirst:], second[len(second)-fromSecond:])
+}
