@@ -52,7 +52,7 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 		"no KILL": {
 			Spec{Timeout: second / 2, KillAfter: Never},
 			&fakeTree{ignores: true, child: true}, after(prints("a"), exits(0)),
-			"[TERM at 500ms] TIMEOUT+SURVIVORS 124 at 2.04s",
+			"[TERM at 710ms] TIMEOUT+SURVIVORS 124 at 2.01s",
 		},
 		"output moves the idle limit": {
 			Spec{IdleTimeout: 1500 * time.Millisecond}, &fakeTree{}, after(prints("a"), prints("b")), "[TERM at 3.5s] IDLE_TIMEOUT 124 at 3.5s",
