@@ -126,3 +126,10 @@ func TestALeftoverNeitherTakesALaterStatusNorSharesALaterEnd(t *testing.T) {
 		t.Errorf("the leftover: %v", err)
 	}
 }
+
+func TestTheFailureInALongOutputIsKept(t *testing.T) {
+	spec := run.Spec{Command: []string{"sh", "-c", "seq 90000; echo 'error: boom'; seq 90000; exit 1"}}
+	if e := checked(t, run.Run(t.Context(), spec), envelope.CommandFailed); !strings.Contains(*e.Data.Stdout, "error: boom") {
+		t.Errorf("got %q", *e.Data.Stdout)
+	}
+}

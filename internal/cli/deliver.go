@@ -104,7 +104,9 @@ func (d *delivery) print(page render.Page) error {
 			return err
 		}
 	}
-	d.Console.Hurry(time.Now())
+	if !page.IsText || d.Report.Envelope.Error != nil {
+		d.Console.Hurry(time.Now()) // This call may be at its limit.
+	}
 	return d.Console.Print(d.Delivery, page, d.signalled)
 }
 

@@ -21,6 +21,7 @@ func dispatch(call *ops.Call, args []string) int {
 	if err != nil && (slices.Contains(args, "--help") || slices.Contains(args, "-h")) {
 		return printText(verbsHelp("proc"))
 	} else if err != nil {
+		_ = call.Prepare(option.Envelope{}) // The variables still say how to refuse.
 		return refuse(call, err)
 	}
 	c := v.newCommand()

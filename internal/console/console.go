@@ -22,6 +22,10 @@ const (
 // Console writes to a stream that may be closed, full or never read, without holding anyone up.
 type Console struct {
 	out io.Writer
+	// patience is how long one write may take before live output stops waiting for the reader.
+	patience time.Duration
+	// stdout, if not nil, takes the live output of that stream.
+	stdout *Console
 
 	// writing serialises writes to out, and guards the state of the screen.
 	writing     sync.Mutex
@@ -64,7 +68,7 @@ type entry struct {
 }
 
 // New returns a Console that writes to out.
-func New(out io.Writer) *Console { return &Console{out: out} }
+func New(out io.Writer) *Console { return &Console{out: out, patience: stallTime} }
 
 // Line prints text on a line of its own, or drops it if the reader is behind. It never blocks.
 func (c *Console) Line(text string) { c.offer(entry{line, []byte(text + "\n")}) }
@@ -97,7 +101,7 @@ func (c *Console) Live(text []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unwritten += int64(len(text))
-	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, stallTime) {
+	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, c.patience) {
 		n := min(len(text), piece)
 		c.enqueue(entry{raw, append(c.spareBuffer(), text[:n]...)})
 		text = text[n:]
@@ -138,6 +142,9 @@ func (c *Console) waitWhile(condition func() bool, patience time.Duration) bool 
 // Limit sets a time after which heartbeats and live output no longer wait for the reader.
 // The earliest one counts.
 func (c *Console) Limit(deadline time.Time) {
+	if c.stdout != nil {
+		c.stdout.Limit(deadline)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.deadline.IsZero() || deadline.Before(c.deadline) {
@@ -235,7 +242,7 @@ func (c *Console) close() (lost int64) {
 	defer c.mu.Unlock()
 	patience := stallTime / 4
 	if c.unwritten > 0 {
-		patience = stallTime
+		patience = c.patience
 	}
 	if c.usedStatus {
 		c.enqueue(entry{kind: raw})

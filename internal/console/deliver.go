@@ -1,14 +1,13 @@
 package console
 
 import (
-	"errors"
 	"fmt"
-	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/units"
 )
 
 // Stderr returns a Console for this process's stderr.
@@ -29,11 +28,31 @@ func (d Delivery) stream() ipc.File {
 	return ipc.Stdout
 }
 
+// Prepare sets the console up for a delivery, before anything is printed.
+func (c *Console) Prepare(d Delivery) {
+	if d.Live && d.Text && !ipc.Stdout.Same(ipc.Stderr) {
+		// This output is not printed again, so its reader is waited for until a limit or a signal.
+		c.stdout = &Console{out: ipc.Stdout, patience: units.Longest}
+	}
+}
+
+// Tee prints a copy of the output of the command's stream 0 or 1, as [Console.Live] does.
+func (c *Console) Tee(stream int, text []byte) {
+	if stream == 0 && c.stdout != nil {
+		c.stdout.Live(text)
+	} else {
+		c.Live(text)
+	}
+}
+
 // Finish ends heartbeats and live output, and adds to the report what of that was lost.
 func (c *Console) Finish(r *report.Report) {
-	lost := c.close()
+	lost, stream := c.close(), "stderr"
+	if c.stdout != nil {
+		lost, stream = lost+c.stdout.close(), "stdout or stderr"
+	}
 	if lost > 0 {
-		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because stderr was not read in time", lost),
+		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because %s was not read in time", lost, stream),
 			&envelope.WarningContext{OmittedBytes: lost})
 	}
 }
@@ -43,10 +62,16 @@ func (c *Console) Finish(r *report.Report) {
 func (d Delivery) Seal(r report.Report, save func() string) (envelope.Envelope, render.Page) {
 	e, page := render.Fit(r, d.Format, save)
 	// A file such as /dev/stdout may be where the envelope goes anyway.
-	if d.File == "" || d.stream().IsNamedBy(d.File) {
+	if d.File == "" || !d.Text && d.stream().IsNamedBy(d.File) {
 		return e, page
 	}
-	oneLine, _ := e.Encode(false)
+	filed := e
+	if d.Text {
+		asJSON := d.Format
+		asJSON.Text, asJSON.Indent = false, false
+		filed, _ = render.Fit(r, asJSON, save)
+	}
+	oneLine, _ := filed.Encode(false)
 	err := writeFile(d.File, oneLine)
 	if err != nil {
 		r.Warn(envelope.WarnEnvelopeFileFailed, "cannot write --envelope-file: "+err.Error(), nil)
@@ -56,63 +81,4 @@ func (d Delivery) Seal(r report.Report, save func() string) (envelope.Envelope, 
 		page.Result = nil
 	}
 	return e, page
-}
-
-var (
-	// ErrGaveUp means that a signal came while a page was waiting for its reader.
-	ErrGaveUp = errors.New("gave up on the envelope")
-	// ErrNotWritten means that stdout did not take the page, as on a full disk.
-	ErrNotWritten = errors.New("the envelope could not be written")
-)
-
-// Print writes a page as the last thing on its stream. It waits for the reader of stdout until a
-// second after giveUp fires. A reader that has left is no error.
-func (c *Console) Print(d Delivery, page render.Page, giveUp <-chan struct{}) error {
-	if len(page.Result) == 0 {
-		return nil
-	}
-	c.mu.Lock()
-	used, deadline, envelopeBy := c.used, c.deadline, c.envelopeBy
-	c.mu.Unlock()
-	shared := (used || d.Passthrough) && ipc.Stdout.Same(ipc.Stderr)
-	written := make(chan error, 1)
-	go func() {
-		if d.Passthrough || shared {
-			_ = c.write(entry{line, page.Result}) // A broken stderr never fails a call.
-			written <- nil
-		} else {
-			written <- printToStdout(page.Result)
-		}
-	}()
-	// A stderr of its own may never be read, and must not outlast the limit.
-	if shared || !envelopeBy.IsZero() {
-		deadline = envelopeBy
-	}
-	var expired, lastChance <-chan time.Time
-	if d.Passthrough && !deadline.IsZero() {
-		expired = time.After(max(time.Until(deadline), stallTime/2))
-	}
-	for {
-		select {
-		case err := <-written:
-			return err
-		case <-expired:
-			return nil
-		case <-giveUp:
-			giveUp, lastChance = nil, time.After(time.Second)
-		case <-lastChance:
-			return ErrGaveUp
-		}
-	}
-}
-
-func printToStdout(text []byte) error {
-	_, err := ipc.Stdout.Write(text)
-	if err == nil || ipc.IsReaderGone(err) {
-		return nil
-	}
-	c := Stderr()
-	c.Line("timebox: cannot write the envelope: " + err.Error())
-	c.close()
-	return ErrNotWritten
 }

@@ -135,7 +135,7 @@ func TestMCPMessagesNameArguments(t *testing.T) {
 	c.call("run", arguments{"command": "true", "grep_v": true}).is("error.message", "grep_v needs grep")
 	c.call("proc", arguments{"action": "status", "process_id": "none"}).is("error.suggestion", "`proc action=list all=true` shows the known ids.")
 	cut := c.call("run", shellRun("foreground-raw", "seq 99999"))
-	equal(t, strings.HasSuffix(cut.Get("warnings.0.message").Str, "`proc action=output process_id="+cut.Get("data.id").Str+" grep=RE`"), true)
+	equal(t, strings.HasSuffix(cut.Get("warnings.0.message").Str, "`proc action=output process_id="+cut.Get("data.id").Str+" lines=A-B`, or search with grep"), true)
 }
 
 func TestMCPOutlivesAnUpgrade(t *testing.T) {
@@ -145,4 +145,14 @@ func TestMCPOutlivesAnUpgrade(t *testing.T) {
 	must(t, os.Rename(b.install("other", "/bin/true"), installed))
 	c.call("run", shellRun("foreground-raw", "echo hi")).is("data.stdout", "hi\n")
 	c.call("run", shellRun("background", "sleep 600")).is("data.state", "running")
+}
+
+func TestMCPKeepsTheFailureAndIsAlwaysJSON(t *testing.T) {
+	b := newBox(t)
+	b.env = append(b.env, "TIMEBOX_FORMAT=text")
+	c := connect(b, binary)
+	r := c.call("run", shellRun("foreground-raw", "seq 9000; echo 'error: boom'; seq 9000; exit 1"))
+	equal(t, strings.Contains(r.Get("data.stdout").Str, "error: boom"), true)
+	c.call("proc", arguments{"action": "output", "process_id": r.Get("data.id").Str, "lines": "8000-9002", "grep": "boom", "context": 1}).
+		is("data.output", "9000\nerror: boom\n1\n")
 }

@@ -76,6 +76,20 @@ func TestSlowLiveReaderLosesNothing(t *testing.T) {
 	equal(t, strings.Count(string(shown), "\n"), 50000)
 }
 
+func TestLiveTextWaitsForAReaderThatPauses(t *testing.T) {
+	c := newBox(t).command("sh", "-c", "timebox --live --format text seq 200000 | (sleep 0.6; wc -l)").start()
+	c.wait()
+	equal(t, strings.TrimSpace(c.stdout.String())+c.stderr.String(), "200000")
+}
+
+func TestTextToAnUnreadStderrKeepsTheLimit(t *testing.T) {
+	b := newBox(t)
+	c := b.timebox("--format", "text", "--max-output", "1M", "0.5", "sh", "-c", "echo begun; yes >&2")
+	_, c.Stderr = b.pipe()
+	equal(t, c.start().wait().ExitStatus(), 124)
+	equal(t, c.stdout.String(), "begun\n")
+}
+
 func TestPassthroughEnvelopeFollowsAnAbandonedWrite(t *testing.T) {
 	b := newBox(t)
 	c := b.timebox("--passthrough", "-k", "2", "0.5", "yes")

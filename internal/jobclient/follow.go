@@ -15,25 +15,32 @@ type follower struct {
 	waiter   *waiter
 	position jobstore.Position
 	cleaners [2]*capture.Cleaner
-	// shown is where --live starts: a later call does not repeat what an earlier one could have shown.
-	shown jobstore.Position
+	// shown is where --live starts, and unsearched where the pattern does.
+	shown, unsearched jobstore.Position
 	// missed counts the bytes that the logs did not keep.
 	missed int64
 	latest atomic.Pointer[time.Time]
 }
 
 func newFollower(w *waiter) *follower {
-	f := &follower{waiter: w}
+	returned := w.marks.Returned.Later(w.marks.New)
+	f := &follower{waiter: w, shown: returned, unsearched: returned.Later(w.marks.Searched)}
 	for stream := range f.cleaners {
-		f.cleaners[stream] = capture.NewCleaner(f.search)
+		search := f.search
+		if !w.Format.Stable {
+			search = capture.WithoutByteOrderMark(search)
+		}
+		f.cleaners[stream] = capture.NewCleaner(search)
 	}
-	if w.Live && w.launch == nil {
+	// Beside JSON, which has all the output anyway, a later call shows only what comes while it waits.
+	if w.Live && w.launch == nil && !w.Format.Text {
 		reader := w.record.OpenReader()
 		defer reader.Close()
 		f.shown = reader.End
-		if w.Pattern == nil {
-			f.position = reader.End
-		}
+	}
+	f.position = f.shown
+	if w.Pattern != nil {
+		f.position = returned
 	}
 	if w.Live && w.Limit > 0 {
 		w.Console.Limit(w.Began.Add(w.Limit))
@@ -82,7 +89,7 @@ func (f *follower) catchUp() {
 		f.search(cleaner.Pending())
 	}
 	// On a full disk the supervisor's memory has the latest lines.
-	if f.searching() && f.missed > missedBefore {
+	if f.searching() && f.missed > missedBefore && !f.waiter.New {
 		view, answered := f.waiter.record.View(false)
 		if answered {
 			for _, kept := range []*excerpt.Excerpt{view.Report.Stdout, view.Report.Stderr} {
@@ -94,11 +101,14 @@ func (f *follower) catchUp() {
 }
 
 func (f *follower) take(stream int, raw []byte) {
-	if f.searching() {
-		f.cleaners[stream].Add(raw)
+	from := func(start jobstore.Position) []byte {
+		return raw[min(max(0, start[stream]-f.position[stream]), int64(len(raw))):]
 	}
-	if old := max(0, f.shown[stream]-f.position[stream]); f.waiter.Live && old < int64(len(raw)) {
-		f.waiter.Console.Live(raw[old:])
+	if f.searching() {
+		f.cleaners[stream].Add(from(f.unsearched))
+	}
+	if unshown := from(f.shown); f.waiter.Live && len(unshown) > 0 {
+		f.waiter.Console.Tee(stream, unshown)
 		f.latest.Store(new(time.Now()))
 	}
 	f.position[stream] += int64(len(raw))

@@ -9,7 +9,6 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
@@ -20,16 +19,28 @@ type logText struct {
 	missing int64
 	// last is the stream that was read last.
 	last int
+	// unnumbered means that the lines are not one stream's own from its start.
+	unnumbered bool
 }
 
 // newLogText takes a filter that has been checked, and gives up on a slow one when ctx ends.
-func newLogText(ctx context.Context, filter capture.Filter, room int) *logText {
-	stream, err := capture.NewStream(capture.Options{Filter: filter, Room: room})
+func newLogText(ctx context.Context, options capture.Options) *logText {
+	stream, err := capture.NewStream(options)
 	if err != nil {
-		stream, _ = capture.NewStream(capture.Options{Room: room}) // A damaged record's pattern.
+		options.Filter = capture.Filter{} // A damaged record's pattern.
+		stream, _ = capture.NewStream(options)
 	}
 	stream.AbandonOn(ctx.Done())
 	return &logText{stream: stream}
+}
+
+// cleaning returns the options with which a stream of the record gives the lines that its run saw.
+func (c Client) cleaning(record *jobstore.Record, stream int, filter capture.Filter, room int) capture.Options {
+	options := capture.Options{Filter: filter, Room: room, KeepByteOrderMark: c.Format.Stable}
+	if stream == engine.Stdout {
+		options.Columns = record.Output.Columns
+	}
+	return options
 }
 
 func (t *logText) sink() jobstore.Sink {
@@ -45,53 +56,73 @@ func (t *logText) sink() jobstore.Sink {
 		},
 		Gap: func(_ int, size int64) {
 			t.missing += size
-			if len(t.stream.Pending()) > 0 {
-				t.stream.Add([]byte{'\n'})
-			}
-			t.stream.Add(fmt.Appendf(nil, "[... %d bytes were not kept ...]\n", size))
+			t.markGap(fmt.Sprintf("%d bytes", size))
 		},
 	}
 }
 
+func (t *logText) markGap(what string) {
+	if len(t.stream.Pending()) > 0 {
+		t.stream.Add([]byte{'\n'})
+	}
+	t.stream.Add([]byte("[... " + what + " were not kept ...]\n"))
+	t.unnumbered = true
+}
+
+const whatIsKept = "a record holds the first 8 MiB and the end of each stream, as far as the disk has room"
+
 func warnOfGap(r *report.Report, size int64) {
 	if size > 0 {
-		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes were not kept: a record holds the first 8 MiB and the end of each stream, "+
-			"as far as the disk has room", size), &envelope.WarningContext{OmittedBytes: size})
+		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes were not kept: %s", size, whatIsKept), &envelope.WarningContext{OmittedBytes: size})
 	}
 }
 
-func warnOfAbandonment(r *report.Report) {
-	r.Warn(envelope.WarnOutputLost, report.Unexamined, nil)
-}
+func warnOfAbandonment(r *report.Report) { r.Warn(envelope.WarnOutputLost, report.Unexamined, nil) }
 
-func (t *logText) finish(r *report.Report) *excerpt.Excerpt {
+func (t *logText) finish(r *report.Report) report.Captured {
 	warnOfGap(r, t.missing)
-	kept, _ := t.stream.Excerpt()
+	captured := report.Capture(t.stream)
+	if t.unnumbered {
+		captured.Text.FirstLine = 0
+	}
 	if t.stream.Abandoned() {
 		warnOfAbandonment(r)
 	}
-	return &kept
+	return captured
 }
 
-// reread replaces a report's output with what the logs hold.
-func reread(ctx context.Context, record *jobstore.Record, r *report.Report, filter capture.Filter, selection string, room int) {
-	reader := record.OpenReader()
+// countLines returns how many finished lines a part of a stream gives, and whether all of it was kept.
+func countLines(reader *jobstore.Reader, stream int, from, to int64, options capture.Options) (lines int64, whole bool) {
+	text := newLogText(context.Background(), capture.Options{Room: 1, Columns: options.Columns})
+	reader.Stream(stream, from, to, text.sink())
+	return text.stream.Lines(), text.missing == 0
+}
+
+// reread replaces a report's output with what the logs hold after a position.
+func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.Position) {
+	reader := w.record.OpenReader()
 	defer reader.Close()
-	selector := report.Selector{Path: selection}
-	for stream, target := range []**excerpt.Excerpt{&r.Stdout, &r.Stderr} {
-		text := newLogText(ctx, filter, room)
-		sink := text.sink()
-		if keep := sink.Text; stream == engine.Stdout && selection != "" {
-			sink.Text = func(stream int, raw []byte) {
-				keep(stream, raw)
-				selector.Add(raw)
-			}
+	selector := report.Selector{Path: w.Selection}
+	var captured [2]report.Captured
+	for stream := range captured {
+		options := w.cleaning(w.record, stream, filter, w.room())
+		options.FindFailures = true
+		// Skipping lines rather than bytes keeps their numbers, and gives an unfinished one again, whole.
+		from := after[stream]
+		skipped, whole := countLines(reader, stream, 0, from, options)
+		if whole && from < reader.End[stream] {
+			from, options.SkipLines = 0, skipped
 		}
-		reader.Stream(stream, 0, reader.End[stream], sink)
-		*target = text.finish(r)
+		text := newLogText(w.presenting, options)
+		text.unnumbered = from > 0
+		reader.Stream(stream, from, reader.End[stream], text.sink())
+		captured[stream], r.Extents[stream].Bytes = text.finish(r), reader.End[stream]
 	}
-	if selection != "" {
+	if w.Selection != "" {
+		keep := func(_ int, raw []byte) { selector.Add(raw) }
+		reader.Stream(engine.Stdout, 0, reader.End[engine.Stdout], jobstore.Sink{Text: keep, Gap: func(int, int64) {}})
 		r.Envelope.Warnings = slices.DeleteFunc(r.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnSelectFailed })
-		selector.Pick(ctx.Done()).Apply(r)
+		selector.Pick(w.presenting.Done()).Apply(r)
 	}
+	r.SetOutput(captured[engine.Stdout], captured[engine.Stderr])
 }

@@ -3,10 +3,13 @@ package jobclient
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
+	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -30,18 +33,34 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 		return report.Report{}, err
 	}
 	r := report.Success(&envelope.Data{Process: envelope.Process{ID: id, State: record.Process().State}})
+	stream := slices.Index(reading.Streams[:], true)
+	if reading.Filter.FirstLine != 0 {
+		setOutput(&r, c.readLines(ctx, record, stream, reading.Filter, &r))
+		return r, nil
+	}
 	reader, from, repeats, err := claimSpan(record, reading)
 	if err != nil && reading.New {
-		r.Warn(envelope.WarnUnreadableFile, c.Format.Caller.Sayf("the --new mark could not be stored, so this output may come again: %v", err), nil)
+		warnOfLostMark(&r, c.Format.Caller, err)
 	}
 	defer reader.Close()
-	text := newLogText(ctx, reading.Filter, c.Format.Room())
+	text := newLogText(ctx, c.cleaning(record, stream, reading.Filter, c.Format.Room()))
+	// The numbers of lines are those of stdout, or of a stream that is read alone.
+	text.unnumbered = from[stream] > 0 || reading.Streams == [2]bool{true, true} && reader.End[engine.Stderr] > 0
 	reader.Combined(from, text.sink())
-	r.Output = text.finish(&r)
+	setOutput(&r, text.finish(&r))
 	if record.Live {
 		c.guardAgainstPolling(record, &r, repeats, reading.New && reading.MaxPolls > 0 && repeats > reading.MaxPolls)
 	}
 	return r, nil
+}
+
+func setOutput(r *report.Report, captured report.Captured) {
+	r.Output = &captured.Text
+	r.NoteUnseen("the output", captured)
+}
+
+func warnOfLostMark(r *report.Report, caller option.Dialect, err error) {
+	r.Warn(envelope.WarnUnreadableFile, caller.Sayf("the --new mark could not be stored, so this output may come again: %v", err), nil)
 }
 
 // claimSpan opens the logs and moves the marks. It returns where to read from, and how many reads

@@ -43,6 +43,9 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 		if inTime {
 			r := started(w.record, envelope.StateRunning)
 			probe.warn(&r)
+			if ready.Pattern != nil {
+				w.markSearched(&r)
+			}
 			return Outcome{Report: r}
 		}
 		w.Pattern, w.ready = nil, nil

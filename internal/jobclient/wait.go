@@ -27,6 +27,8 @@ type Waiting struct {
 	// These replace the job's own way of presenting its output.
 	Filter    capture.Filter
 	Selection string
+	// New leaves out what an earlier call returned.
+	New bool
 }
 
 // Outcome is how a wait ended.
@@ -53,6 +55,8 @@ type waiter struct {
 	ready    <-chan struct{}
 	follower *follower
 	matched  []byte
+	// marks say what earlier calls have returned. They are zero unless New is set.
+	marks jobstore.Reads
 
 	// call ends at the first signal. searching also ends at the limit, and presenting a little after it.
 	call, searching, presenting context.Context
@@ -114,6 +118,9 @@ func (w *waiter) signalled(sig sys.Signal) {
 func (w *waiter) wait() Outcome {
 	end := w.begin(w.Limit)
 	defer end()
+	if w.New {
+		_ = w.record.UpdateReads(func(reads *jobstore.Reads) { w.marks = *reads }) // Storing them again reports any failure.
+	}
 	var outcome Outcome
 	switch w.await() {
 	case satisfied:
@@ -130,6 +137,7 @@ func (w *waiter) wait() Outcome {
 			warnOfGap(&outcome.Report, w.follower.missed)
 		}
 	}
+	w.markReturned(&outcome.Report)
 	if w.Pattern != nil && w.Pattern.Abandoned() {
 		warnOfAbandonment(&outcome.Report)
 	}

@@ -29,6 +29,7 @@ func (w *waiter) refresh() {
 func (w *waiter) matchReport() report.Report {
 	w.refresh()
 	r := report.Success(&envelope.Data{Process: brief(w.record)})
+	w.markSearched(&r)
 	r.Output = &excerpt.Excerpt{Head: w.matched}
 	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.Limit)
 	return r
@@ -106,13 +107,37 @@ func (w *waiter) room() int {
 func (w *waiter) present(r *report.Report, hasOutput bool) {
 	own := w.record.Output
 	r.MaxOutput = own.MaxOutput
-	kept := min(render.Format{MaxOutput: own.MaxOutput}.Room(), jobstore.MaxRoom)
-	filter := w.Filter
-	if (filter == capture.Filter{} || reflect.DeepEqual(filter, own.Filter())) && (w.Selection == "" || w.Selection == own.Select) {
-		if hasOutput && (w.room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0) {
-			return
-		}
+	filter, after := w.Filter, w.marks.Returned.Later(w.marks.New)
+	asStarted := !w.hasOwnFilter() && (w.Selection == "" || w.Selection == own.Select)
+	if asStarted {
 		filter = own.Filter()
 	}
-	reread(w.presenting, w.record, r, filter, w.Selection, w.room())
+	if !asStarted || !hasOutput || after != (jobstore.Position{}) || w.logsHaveMore(r) {
+		w.reread(r, filter, after)
+	}
+}
+
+func (w *waiter) hasOwnFilter() bool {
+	return w.Filter != capture.Filter{} && !reflect.DeepEqual(w.Filter, w.record.Output.Filter())
+}
+
+// logsHaveMore reports whether this call has room for more than the result holds, and the logs could fill it.
+func (w *waiter) logsHaveMore(r *report.Report) bool {
+	kept := min(render.Format{MaxOutput: w.record.Output.MaxOutput}.Room(), jobstore.MaxRoom)
+	if w.room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0 {
+		return false
+	}
+	if r.Envelope.Error == nil || w.Format.Stable {
+		return true
+	}
+	// The run saw the failures in the middle that a long log has lost, and they matter more than bulk.
+	reader := w.record.OpenReader()
+	defer reader.Close()
+	for stream, kept := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {
+		headEnd, tailStart := reader.Gap(stream)
+		if headEnd != tailStart && len(kept.Passages) > 0 {
+			return false
+		}
+	}
+	return true
 }

@@ -6,8 +6,6 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/capture"
-	"github.com/timebox/timebox/internal/excerpt"
-	"github.com/timebox/timebox/internal/report"
 )
 
 // The types in this file are the record format, and the answers of a live job, which another release
@@ -52,19 +50,25 @@ type Shape struct {
 	MaxOutput int    `json:"max_output,omitempty"`
 	Grep      string `json:"grep,omitempty"`
 	Invert    bool   `json:"invert_match,omitempty"`
+	Context   int    `json:"context,omitempty"`
 	Head      *int   `json:"head,omitempty"`
 	Tail      *int   `json:"tail,omitempty"`
 	Select    string `json:"select,omitempty"`
+	// Columns is the width of its stdout if that was a terminal, which cleaning it again depends on.
+	Columns int `json:"columns,omitempty"`
 }
 
-// NewShape returns the shape for a bound, a line filter and a selection.
-func NewShape(maxOutput int, filter capture.Filter, selection string) Shape {
-	return Shape{MaxOutput: maxOutput, Grep: filter.Grep, Invert: filter.Invert, Head: filter.Head, Tail: filter.Tail, Select: selection}
+// NewShape returns the shape for a bound, a line filter, a selection and a width.
+func NewShape(maxOutput int, filter capture.Filter, selection string, columns int) Shape {
+	return Shape{
+		MaxOutput: maxOutput, Select: selection, Columns: columns,
+		Grep: filter.Grep, Invert: filter.Invert, Context: filter.Context, Head: filter.Head, Tail: filter.Tail,
+	}
 }
 
 // Filter returns the shape's line filter.
 func (s Shape) Filter() capture.Filter {
-	return capture.Filter{Grep: s.Grep, Invert: s.Invert, Head: s.Head, Tail: s.Tail}
+	return capture.Filter{Grep: s.Grep, Invert: s.Invert, Context: s.Context, Head: s.Head, Tail: s.Tail}
 }
 
 // Ending is the first line of a finished record's end file.
@@ -76,45 +80,6 @@ type Ending struct {
 	Size int64 `json:"size"`
 }
 
-// storedReport is the second line.
-type storedReport struct {
-	Envelope envelope.Envelope  `json:"envelope"`
-	Stdout   *storedExcerpt     `json:"stdout,omitempty"`
-	Stderr   *storedExcerpt     `json:"stderr,omitempty"`
-	Filtered bool               `json:"filtered,omitempty"`
-	Notes    []envelope.Warning `json:"notes,omitempty"`
-}
-
-func storeReport(r report.Report) storedReport {
-	return storedReport{Envelope: r.Envelope, Stdout: storeExcerpt(r.Stdout), Stderr: storeExcerpt(r.Stderr), Filtered: r.Filtered, Notes: r.Notes}
-}
-
-func (s storedReport) report() report.Report {
-	return report.Report{Envelope: s.Envelope, Stdout: s.Stdout.excerpt(), Stderr: s.Stderr.excerpt(), Filtered: s.Filtered, Notes: s.Notes}
-}
-
-type storedExcerpt struct {
-	Head     []byte `json:"head,omitempty"`
-	Tail     []byte `json:"tail,omitempty"`
-	GapBytes int64  `json:"gap_bytes,omitempty"`
-	GapLines int64  `json:"gap_lines,omitempty"`
-	GapOpen  bool   `json:"gap_open,omitempty"`
-}
-
-func storeExcerpt(e *excerpt.Excerpt) *storedExcerpt {
-	if e == nil {
-		return nil
-	}
-	return &storedExcerpt{Head: e.Head, Tail: e.Tail, GapBytes: e.GapBytes, GapLines: e.GapLines, GapOpen: e.GapOpen}
-}
-
-func (s *storedExcerpt) excerpt() *excerpt.Excerpt {
-	if s == nil {
-		return &excerpt.Excerpt{}
-	}
-	return &excerpt.Excerpt{Head: s.Head, Tail: s.Tail, GapBytes: max(0, s.GapBytes), GapLines: max(0, s.GapLines), GapOpen: s.GapOpen}
-}
-
 // Reads is what earlier reads of a job's output have seen.
 type Reads struct {
 	// New is the mark of --new, and EmptyPolls how many such reads in a row found nothing.
@@ -123,6 +88,9 @@ type Reads struct {
 	// Seen is where the output ended at the last plain read, and SameReads how often in a row it did.
 	Seen      Position `json:"seen"`
 	SameReads int      `json:"same_reads"`
+	// Returned is how far a wait has returned the output, and Searched how far one that found its line had read.
+	Returned Position `json:"returned,omitzero"`
+	Searched Position `json:"searched,omitzero"`
 }
 
 // sentView is the answer to a request for a view.

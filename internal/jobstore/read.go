@@ -96,6 +96,22 @@ func (r *Reader) Settle(wholeLines bool) {
 	}
 }
 
+// Gap returns where the unbroken start of a stream ends, and where its unbroken end starts. Both are
+// the same if all of it was kept.
+func (r *Reader) Gap(stream int) (headEnd, tailStart int64) {
+	end, broken := int64(0), false
+	for _, s := range r.streams[stream] {
+		if s.start > end && !broken {
+			headEnd, broken = end, true
+		}
+		if s.start > end {
+			tailStart = s.start
+		}
+		end = s.end
+	}
+	return headEnd, tailStart
+}
+
 // Stream reads part of one stream.
 func (r *Reader) Stream(stream int, from, to int64, sink Sink) {
 	if r.buffer == nil && from < to {

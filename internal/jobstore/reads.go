@@ -4,6 +4,11 @@ import (
 	"encoding/json"
 )
 
+// Later returns the furthest of two positions in each stream.
+func (p Position) Later(other Position) Position {
+	return Position{max(p[0], other[0]), max(p[1], other[1])}
+}
+
 // UpdateReads lets change see and alter the marks, with other readers kept out. change is called
 // even if the marks cannot be locked or stored.
 func (r *Record) UpdateReads(change func(*Reads)) error {

@@ -167,5 +167,5 @@ func (r *Record) Result() (report.Report, error) {
 	if err != nil || stored.Envelope.Data == nil {
 		return report.Report{}, ErrNoResult
 	}
-	return stored.report(), nil
+	return stored.report(r.Output), nil
 }

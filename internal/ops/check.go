@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,7 +12,6 @@ import (
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/option"
-	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -64,15 +64,18 @@ func (c *checker) duration(s setting, fallback time.Duration) time.Duration {
 }
 
 // choice returns one of the values that the option's definition lists, or "" if it is not given.
-func (c *checker) choice(name string, text *string) string {
-	if text == nil {
+func (c *checker) choice(flag string, text *string) string { return c.oneOf(flag, setting{flag, text}) }
+
+// oneOf is choice for a setting that may come from elsewhere than the flag.
+func (c *checker) oneOf(flag string, s setting) string {
+	if s.text == nil {
 		return ""
 	}
-	definition, _ := option.Find(name)
-	if !slices.Contains(definition.Values, strings.ToLower(*text)) {
-		c.reject(name+": %q is not one of %s", *text, strings.Join(definition.Values, ", "))
+	definition, _ := option.Find(flag)
+	if !slices.Contains(definition.Values, strings.ToLower(*s.text)) {
+		c.reject(s.name+": %q is not one of %s", *s.text, strings.Join(definition.Values, ", "))
 	}
-	return strings.ToLower(*text)
+	return strings.ToLower(*s.text)
 }
 
 func (c *checker) number(name string, value *int, least, most, fallback int) int {
@@ -131,8 +134,8 @@ func (c *checker) filter(o option.Filter) capture.Filter {
 	const most = 1<<31 - 1
 	c.number("--head", o.Head, 0, most, 0)
 	c.number("--tail", o.Tail, 0, most, 0)
-	c.conflict(o.Grep == nil, "needs --grep", usage{"--invert-match", o.InvertMatch})
-	filter := capture.Filter{Invert: o.InvertMatch, Head: o.Head, Tail: o.Tail}
+	c.conflict(o.Grep == nil, "needs --grep", usage{"--invert-match", o.InvertMatch}, usage{"--context", o.Context != nil})
+	filter := capture.Filter{Invert: o.InvertMatch, Context: c.number("--context", o.Context, 0, most, 0), Head: o.Head, Tail: o.Tail}
 	c.pattern("--grep", o.Grep)
 	if o.Grep != nil {
 		filter.Grep = cmp.Or(*o.Grep, "^") // As in grep, an empty pattern matches every line.
@@ -150,33 +153,18 @@ func (c *checker) beats(o option.Waiting, stable bool) console.Schedule {
 	return console.Schedule{Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live}
 }
 
-// Prepare sets where and how the call's envelope goes. That is usable even after an error.
-func (c *Call) Prepare(o option.Envelope) error {
-	check, d := c.checker(), &c.Delivery
-	d.Stable, d.File = o.Stable, check.text("--envelope-file", o.EnvelopeFile)
-	if d.File != "" {
-		if err := console.CheckFile(d.File); err != nil {
-			check.reject("--envelope-file: cannot write %q: %v", d.File, err)
-			d.File = ""
-		}
-	}
-	d.MaxOutput = check.bound(setting{"--max-output", o.MaxOutput}.orVariable("TIMEBOX_MAX_OUTPUT"))
-	return check.err
-}
-
-// bound is 0 if it is wrong or not given.
-func (c *checker) bound(s setting) int {
-	if s.text == nil {
-		return 0
-	}
-	size, err := units.ParseSize(*s.text)
+// lines reads "A-B", "A-" or "A". last is 0 for an open end.
+func (c *checker) lines(text string) (first, last int64) {
+	from, to, isRange := strings.Cut(strings.TrimSpace(text), "-")
+	first, err := strconv.ParseInt(from, 10, 62)
 	switch {
-	case err != nil:
-		c.reject(s.name+": %v", err)
-	case size < render.SmallestBound || size > render.LargestBound:
-		c.reject(s.name+": %s is not between 1k and 64M", *s.text)
-	default:
-		return int(size)
+	case !isRange:
+		last = first
+	case to != "" && err == nil:
+		last, err = strconv.ParseInt(to, 10, 62)
 	}
-	return 0
+	if err != nil || first < 1 || to != "" && last < first {
+		c.reject("--lines: %q is not a range such as 41-60, counted from 1", text)
+	}
+	return first, last
 }

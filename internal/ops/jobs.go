@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/timebox/timebox/internal/engine"
@@ -16,7 +17,7 @@ func List(call *Call, o *option.List, _ string) Reply {
 
 // Status describes one job and, if it lives, what it is doing.
 func Status(call *Call, _ *option.Envelope, id string) Reply {
-	return call.interruptible(func(context.Context) (report.Report, error) { return call.jobs().Status(id) })
+	return call.interruptible(func(ctx context.Context) (report.Report, error) { return call.jobs().Status(ctx, id) })
 }
 
 // Output reads a job's or a saved run's output.
@@ -24,6 +25,11 @@ func Output(call *Call, o *option.Output, id string) Reply {
 	const defaultMaxPolls = 5
 	c := call.checker()
 	filter, which := c.filter(o.Filter), c.choice("--stream", o.Stream)
+	if o.Lines != nil {
+		filter.FirstLine, filter.LastLine = c.lines(*o.Lines)
+		c.conflict(true, "cannot be used with --lines, whose numbers count one whole stream", usage{"--stream combined", which == "combined"}, usage{"--new", o.New})
+		which = cmp.Or(which, "stdout")
+	}
 	reading := jobclient.Reading{
 		Streams: [2]bool{engine.Stdout: which != "stderr", engine.Stderr: which != "stdout"}, Filter: filter,
 		New: o.New, MaxPolls: c.number("--max-polls", o.MaxPolls, 0, 1<<30, defaultMaxPolls),
@@ -36,9 +42,12 @@ func Output(call *Call, o *option.Output, id string) Reply {
 
 // Wait waits for a job to end or to print a line.
 func Wait(call *Call, o *option.Wait, id string) Reply {
+	if o.Live {
+		call.showLive("")
+	}
 	c := call.checker()
 	waiting := jobclient.Waiting{
-		Live: o.Live, Beats: c.beats(o.Waiting, o.Stable), Pattern: c.pattern("--pattern", o.Pattern),
+		Live: o.Live, New: o.New, Beats: c.beats(o.Waiting, o.Stable), Pattern: c.pattern("--pattern", o.Pattern),
 		Limit:  c.duration(setting{"--timeout", o.Timeout}.orVariable("TIMEBOX_TIMEOUT"), engine.DefaultTimeout),
 		Filter: c.filter(o.Filter), Selection: c.text("--select", o.Select),
 	}

@@ -27,7 +27,7 @@ const (
 type plan struct {
 	checker
 	supervisor.Request
-	detach bool
+	detach, onlyNew bool
 	// limit is how long the call may take. For a job, the spec's timeout is its lifetime instead.
 	limit time.Duration
 	// limitGiven means that the limit comes from the command line rather than from a default.
@@ -38,7 +38,7 @@ type plan struct {
 }
 
 func makePlan(call *Call, o *option.Run, operands []string) *plan {
-	p := &plan{checker: call.checker()}
+	p := &plan{checker: call.checker(), onlyNew: o.New}
 	p.Began, p.Delivery, p.Relay, p.Background = call.Began, call.Delivery, call.Console == nil, o.Background
 	p.detach = p.choice("--on-timeout", o.OnTimeout) == "detach"
 	p.Spec = engine.Spec{
@@ -75,6 +75,7 @@ func (p *plan) checkCombinations(o *option.Run) {
 		usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
 	p.conflict(!isJob && !p.resumesJob(), "needs --background or --on-timeout detach",
 		usage{"--id", o.ID != nil && !p.Relay}, usage{"--lifetime", o.Lifetime != nil})
+	p.conflict(!p.resumesJob(), "needs --resume with a job's token", usage{"--new", o.New})
 	p.conflict(o.Shell != nil, "cannot be used with -c", usage{"--script", o.Script != nil})
 }
 

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"cmp"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/jobclient"
 	"github.com/timebox/timebox/internal/jobstore"
@@ -14,6 +16,9 @@ import (
 // Run runs a command: in the foreground, as a job, or by resuming one.
 // operands are the command, or a script's arguments.
 func Run(call *Call, o *option.Run, operands []string) Reply {
+	if o.Live {
+		call.showLive(*cmp.Or(o.Dir, new("")))
+	}
 	p := makePlan(call, o, operands)
 	var reply Reply
 	call.Delivery.MayPassThrough = p.Delivery.MayPassThrough
@@ -74,7 +79,7 @@ func (p *plan) resume(call *Call) Reply {
 	if err != nil {
 		return p.failed(call, err)
 	}
-	waiting := jobclient.Waiting{Limit: p.limit, Beats: p.Beats, Live: p.Live, Filter: p.Spec.Filter, Selection: p.Spec.Select}
+	waiting := jobclient.Waiting{Limit: p.limit, Beats: p.Beats, Live: p.Live, Filter: p.Spec.Filter, Selection: p.Spec.Select, New: p.onlyNew}
 	return p.detachedReply(call.jobs().Wait(record, waiting))
 }
 

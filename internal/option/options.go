@@ -17,6 +17,7 @@ package option
 // Envelope is taken by every verb that ends with an envelope.
 type Envelope struct {
 	MaxOutput    *string `group:"Envelope" placeholder:"SIZE" unset:"8000, or 24000 on success" variable:"TIMEBOX_MAX_OUTPUT" common:"" go:"MaxOutput" help:"Bound on the whole envelope, 1k to 64M."`
+	Format       *string `group:"Envelope" placeholder:"FORM" unset:"json" values:"json,text" variable:"TIMEBOX_FORMAT" mcp:"-" help:"json, or text: the output as it is, and a few lines on stderr unless all went well."`
 	EnvelopeFile *string `group:"Envelope" placeholder:"PATH" mcp:"-" help:"Also write the envelope to this file, atomically."`
 	Stable       bool    `group:"Envelope" mcp:"-" help:"For golden files: no times, pids, diagnosis, heartbeats or saved output."`
 }
@@ -28,6 +29,7 @@ func (e Envelope) EnvelopeOptions() Envelope { return e }
 type Filter struct {
 	Grep        *string `group:"Output" placeholder:"RE" common:"" help:"Keep only the lines that match." mcphelp:"Keep only the lines that match this RE2 pattern."`
 	InvertMatch bool    `group:"Output" mcp:"grep_v" help:"Make --grep keep the lines that do not match."`
+	Context     *int    `group:"Output" placeholder:"N" help:"Also keep N lines around each that --grep keeps."`
 	Head        *int    `group:"Output" placeholder:"N" help:"Keep the first N lines, after --grep."`
 	Tail        *int    `group:"Output" placeholder:"N" common:"" help:"Keep the last N lines."`
 }
@@ -77,6 +79,7 @@ type Run struct {
 	ReadyTimeout *string `group:"Jobs" placeholder:"D" unset:"30s" help:"Stop a job that is not ready by then."`
 	OnTimeout    *string `group:"Jobs" placeholder:"WHAT" unset:"kill" values:"kill,detach" help:"At the overall limit, kill the command or detach and return a resume token." mcphelp:"In the foreground: kill (the default), or detach to go on as a job that proc can wait for."`
 	Resume       *string `group:"Jobs" placeholder:"TOKEN" mcp:"-" help:"Wait again for a detached run, or hand a command its own token."`
+	New          bool    `group:"Jobs" mcp:"-" help:"With --resume: leave out the output that an earlier call returned."`
 
 	Envelope
 
@@ -93,7 +96,8 @@ type List struct {
 // Output is the options of "proc output".
 type Output struct {
 	Stream   *string `placeholder:"WHICH" unset:"combined" values:"combined,stdout,stderr" help:"combined, stdout or stderr."`
-	New      bool    `help:"Only what came since the last --new."`
+	Lines    *string `placeholder:"A-B" help:"Only these lines, as a gap's marker numbers them; of stdout unless --stream says stderr."`
+	New      bool    `help:"Only what came since the last --new." mcphelp:"Leave out what an earlier call returned."`
 	MaxPolls *int    `placeholder:"N" unset:"5" mcp:"-" help:"Allow this many empty --new reads in a row; 0 is any number."`
 	Filter
 	Envelope
@@ -102,6 +106,7 @@ type Output struct {
 // Wait is the options of "proc wait".
 type Wait struct {
 	Pattern *string `placeholder:"RE" help:"Return as soon as a line has matched, earlier ones included."`
+	New     bool    `help:"Leave out what an earlier call returned, also from the search for --pattern."`
 	Waiting
 	Filter
 	Envelope
@@ -119,12 +124,12 @@ type Cleanup struct {
 	Envelope
 }
 
-// all has a field for each verb's options.
+// all has a field for each verb's options. Where two have the same flag, the first speaks for it.
 type all struct {
-	Run     Run
 	List    List
 	Output  Output
 	Wait    Wait
 	Stop    Stop
 	Cleanup Cleanup
+	Run     Run
 }

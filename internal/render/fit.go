@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/timebox/timebox/envelope"
@@ -16,6 +15,23 @@ import (
 // save, if not nil, is called at most once, when the envelope will lack output that someone may
 // want. It returns the id under which that can be read, or "".
 func Fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
+	shown := r
+	if format.Live && format.Text {
+		shown.Stdout, shown.Stderr, shown.Output = nil, nil, nil
+	}
+	e, page := fit(shown, format, save)
+	// What JSON says on stderr is part of a golden file too.
+	if !format.Live || e.OK || format.Stable && !format.Text {
+		return e, page
+	}
+	page.Verdict = verdict(e)
+	if format.Annotate {
+		page.Verdict = append(page.Verdict, annotation(e.Error, &r, format.Dir)...)
+	}
+	return e, page
+}
+
+func fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
 	format.MaxOutput = cmp.Or(format.MaxOutput, r.MaxOutput)
 	if !format.Stable {
 		r.Envelope.Warnings = slices.Concat(r.Envelope.Warnings, r.Notes)
@@ -38,7 +54,7 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 		return fitted, page
 	}
 	for _, kept := range f.excerpts() {
-		f.mayBeBinary = f.mayBeBinary || kept != nil && kept.MayBeBinary()
+		f.mayBeBinary = f.mayBeBinary || kept != nil && (kept.MayBeBinary() || f.choosesFailures() && kept.PassagesMayBeBinary())
 	}
 	if f.dropOversizedJSON() {
 		fitted, page, fits = f.whole()
@@ -106,38 +122,6 @@ func (f *fitter) frameSize() int {
 	return f.renderer.render(f.with(cuts)).size()
 }
 
-// cut gives each stream an equal share of the room, and what one does not need to the others.
-func (f *fitter) cut() (envelope.Envelope, Page) {
-	var order []int
-	var need [3]int
-	for i, kept := range f.excerpts() {
-		if kept != nil && kept.Size() > 0 {
-			order, need[i] = append(order, i), kept.Need(f.bound, f.renderer.cost)
-		}
-	}
-	if len(order) > 0 {
-		f.saveOutput()
-	}
-	const leastPerStream = 80
-	f.shrinkFrame(f.bound - leastPerStream*len(order))
-	slices.SortStableFunc(order, func(a, b int) int { return need[a] - need[b] })
-	for room := f.bound - f.frameSize(); ; {
-		var cuts [3]excerpt.Cut
-		left := room
-		for rank, i := range order {
-			share := min(need[i], left/(len(order)-rank))
-			cuts[i] = f.excerpts()[i].Cut(share, f.renderer.cost)
-			left -= share
-		}
-		e := f.with(cuts)
-		page := f.renderer.render(e)
-		if page.size() <= f.bound || room <= 0 {
-			return e, page
-		}
-		room -= page.size() - f.bound
-	}
-}
-
 // with returns the envelope with the given output and the warnings that it calls for.
 func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 	r := f.Clone()
@@ -154,11 +138,11 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 			total, omitted, binary = total+kept.Size(), omitted+cuts[i].Omitted, binary || cuts[i].Binary
 		}
 	}
-	if omitted > 0 || f.Output != nil {
+	if omitted > 0 || f.Output != nil && data.Truncated == nil {
 		data.Truncated = new(omitted > 0)
 	}
 	if omitted > 0 {
-		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(omitted, total),
+		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(omitted, total, cuts[0].Omitted == 0 && f.Output == nil),
 			&envelope.WarningContext{TotalBytes: total, OmittedBytes: omitted})
 	}
 	if binary {
@@ -168,24 +152,4 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 		r.Envelope.Warnings = onlyCodes(r.Envelope.Warnings)
 	}
 	return r.Envelope
-}
-
-func (f *fitter) truncationMessage(omitted, total int64) string {
-	// A stable envelope keeps its wording even where the verb has no such flag.
-	passthrough := func(advice string) string {
-		if f.format.MayPassThrough || f.format.Stable {
-			return advice
-		}
-		return ""
-	}
-	advice := "; raise --max-output" + passthrough(", or use --passthrough")
-	switch id := f.Envelope.Data.ID; {
-	case f.Output != nil:
-		advice = "; narrow it with --grep or --tail," + cmp.Or(passthrough(" raise --max-output, or run with --passthrough"), " or raise --max-output")
-	case f.terse:
-		advice = passthrough("; see --passthrough")
-	case id != "":
-		advice = "; search them with `timebox proc output " + id + " --grep RE`" + passthrough(", or use --passthrough")
-	}
-	return fmt.Sprintf("%d of %d bytes omitted", omitted, total) + f.format.Caller.Say(advice)
 }

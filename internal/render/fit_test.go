@@ -19,7 +19,7 @@ func crowded() report.Report {
 	return r
 }
 
-func fit(t *testing.T, r report.Report, bound int) envelope.Envelope {
+func fitted(t *testing.T, r report.Report, bound int) envelope.Envelope {
 	t.Helper()
 	e, page := Fit(r, Format{MaxOutput: bound}, nil)
 	encoded := page.Result
@@ -30,10 +30,10 @@ func fit(t *testing.T, r report.Report, bound int) envelope.Envelope {
 }
 
 func TestOutputShrinksBeforeLists(t *testing.T) {
-	if data := fit(t, crowded(), 8000).Data; len(data.CompletedSteps) != 50 || *data.Stderr != "the error\n" {
+	if data := fitted(t, crowded(), 8000).Data; len(data.CompletedSteps) != 50 || *data.Stderr != "the error\n" {
 		t.Errorf("got %+v", data)
 	}
-	if steps := fit(t, crowded(), 2000).Data.CompletedSteps; len(steps) == 50 || steps[len(steps)-1] != "latest" {
+	if steps := fitted(t, crowded(), 2000).Data.CompletedSteps; len(steps) == 50 || steps[len(steps)-1] != "latest" {
 		t.Errorf("got %q", steps)
 	}
 }
@@ -42,7 +42,7 @@ func TestTokenAndCodesAreNeverCut(t *testing.T) {
 	r := crowded()
 	r.Envelope.ResumeToken = strings.Repeat("t", 450)
 	r.Envelope.Data.LastJSON = json.RawMessage(`{"a":"` + r.Envelope.ResumeToken + `"}`)
-	if e := fit(t, r, SmallestBound); e.ResumeToken != r.Envelope.ResumeToken || e.Data.LastJSON != nil || e.Warnings[0].Code != envelope.WarnJSONTooLarge {
+	if e := fitted(t, r, SmallestBound); e.ResumeToken != r.Envelope.ResumeToken || e.Data.LastJSON != nil || e.Warnings[0].Code != envelope.WarnJSONTooLarge {
 		t.Errorf("got %+v", e)
 	}
 }

@@ -18,11 +18,17 @@ const (
 type Format struct {
 	// MaxOutput bounds the page. 0 picks a default by outcome.
 	MaxOutput int
+	Text      bool
 	Stable    bool
 	Indent    bool
 	Caller    option.Dialect
 	// MayPassThrough means that the call could have been made with --passthrough.
 	MayPassThrough bool
+	// Live means that the output has been shown as it came. A failure's verdict then follows it.
+	Live bool
+	// Annotate adds an annotation for GitHub Actions to that, and Dir is the command's folder for it.
+	Annotate bool
+	Dir      string
 }
 
 // Room is the most output that a page of this format can hold.
@@ -37,9 +43,13 @@ func (f Format) Room() int {
 type Page struct {
 	// Result goes to stdout, unless that belongs to the command.
 	Result []byte
+	// Stderr is the command's own, and Verdict timebox's lines about the call. Both go to stderr.
+	Stderr, Verdict []byte
+	// IsText puts the verdict last. Beside JSON it comes first, and only if stderr takes it at once.
+	IsText bool
 }
 
-func (p Page) size() int { return len(p.Result) }
+func (p Page) size() int { return len(p.Result) + len(p.Stderr) + len(p.Verdict) }
 
 // renderer is one output format. Fitting knows no more of it than this.
 type renderer interface {
@@ -48,4 +58,9 @@ type renderer interface {
 	cost(r rune) int
 }
 
-func (f Format) renderer() renderer { return jsonRenderer{indent: f.Indent} }
+func (f Format) renderer() renderer {
+	if f.Text {
+		return textRenderer{}
+	}
+	return jsonRenderer{indent: f.Indent}
+}

@@ -77,12 +77,17 @@ func (f *fitter) limitTexts(limit int) {
 	for i := range e.Warnings {
 		e.Warnings[i].Message = text.Clip(e.Warnings[i].Message, limit)
 	}
-	if e.Error != nil {
-		e.Error.Message, e.Error.Suggestion = text.Clip(e.Error.Message, 2*limit), text.Clip(e.Error.Suggestion, limit)
-	}
+	limitError(e.Error, limit)
 	if data := e.Data; data != nil {
 		data.Command, data.Dir = text.Clip(data.Command, limit), text.Clip(data.Dir, 2*limit)
 		data.CurrentStep = text.Clip(data.CurrentStep, 2*limit)
+		limitError(data.Failure, limit)
+	}
+}
+
+func limitError(e *envelope.Error, limit int) {
+	if e != nil {
+		e.Message, e.Suggestion = text.Clip(e.Message, 2*limit), text.Clip(e.Suggestion, limit)
 	}
 }
 
@@ -90,18 +95,24 @@ func (f *fitter) limitTexts(limit int) {
 func (f *fitter) dropDetails() {
 	e := &f.Envelope
 	f.codesOnly = true
-	if e.Error != nil {
-		e.Error.Suggestion = ""
+	dropErrorDetails(e.Error)
+	if data := e.Data; data != nil {
+		data.CurrentStep, data.Progress, data.Diagnosis = "", nil, onlyKind(data.Diagnosis)
+		dropErrorDetails(data.Failure)
 	}
-	if e.Data != nil {
-		e.Data.CurrentStep, e.Data.Progress = "", nil
+}
+
+func dropErrorDetails(e *envelope.Error) {
+	if e != nil {
+		e.Suggestion, e.Diagnosis = "", onlyKind(e.Diagnosis)
 	}
-	if e.Error != nil && e.Error.Diagnosis != nil {
-		e.Error.Diagnosis = &envelope.Diagnosis{Kind: e.Error.Diagnosis.Kind}
+}
+
+func onlyKind(d *envelope.Diagnosis) *envelope.Diagnosis {
+	if d == nil {
+		return nil
 	}
-	if e.Data != nil && e.Data.Diagnosis != nil {
-		e.Data.Diagnosis = &envelope.Diagnosis{Kind: e.Data.Diagnosis.Kind}
-	}
+	return &envelope.Diagnosis{Kind: d.Kind}
 }
 
 func onlyCodes(warnings []envelope.Warning) []envelope.Warning {

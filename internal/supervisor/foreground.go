@@ -49,10 +49,11 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 			watchMemory(raw)
 			draft.Write(stream, raw)
 			if s.Live {
-				s.console.Live(raw)
+				s.console.Tee(stream, raw)
 			}
 		},
 	}
+	s.console.Prepare(s.Delivery)
 	if s.Spec.Timeout > 0 {
 		s.console.Limit(s.Began.Add(s.Spec.Timeout + 3*lastWords))
 	}

@@ -113,6 +113,6 @@ func (s *supervisor) info() jobstore.Info {
 	}
 	return jobstore.Info{
 		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: s.Began, TimeoutMS: units.Milliseconds(s.Spec.Timeout),
-		Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select),
+		Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),
 	}
 }

@@ -1,0 +1,93 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// textRenderer is for those who read rather than parse. The command's streams go to ours, and timebox
+// speaks only on stderr, and only if there is something to say.
+type textRenderer struct{}
+
+func (textRenderer) render(e envelope.Envelope) Page {
+	page := Page{IsText: true, Verdict: verdict(e)}
+	data := e.Data
+	if data == nil {
+		return page
+	}
+	var result bytes.Buffer
+	describe(&result, data)
+	if data.JSON != nil {
+		_ = json.Compact(&result, data.JSON) // It was validated where it was taken from the output.
+		result.WriteByte('\n')
+	}
+	for _, output := range []*string{data.Stdout, data.Output} {
+		if output != nil {
+			result.WriteString(*output)
+		}
+	}
+	page.Result = harmless(result.Bytes())
+	if data.Stderr != nil {
+		page.Stderr = harmless([]byte(*data.Stderr))
+	}
+	return page
+}
+
+func (textRenderer) cost(r rune) int {
+	if steers(r) {
+		return len(`\u0000`)
+	}
+	return utf8.RuneLen(r)
+}
+
+func steers(r rune) bool { return r != '\n' && r != '\t' && text.IsControl(r) }
+
+// harmless spells out the characters that would steer a terminal, as the envelope does.
+func harmless(output []byte) []byte {
+	var out []byte
+	for {
+		at := bytes.IndexFunc(output, steers)
+		if at < 0 && out == nil {
+			return output
+		} else if at < 0 {
+			return append(out, output...)
+		}
+		r, size := utf8.DecodeRune(output[at:])
+		out, output = fmt.Appendf(append(out, output[:at]...), `\u%04x`, r), output[at+size:]
+	}
+}
+
+// verdict returns timebox's own lines about a call: none for a clean success.
+func verdict(e envelope.Envelope) []byte {
+	var lines bytes.Buffer
+	say := func(line string) {
+		if line != "" {
+			lines.WriteString("timebox: " + strings.TrimSuffix(text.OneLine(line), ":") + "\n")
+		}
+	}
+	if failure := e.Error; failure != nil {
+		say(string(failure.Code) + ": " + failure.Message)
+		say(failure.Suggestion)
+	}
+	if data := e.Data; data != nil && data.CurrentStep != "" {
+		say("it had got to " + data.CurrentStep)
+	}
+	for _, warning := range e.Warnings {
+		say("warning " + string(warning.Code) + ": " + warning.Message)
+		if warning.Context != nil {
+			for _, line := range warning.Context.LastLines {
+				say("| " + line)
+			}
+		}
+	}
+	if e.ResumeToken != "" {
+		say("resume token: " + e.ResumeToken)
+	}
+	return lines.Bytes()
+}
