@@ -13,7 +13,9 @@ import (
 // Main carries out the arguments that follow the program's name. It returns the exit code, unless it
 // ends the process by the signal that cancelled the call.
 func Main(args []string) int {
-	call := &ops.Call{Began: time.Now(), Signals: proc.CatchCancels(), Console: console.Stderr()}
+	// Until they are caught a signal ends this process, as it would have a moment earlier.
+	signals, _ := proc.CatchCancels()
+	call := &ops.Call{Began: time.Now(), Signals: signals, Console: console.Stderr()}
 	call.Delivery.Indent = ipc.Stdout.IsTerminal()
 	return dispatch(call, args)
 }

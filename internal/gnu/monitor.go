@@ -78,9 +78,21 @@ func (m *monitor) prepareSignals() {
 			m.mute(sig)
 		}
 	}
-	// A command that touches the terminal from the background stops its whole group, and may do so before
-	// we could ignore that. Caught, these leave us running, and reach the command with their default action.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
+	// The command gets the default action for TTIN and TTOU even if we inherited them as ignored.
+	proc.IgnoreTerminalStops(false)
+	if hasTerminal() {
+		// Touching it from the background stops the command's whole group, and may do so before we could
+		// ignore that. Caught, these signals leave us running.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
+	}
+}
+
+func hasTerminal() bool {
+	fd, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		_ = syscall.Close(fd)
+	}
+	return err == nil || ipc.Stdin.IsTerminal()
 }
 
 func (m *monitor) catch(sig syscall.Signal) {

@@ -99,6 +99,8 @@ func (f *fitter) advice(onlyStderr bool) string {
 		return "; raise --max-output, or use --passthrough"
 	case f.Envelope.Data.ID == "":
 		return "; raise --max-output"
+	case f.format.MayPassThrough && f.Envelope.Error == nil:
+		return "; search them with " + read + " --grep RE`, read a gap with --lines A-B, or use --passthrough"
 	case !numbered:
 		return "; search them with " + read + " --grep RE`"
 	case onlyStderr:

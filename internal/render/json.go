@@ -24,7 +24,3 @@ func (jsonRenderer) cost(r rune) int {
 	}
 	return utf8.RuneLen(r)
 }
-
-// Prepare does the work that the first use of the JSON encoder would. That takes as long as a short
-// command does, so a caller with time to spare lets the two overlap.
-func Prepare() { jsonRenderer{}.render(envelope.Envelope{}) }

@@ -2,16 +2,17 @@ package supervisor
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
-	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -37,11 +38,13 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	terminal := proc.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()
 	suspender := terminal.CatchSuspend()
+	// All this costs nothing, since the supervisor is still starting.
 	if !request.Relay {
-		proc.ReserveThreads(frontThreads)
+		proc.ReserveThreadsInTime(frontThreads, request.Scarce)
 	}
 	p.link.send(order{Kind: orderRun, Request: &request})
-	render.Prepare()
+	rehearse()
+	p.initReaps = proc.InitReaps()
 	for {
 		select {
 		case sig := <-front.Signals:
@@ -64,6 +67,17 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 		}
 	}
 }
+
+// rehearse takes a result through the codec and the renderer, whose first use of each type takes as
+// long as a short command does.
+var rehearse = sync.OnceFunc(func() {
+	result := engine.Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}})}
+	result.Report.Stdout = &excerpt.Excerpt{}
+	encoding, decoding := codec()
+	encoded, _ := encoding.Marshal(notice{Result: &result})
+	_ = decoding.Unmarshal(encoded, new(notice))
+	render.Fit(result.Report, render.Format{}, nil)
+})
 
 // takeOver ends the tree of a supervisor that has died.
 func (p *Process) takeOver(request *Request, terminal *proc.Terminal) report.Report {
@@ -114,9 +128,9 @@ func (p *Process) Print(page render.Page, giveUp <-chan struct{}) error {
 		}
 	}()
 	answer, answered := p.awaitAnswer(nil)
-	// The wait for its exit lets time(1) see the command's CPU time. That would be a twentieth of a short call.
+	// The wait for its exit lets time(1) see the command's CPU time. That would be a tenth of a short call.
 	const shortCall = 20 * time.Millisecond
-	p.letGo(answer.Stays || time.Since(p.began) < shortCall && inspect.InitReaps())
+	p.letGo(answer.Stays || time.Since(p.began) < shortCall && p.initReaps)
 	switch {
 	case answer.GaveUp:
 		return console.ErrGaveUp

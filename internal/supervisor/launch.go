@@ -25,7 +25,7 @@ func StartJob(request Request) (*Launch, error) {
 		return nil, err
 	}
 	if !request.Relay && (request.Spec.ReadyTimeout > 0 || !request.Background) {
-		proc.ReserveThreads(frontThreads + 3) // The wait for a job has system calls of its own.
+		proc.ReserveThreadsInTime(frontThreads+3, request.Scarce) // The wait for a job has system calls of its own.
 	}
 	p.link.send(order{Kind: orderRun, Request: &request})
 	n, alive := <-p.link.received

@@ -36,7 +36,8 @@ const supervisorThreads = 6
 
 // Main is the whole life of a supervisor process. It returns the exit code, which nobody relies on.
 func Main(end ipc.File) int {
-	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: proc.CatchCancels()}
+	signals, caught := proc.CatchCancels()
+	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: signals}
 	first, alive := <-s.link.received
 	switch {
 	case !alive && s.link.foreign, alive && first.Request == nil:
@@ -51,7 +52,8 @@ func Main(end ipc.File) int {
 	s.Request = *first.Request
 	// Only this one step uses the wall clock, and a jump in that cannot move the limit far.
 	s.Began = time.Now().Add(-min(max(0, time.Since(s.Began)), 2*time.Second))
-	proc.ReserveThreads(supervisorThreads)
+	proc.ReserveThreadsInTime(supervisorThreads, s.Scarce)
+	<-caught
 	if s.Spec.Job {
 		s.superviseJob()
 	} else {
@@ -60,13 +62,16 @@ func Main(end ipc.File) int {
 	return exitcodes.OK
 }
 
-var collectEagerly = sync.OnceFunc(func() { debug.SetGCPercent(10) })
+var saveMemory = sync.OnceFunc(func() {
+	debug.SetGCPercent(10)
+	proc.DropIdleCode()
+})
 
 // watchMemory keeps garbage small once output floods. The heap is then mostly fixed buffers, whose
 // size the collector would otherwise allow again in garbage.
 func watchMemory(raw []byte) {
 	if len(raw) > 64<<10 {
-		collectEagerly()
+		saveMemory()
 	}
 }
 

@@ -28,6 +28,8 @@ type Request struct {
 	Naming      jobstore.Naming
 	// Background means that what a job leaves running ends with its lifetime too.
 	Background bool
+	// Scarce means that the command could soon use up the processes, and threads, that may be started.
+	Scarce bool
 	// Sandboxed is for the record; see [jobstore.Info].
 	Sandboxed bool
 }

@@ -25,6 +25,8 @@ type Process struct {
 	began    time.Time
 	// hounded means that we killed it because something kept stopping it.
 	hounded atomic.Bool
+	// initReaps means that it need not be waited for.
+	initReaps bool
 	// over means that it has been told to finish, or is dead.
 	over bool
 }
@@ -73,6 +75,7 @@ func start(request *Request) (*Process, error) {
 		_ = ours.Close()
 		return nil, fmt.Errorf("cannot start the supervisor: %w", err)
 	}
+	request.Scarce = proc.ProcessesAreScarce()
 	go p.keepAwake()
 	p.link = newLink[order, notice](ours)
 	return p, nil

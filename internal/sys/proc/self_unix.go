@@ -18,20 +18,22 @@ const (
 	ignoreAction  = 1
 )
 
-// CatchCancels returns a channel that gets TERM, INT, HUP and QUIT, unless they were inherited as ignored.
-func CatchCancels() <-chan sys.Signal {
-	received, cancels := make(chan os.Signal, 4), make(chan sys.Signal, 4)
-	for _, sig := range []syscall.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT} {
-		if !signal.Ignored(sig) { // Catching an ignored one would undo nohup.
-			signal.Notify(received, sig)
-		}
-	}
+// CatchCancels returns a channel that gets TERM, INT, HUP and QUIT, unless they were inherited as
+// ignored. Catching each takes a round trip between threads, so it holds only once caught is closed.
+func CatchCancels() (signals <-chan sys.Signal, caught <-chan struct{}) {
+	received, cancels, catching := make(chan os.Signal, 4), make(chan sys.Signal, 4), make(chan struct{})
 	go func() {
+		for _, sig := range []syscall.Signal{unix.SIGTERM, unix.SIGINT, unix.SIGHUP, unix.SIGQUIT} {
+			if !signal.Ignored(sig) { // Catching an ignored one would undo nohup.
+				signal.Notify(received, sig)
+			}
+		}
+		close(catching)
 		for sig := range received {
 			cancels <- sys.Signal(sig.(syscall.Signal))
 		}
 	}()
-	return cancels
+	return cancels, catching
 }
 
 // Ignore discards sig from now on, also one that the Go runtime keeps for itself.

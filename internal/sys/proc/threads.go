@@ -3,7 +3,18 @@ package proc
 import (
 	"runtime"
 	"sync"
+	"time"
 )
+
+// ReserveThreadsInTime is ReserveThreads at once if processes are scarce. Otherwise it follows after a
+// moment, which spares a short call the cost.
+func ReserveThreadsInTime(n int, scarce bool) {
+	if scarce {
+		ReserveThreads(n)
+	} else {
+		time.AfterFunc(10*time.Millisecond, func() { ReserveThreads(n) })
+	}
+}
 
 // ReserveThreads makes this process able to go on without starting another thread. The Go runtime
 // crashes if it cannot, as when a command has used up the user's or the cgroup's processes.

@@ -1,0 +1,10 @@
+package proc
+
+// InitReaps is true, as launchd reaps every orphan.
+func InitReaps() bool { return true }
+
+// ProcessesAreScarce is false: the limits on processes do not count threads here.
+func ProcessesAreScarce() bool { return false }
+
+// DropIdleCode does nothing.
+func DropIdleCode() {}
