@@ -130,6 +130,9 @@ func (s *Stream) Lines() int64 {
 	return s.kept.Lines() + newlines(lines)
 }
 
+// Shrink is [excerpt.Window.Shrink] for what the stream has kept.
+func (s *Stream) Shrink(n int) bool { return s.kept.Shrink(n) }
+
 // Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
 func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
 	if s.sieve.grep != nil {

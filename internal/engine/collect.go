@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
 )
@@ -13,6 +15,24 @@ type collected struct {
 	selection      *report.Selection
 	// unexamined means that a pattern was given up on.
 	unexamined bool
+	// shrunk means that there was no time for all that the streams had kept.
+	shrunk bool
+}
+
+// collectBy takes the last of the output, and only as much as can be printed when it is due, if ever.
+func (o *output) collectBy(due time.Time, roomAsked int) collected {
+	shrunk := false
+	o.mu.Lock()
+	for _, stream := range o.streams {
+		if !due.IsZero() {
+			lost := stream.Shrink(report.EndRoom(time.Until(due), roomAsked))
+			shrunk = shrunk || lost
+		}
+	}
+	o.mu.Unlock()
+	c := o.collect(o.hurry)
+	c.shrunk = shrunk
+	return c
 }
 
 // collect takes the output so far. The selection is given up once hurry is closed.
@@ -44,6 +64,9 @@ func (c collected) addTo(r *report.Report) {
 	}
 	r.SetOutput(c.stdout, c.stderr)
 	r.Extents = c.extents
+	if c.shrunk {
+		r.NoteHurry()
+	}
 	if r.Envelope.Error == nil {
 		return
 	}

@@ -179,11 +179,15 @@ func (r *Run) drain() {
 	for _, p := range r.pumps {
 		p.source.Finish()
 	}
+	due := r.due
+	if r.spec.Job {
+		due = time.Time{} // Its result goes to a record, and whoever waits for that has a limit of their own.
+	}
 	go func() {
 		for _, p := range r.pumps {
 			<-p.finished
 		}
-		r.collected <- r.output.collect(r.output.hurry)
+		r.collected <- r.output.collectBy(due, r.spec.Room)
 	}()
 }
 

@@ -16,7 +16,7 @@ func (t *Tail) Add(text []byte) {
 	case len(t.kept)+len(text) > 2*t.Limit:
 		t.kept = append(t.kept[:0], t.kept[len(t.kept)+len(text)-t.Limit:]...)
 	}
-	if len(t.kept)+len(text) > max(cap(t.kept), t.Limit/4) {
+	if len(t.kept)+len(text) > max(cap(t.kept), min(t.Limit/4, long)) {
 		t.kept = append(make([]byte, 0, 2*t.Limit), t.kept...)
 	}
 	t.kept = append(t.kept, text...)

@@ -12,9 +12,12 @@ type Window struct {
 	tail         Tail
 	bytes, lines int64
 	searches     bool
-	// scanner starts when text is first about to be lost, so that a short stream never pays for it.
+	// scanner starts when text is first about to be lost or grows long, so that a short stream never pays for it.
 	scanner *scanner
 }
+
+// long is the most text that is searched or moved at once, since that holds up whoever waits for the window.
+const long = 256 << 10
 
 // NewWindow returns a Window that keeps so many bytes at each end.
 func NewWindow(head, tail int) *Window { return &Window{headLimit: head, tail: Tail{Limit: tail}} }
@@ -42,13 +45,30 @@ func (w *Window) Add(text []byte) {
 	w.bytes += int64(len(text))
 	w.lines += newlines(text)
 	toHead := min(len(text), w.headLimit-len(w.head))
+	if len(w.head)+toHead > max(cap(w.head), long) {
+		w.head = slices.Grow(w.head, w.headLimit-len(w.head))
+	}
 	w.head = append(w.head, text[:toHead]...)
 	w.tail.Add(text[toHead:])
 }
 
+// Shrink keeps at most n bytes at each end from now on, and reports whether that lost any.
+// It does nothing to a window that holds little, so n may be small.
+func (w *Window) Shrink(n int) bool {
+	kept := Excerpt{Head: w.head, Tail: w.tail.Bytes()}
+	if int(kept.Size()) <= max(2*n, long) {
+		return false
+	}
+	w.headLimit = min(n, w.headLimit)
+	tail := Tail{Limit: min(n, w.tail.Limit)}
+	tail.Add(kept.last(tail.Limit))
+	w.head, w.tail = w.head[:w.headLimit:w.headLimit], tail
+	return true
+}
+
 // scannerFor returns a scanner that has seen all before text, or nil if none is needed yet.
 func (w *Window) scannerFor(text []byte) *scanner {
-	if w.scanner != nil || !w.searches || w.bytes+int64(len(text)) <= int64(w.headLimit+w.tail.Limit) {
+	if w.scanner != nil || !w.searches || w.bytes+int64(len(text)) <= int64(min(w.headLimit+w.tail.Limit, long)) {
 		return w.scanner
 	}
 	s := newScanner()

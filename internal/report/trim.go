@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -82,20 +83,36 @@ func (r Report) Size() (size int) {
 	return size
 }
 
-// Within returns a run's report with no more output than can be fitted and printed in the time that is
-// left. roomAsked is the most that its envelope could show anyway.
-func (r Report) Within(left time.Duration, roomAsked int) Report {
+// printable is how many bytes can be fitted and printed in the time that is left.
+func printable(left time.Duration) int {
 	// bytesPerSecond is a cautious figure for all the steps from here to the reader.
-	const bytesPerSecond, leastRoom = 16 << 20, 256 << 10
-	room := max(leastRoom, int(min(left, time.Minute).Seconds()*bytesPerSecond))
-	// The streams' ends are kept apart, so all four together must stay within the room.
-	endRoom := room / 4
-	if roomAsked <= endRoom {
-		endRoom = math.MaxInt32
+	const bytesPerSecond, least = 8 << 20, 256 << 10
+	return max(least, int(min(left, time.Minute).Seconds()*bytesPerSecond))
+}
+
+// EndRoom is how much of each end of a stream there is time for. roomAsked is the most that the
+// envelope could show anyway.
+func EndRoom(left time.Duration, roomAsked int) int {
+	// The streams' ends are kept apart, so all four together must be printable.
+	if room := printable(left) / 4; room < roomAsked {
+		return room
 	}
-	trimmed := r.Trim(endRoom, room/2, "there was no time left to print it")
+	return math.MaxInt32 / 2
+}
+
+// NoteHurry says that output was dropped for want of time.
+func (r *Report) NoteHurry() {
+	hurried := envelope.Warning{Code: envelope.WarnOutputLost, Message: "less output was kept than fits, in order to return in time"}
+	if !slices.Contains(r.Notes, hurried) {
+		r.Note(hurried.Code, hurried.Message, nil)
+	}
+}
+
+// Within returns a run's report with no more output than there is time for; see [EndRoom].
+func (r Report) Within(left time.Duration, roomAsked int) Report {
+	trimmed := r.Trim(EndRoom(left, roomAsked), printable(left)/2, "there was no time left to print it")
 	if trimmed.Stdout != r.Stdout || trimmed.Stderr != r.Stderr {
-		trimmed.Note(envelope.WarnOutputLost, "less output was kept than fits, in order to return in time", nil)
+		trimmed.NoteHurry()
 	}
 	return trimmed
 }
