@@ -1,0 +1,101 @@
+// Package stack says where the threads of a running program stand. Each runtime has a small reader
+// in a package below this one.
+//
+// A reader races with the program and may meet any bytes. It gives no frames rather than wrong ones,
+// returns soon after its context ends, and never reports a variable's value or a line of source.
+package stack
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// Target is a process as a reader sees it.
+type Target interface {
+	// ReaderAt reads its memory by address, without stopping it.
+	io.ReaderAt
+	// Process is the snapshot that led to this look, with its threads and files.
+	Process() *inspect.Process
+	Mappings() []inspect.Mapping
+	// Executable is the path of its program, and Dir its working folder.
+	Executable() string
+	Dir() string
+	// Open opens a regular file under the path by which the process knows it.
+	Open(path string) (inspect.Image, error)
+	// Registers says where a thread stands. A thread that is running is stopped for a moment, unless
+	// the process must not be disturbed.
+	Registers(ctx context.Context, thread int) (inspect.Registers, error)
+}
+
+// Reader reads the stacks of one runtime.
+type Reader func(ctx context.Context, target Target) (*Dump, error)
+
+// ErrOtherRuntime is how a Reader says, at almost no cost, that the process is not of its runtime.
+var ErrOtherRuntime = errors.New("another runtime")
+
+// Runtime names a language's implementation.
+type Runtime string
+
+// The runtimes that have a reader.
+const (
+	Go     Runtime = "go"
+	Python Runtime = "python"
+	Java   Runtime = "java"
+	Node   Runtime = "node"
+	Bash   Runtime = "bash"
+	Native Runtime = "native"
+)
+
+// Dump is the stacks of one process.
+type Dump struct {
+	Runtime Runtime
+	// Threads are the program's threads, goroutines or tasks, without the runtime's own. The one that
+	// most likely explains a hang comes first.
+	Threads []Thread
+	// MainReturned means that the program's main function is over, and other threads keep it alive.
+	MainReturned bool
+	// KeepsAlive names the kinds of resource that keep an idle event loop from ending.
+	KeepsAlive []string
+}
+
+// Thread is one line of execution.
+type Thread struct {
+	// ID is the system's id of the thread that runs it, or 0 if there is none or that is unknown.
+	ID int
+	// Frames has the innermost first.
+	Frames []Frame
+	// Test is the name of the test that it runs, as the runner would print it, if the stack shows one.
+	Test string
+	Wait Wait
+}
+
+// Frame is one call. File is as the program has it, made absolute where that can be done, and Line
+// is 0 if unknown.
+type Frame struct {
+	Function string
+	File     string
+	Line     int
+	// Own means that it is the user's code, not that of the runtime, the standard library or a dependency.
+	Own bool
+}
+
+// Wait is what the runtime itself shows a thread to be doing.
+type Wait uint8
+
+// The waits.
+const (
+	// Unclear leaves the question to the system call that the thread is in.
+	Unclear Wait = iota
+	Running
+	// Blocked waits, with no timeout, for another thread: on a lock, a channel, a queue or a future.
+	Blocked
+	// Timed will wake by itself.
+	Timed
+	// ForIO waits for a socket or file, and ForClient for a connection to accept.
+	ForIO
+	ForClient
+	ForChild
+)

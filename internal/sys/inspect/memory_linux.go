@@ -1,0 +1,101 @@
+//go:build !portable
+
+package inspect
+
+import (
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Memory is a read-only hold on one process. Its reads cannot reach a later process with the same pid.
+type Memory struct {
+	process  *Process
+	file     *os.File
+	mappings func() []Mapping
+	// mayStop allows stopping a running thread for a moment.
+	mayStop bool
+}
+
+// OpenMemory fails if the process is gone or the system hides it. The result must be closed.
+func OpenMemory(p *Process, mayStop bool) (*Memory, error) {
+	file, err := os.Open(procDir(p.PID) + "mem")
+	if err != nil {
+		return nil, err
+	}
+	now, ok := Get(p.PID)
+	if !ok || !now.Same(p) {
+		_ = file.Close()
+		return nil, os.ErrProcessDone
+	}
+	mappings := sync.OnceValue(func() []Mapping { return parseMappings(readFile(procDir(p.PID) + "maps")) })
+	return &Memory{process: p, file: file, mappings: mappings, mayStop: mayStop}, nil
+}
+
+// Close releases the hold.
+func (m *Memory) Close() error { return m.file.Close() }
+
+// ReadAt reads at an address.
+func (m *Memory) ReadAt(into []byte, address int64) (int, error) { return m.file.ReadAt(into, address) }
+
+// Process is the snapshot that the memory was opened for.
+func (m *Memory) Process() *Process { return m.process }
+
+// Mappings lists the address space in order, as it stood at the first call.
+func (m *Memory) Mappings() []Mapping { return m.mappings() }
+
+// Executable is the path of the process's program, as Mappings has it.
+func (m *Memory) Executable() string { return readLink(procDir(m.process.PID) + "exe") }
+
+// Dir is the process's working folder.
+func (m *Memory) Dir() string { return readLink(procDir(m.process.PID) + "cwd") }
+
+// Open opens a regular file under the path by which the process knows it. Its program can be opened
+// even if that has been deleted.
+func (m *Memory) Open(path string) (Image, error) {
+	dir := procDir(m.process.PID)
+	switch {
+	case path == m.Executable():
+		path = dir + "exe"
+	case strings.HasPrefix(path, "/"):
+		path = dir + "root" + path
+	default:
+		path = dir + "cwd/" + path
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, errors.New("not a regular file")
+	}
+	return image{io.NewSectionReader(file, 0, info.Size()), file}, nil
+}
+
+type image struct {
+	*io.SectionReader
+	io.Closer
+}
+
+func parseMappings(content string) []Mapping {
+	var mappings []Mapping
+	for line := range strings.Lines(content) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 6)
+		if len(fields) < 6 {
+			continue
+		}
+		start, end, _ := strings.Cut(fields[0], "-")
+		mappings = append(mappings, Mapping{
+			Start: hexNumber(start), End: hexNumber(end), Offset: hexNumber(fields[2]),
+			Writable: strings.Contains(fields[1], "w"), Executable: strings.Contains(fields[1], "x"),
+			Path: strings.TrimLeft(fields[5], " "),
+		})
+	}
+	return mappings
+}
