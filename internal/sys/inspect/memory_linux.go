@@ -14,7 +14,9 @@ import (
 
 // Memory is a read-only hold on one process. Its reads cannot reach a later process with the same pid.
 type Memory struct {
-	process  *Process
+	process *Process
+	// dir is the folder in /proc through which it is read.
+	dir      string
 	file     *os.File
 	mappings func() []Mapping
 	// mayStop allows stopping a running thread for a moment.
@@ -23,7 +25,8 @@ type Memory struct {
 
 // OpenMemory fails if the process is gone or the system hides it. The result must be closed.
 func OpenMemory(p *Process, mayStop bool) (*Memory, error) {
-	file, err := os.Open(procDir(p.PID) + "mem")
+	dir := livingDir(p)
+	file, err := os.Open(dir + "mem")
 	if err != nil {
 		return nil, err
 	}
@@ -32,8 +35,20 @@ func OpenMemory(p *Process, mayStop bool) (*Memory, error) {
 		_ = file.Close()
 		return nil, os.ErrProcessDone
 	}
-	mappings := sync.OnceValue(func() []Mapping { return parseMappings(readFile(procDir(p.PID) + "maps")) })
-	return &Memory{process: p, file: file, mappings: mappings, mayStop: mayStop}, nil
+	mappings := sync.OnceValue(func() []Mapping { return parseMappings(readFile(dir + "maps")) })
+	return &Memory{process: p, dir: dir, file: file, mappings: mappings, mayStop: mayStop}, nil
+}
+
+// livingDir is the process's folder, or another thread's if the first has ended and taken its view along.
+func livingDir(p *Process) string {
+	if readLink(procDir(p.PID)+"exe") == "" {
+		for _, thread := range p.Threads {
+			if thread.ID != p.PID {
+				return threadDir(p.PID, thread.ID)
+			}
+		}
+	}
+	return procDir(p.PID)
 }
 
 // Close releases the hold.
@@ -49,22 +64,21 @@ func (m *Memory) Process() *Process { return m.process }
 func (m *Memory) Mappings() []Mapping { return m.mappings() }
 
 // Executable is the path of the process's program, as Mappings has it.
-func (m *Memory) Executable() string { return readLink(procDir(m.process.PID) + "exe") }
+func (m *Memory) Executable() string { return readLink(m.dir + "exe") }
 
 // Dir is the process's working folder.
-func (m *Memory) Dir() string { return readLink(procDir(m.process.PID) + "cwd") }
+func (m *Memory) Dir() string { return readLink(m.dir + "cwd") }
 
 // Open opens a regular file under the path by which the process knows it. Its program can be opened
 // even if that has been deleted.
 func (m *Memory) Open(path string) (Image, error) {
-	dir := procDir(m.process.PID)
 	switch {
 	case path == m.Executable():
-		path = dir + "exe"
+		path = m.dir + "exe"
 	case strings.HasPrefix(path, "/"):
-		path = dir + "root" + path
+		path = m.dir + "root" + path
 	default:
-		path = dir + "cwd/" + path
+		path = m.dir + "cwd/" + path
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
