@@ -1,0 +1,86 @@
+package golang
+
+import (
+	"context"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+// The minor versions of Go whose tables are known.
+const oldestMinor, newestMinor = 21, 26
+
+const timeboxPackage = "github.com/timebox/timebox"
+
+// build is what the executable's file says.
+type build struct {
+	minor int
+	// moduleArea is the stretch of memory that holds the runtime's moduledata.
+	moduleArea span
+}
+
+type span struct{ start, end uint64 }
+
+func (s span) holds(address uint64) bool { return s.start <= address && address < s.end }
+
+func readBuild(ctx context.Context, target stack.Target) (build, error) {
+	path := target.Executable()
+	image, err := target.Open(path)
+	if err != nil {
+		return build{}, stack.ErrOtherRuntime
+	}
+	defer image.Close()
+	file, err := peek.ELF(image)
+	if err != nil || file.Section(".go.buildinfo") == nil {
+		return build{}, stack.ErrOtherRuntime
+	}
+	version, mainPackage := readBuildInfo(peek.NewPages(ctx, image).At(file.Section(".go.buildinfo").Offset))
+	if mainPackage == timeboxPackage || isToolchain(mainPackage) {
+		return build{}, ErrNoUserCode
+	}
+	var minor int
+	_, err = fmt.Sscanf(version, "go1.%d", &minor)
+	if err != nil || minor < oldestMinor || minor > newestMinor {
+		return build{}, fmt.Errorf("unknown version of Go: %.40q", version)
+	}
+	area, err := moduleArea(file, target, path)
+	return build{minor: minor, moduleArea: area}, err
+}
+
+// isToolchain knows the go command, the compiler, vet and the like. No module may have such a path.
+func isToolchain(mainPackage string) bool { return strings.HasPrefix(mainPackage, "cmd/") }
+
+// readBuildInfo reads only the start of what debug/buildinfo would, without its parsers for five other formats.
+func readBuildInfo(c peek.Cursor) (version, mainPackage string) {
+	const headerSize, sentinelSize, enough = 32, 16, 256
+	c.Skip(headerSize)
+	version = string(c.Bytes(int(min(c.Varint(), enough))))
+	size := min(c.Varint(), enough)
+	if size <= sentinelSize {
+		return version, ""
+	}
+	c.Skip(sentinelSize)
+	firstLine, _, _ := strings.Cut(string(c.Bytes(int(size-sentinelSize))), "\n")
+	return version, strings.TrimPrefix(firstLine, "path\t")
+}
+
+func moduleArea(file *elf.File, target stack.Target, path string) (span, error) {
+	section := file.Section(".go.module")
+	if section == nil {
+		section = file.Section(".noptrdata")
+	}
+	for _, mapping := range target.Mappings() {
+		if section == nil || mapping.Path != path || !mapping.Executable {
+			continue
+		}
+		bias, ok := peek.Bias(file, &mapping)
+		if ok {
+			return span{bias + section.Addr, bias + section.Addr + section.Size}, nil
+		}
+	}
+	return span{}, errors.New("the Go program's data is not mapped")
+}

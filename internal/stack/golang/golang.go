@@ -1,0 +1,73 @@
+// Package golang reads the goroutines of a Go program from its memory. It needs neither symbols nor
+// DWARF, which test binaries lack: the runtime's own tables name the code, and the descriptions of types
+// that it keeps for reflection give the layout of its structures.
+package golang
+
+import (
+	"context"
+	"errors"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+// ErrNoUserCode means a Go program of which no source is on this machine, or a tool such as go itself.
+var ErrNoUserCode = errors.New("a Go program without the user's code")
+
+// program is one look at a process.
+type program struct {
+	ctx    context.Context
+	target stack.Target
+	// memory serves what does not change. All else is read through fresh.
+	memory  *peek.Pages
+	module  *module
+	sources *sources
+	layout  *layout
+	places  map[uint64]*place
+	// sampled counts the goroutines whose threads have been asked for their registers.
+	sampled int
+}
+
+// Read is the [stack.Reader] for Go 1.21 to 1.26 on amd64.
+func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	p := &program{ctx: ctx, target: target, memory: peek.NewPages(ctx, target), places: map[uint64]*place{}}
+	threads, err := p.read()
+	// Reads that the context cut short look like anything else, so nothing that came of them counts.
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &stack.Dump{Runtime: stack.Go, Threads: threads}, nil
+}
+
+func (p *program) read() ([]stack.Thread, error) {
+	built, err := readBuild(p.ctx, p.target)
+	if err != nil {
+		return nil, err
+	}
+	p.module, err = findModule(p.memory, built)
+	if err != nil {
+		return nil, err
+	}
+	p.sources = findSources(p.target, p.module.files())
+	if p.sources == nil {
+		return nil, ErrNoUserCode
+	}
+	p.layout, err = readLayout(p.module)
+	if err != nil {
+		return nil, err
+	}
+	all, err := p.goroutines()
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := p.choose(all)
+	if err != nil {
+		return nil, err
+	}
+	return p.rank(chosen), nil
+}
+
+func (p *program) fresh() *peek.Pages { return peek.NewPages(p.ctx, p.target) }

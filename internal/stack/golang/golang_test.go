@@ -1,0 +1,191 @@
+//go:build linux && amd64 && !portable
+
+package golang_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/golang"
+	"github.com/timebox/timebox/internal/stack/stacktest"
+)
+
+var (
+	goCommand = flag.String("go", "go", "the go command that builds the hung programs")
+	allBuilds = flag.Bool("all-builds", false, "also try the builds for which the standard library is compiled anew")
+)
+
+const hangsDir, prefix = "testdata/hangs", "example.com/hangs."
+
+func build(t testing.TB, arguments ...string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "program")
+	stacktest.Run(t, hangsDir, append([]string{*goCommand, arguments[0], "-o", program}, arguments[1:]...)...)
+	return program
+}
+
+// buildTests strips the binary, as "go test" does when it runs one.
+func buildTests(t testing.TB, flags ...string) string {
+	return build(t, append([]string{"test", "-c", "-vet=off", "-ldflags=-s -w"}, flags...)...)
+}
+
+func startTest(t testing.TB, program, name string) int {
+	return stacktest.Start(t, hangsDir, program, "-test.timeout=10m", "-test.run=^"+name+"$")
+}
+
+func needAllBuilds(t *testing.T) {
+	if !*allBuilds {
+		t.Skip("needs -all-builds")
+	}
+}
+
+var hangs = []stacktest.Want{
+	{Test: "TestReceive", Function: "TestReceive", Mark: "receive", Wait: stack.Blocked},
+	{Test: "TestInlinedLock", Function: "(*store[...]).size", Mark: "lock", Wait: stack.Blocked},
+	{Test: "TestSubtests/outer/inner_one", Function: "stuck", Mark: "group", Wait: stack.Blocked},
+	{Test: "TestSleep", Function: "TestSleep", Mark: "sleep", Wait: stack.Timed},
+	{Test: "TestTimer", Function: "TestTimer", Mark: "timer", Wait: stack.Timed},
+	{Test: "TestSelect", Function: "TestSelect", Mark: "select", Wait: stack.Blocked},
+	{Test: "TestAccept", Function: "TestAccept", Mark: "accept", Wait: stack.ForClient},
+	{Test: "TestRequest", Function: "TestRequest", Mark: "request", Wait: stack.ForIO},
+	{Test: "TestSystemCall", Function: "TestSystemCall", Mark: "read", Wait: stack.Unclear},
+	{Test: "TestChild", Function: "TestChild", Mark: "child", Wait: stack.ForChild},
+	{Test: "TestSpin", Function: "spin", Mark: "spin", Wait: stack.Running},
+	{Test: "TestWorkerSpins", Function: "spin", Mark: "spin", Wait: stack.Running},
+	{Test: "TestClock", Function: "TestClock", Mark: "clock", Wait: stack.Running},
+	{Test: "TestDeep", Function: "descend", Mark: "deep", Wait: stack.Blocked},
+	{Test: "Example", Function: "Example", Mark: "example", Wait: stack.Blocked},
+}
+
+func TestHungTests(t *testing.T) {
+	for _, flags := range []string{"", "-trimpath", "-buildmode=pie", "-race", "-cover", "-gcflags=all=-N", "-ldflags=-linkmode=external -buildmode=pie"} {
+		t.Run(flags, func(t *testing.T) {
+			if flags != "" {
+				needAllBuilds(t)
+			}
+			program := buildTests(t, strings.Fields(flags)...)
+			for _, want := range hangs {
+				t.Run(want.Test, func(t *testing.T) {
+					name, _, _ := strings.Cut(want.Test, "/")
+					want.Function = prefix + want.Function
+					stacktest.Look(t, golang.Read, startTest(t, program, name), true, want.Check)
+				})
+			}
+		})
+	}
+}
+
+func TestTimerThatItsChannelKnows(t *testing.T) {
+	t.Setenv("GODEBUG", "asynctimerchan=0")
+	want := stacktest.Want{Test: "TestTimer", Function: prefix + "TestTimer", Mark: "timer", Wait: stack.Timed}
+	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestTimer"), true, want.Check)
+}
+
+func TestRunningTestIsNamedWithoutStoppingIt(t *testing.T) {
+	want := stacktest.Want{Test: "TestSpin", Wait: stack.Running}
+	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestSpin"), false, want.Check)
+}
+
+func TestFramesAreThoseOfATraceback(t *testing.T) {
+	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestSleep"), true, func(dump *stack.Dump) string {
+		var got []string
+		for _, frame := range dump.Threads[0].Frames {
+			got = append(got, frame.Function)
+		}
+		if !slices.Equal(got, []string{"time.Sleep", prefix + "TestSleep", "testing.tRunner"}) || len(dump.Threads) != 2 {
+			return "want the test's three frames, and the main goroutine"
+		}
+		return ""
+	})
+}
+
+func TestMainRanksFirstWithoutTests(t *testing.T) {
+	want := stacktest.Want{Function: "main.main", Mark: "main", Wait: stack.Blocked}
+	stacktest.Look(t, golang.Read, stacktest.Start(t, "/", build(t, "build", "./tool")), true, want.Check)
+}
+
+func TestCallIntoC(t *testing.T) {
+	stacktest.Need(t, "cc")
+	t.Setenv("CGO_ENABLED", "1")
+	want := stacktest.Want{Function: "main.main", Mark: "cgo"}
+	stacktest.Look(t, golang.Read, stacktest.Start(t, "/", build(t, "build", "./cgo")), true, want.Check)
+}
+
+func TestCrowd(t *testing.T) {
+	t.Setenv("CROWD", "10000")
+	want := stacktest.Want{Test: "TestCrowd/last", Function: prefix + "stuck", Mark: "group", Wait: stack.Blocked}
+	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestCrowd"), true, want.Check)
+}
+
+func TestTrimmedPathsAreOwnOnlyInsideTheirModule(t *testing.T) {
+	// This trims only the program's own paths, which spares compiling the standard library.
+	dir, _ := filepath.Abs(hangsDir)
+	program := build(t, "build", "-gcflags=-trimpath="+dir+"=>example.com/hangs", "./tool")
+	want := stacktest.Want{Function: "main.main", Mark: "main", Wait: stack.Blocked}
+	stacktest.Look(t, golang.Read, stacktest.Start(t, hangsDir, program), true, want.Check)
+	wantError(t, stacktest.Open(t, stacktest.Start(t, "/", program), true), golang.ErrNoUserCode)
+}
+
+func TestProgramWhoseSourceIsGone(t *testing.T) {
+	dir := t.TempDir()
+	stacktest.Run(t, ".", "cp", "-r", hangsDir, dir)
+	stacktest.Run(t, dir+"/hangs", *goCommand, "build", "-o", "../tool", "./tool")
+	os.RemoveAll(dir + "/hangs")
+	wantError(t, stacktest.Open(t, stacktest.Start(t, dir, "./tool"), true), golang.ErrNoUserCode)
+}
+
+func TestGoCommand(t *testing.T) {
+	pid := stacktest.Start(t, hangsDir, *goCommand, "run", "-exec", `sh -c 'echo ready; while kill -0 $PPID 2>&-; do sleep 0.1; done'`, "./tool")
+	wantError(t, stacktest.Open(t, pid, true), golang.ErrNoUserCode)
+}
+
+func TestOtherRuntime(t *testing.T) {
+	wantError(t, stacktest.Open(t, stacktest.Start(t, "/", "sh", "-c", "echo ready; exec sleep 60"), true), stack.ErrOtherRuntime)
+}
+
+func wantError(t *testing.T, target stack.Target, want error) {
+	t.Helper()
+	dump, err := golang.Read(context.Background(), target)
+	if dump != nil || !errors.Is(err, want) {
+		t.Fatalf("got %v, want %v\n%s", err, want, stacktest.Format(dump))
+	}
+}
+
+func record(t testing.TB) *stacktest.Image {
+	pid := startTest(t, buildTests(t), "TestTimer")
+	stacktest.Rest(t, pid, 0)
+	image := stacktest.Record(t, golang.Read, stacktest.Open(t, pid, true))
+	dump, err := golang.Read(context.Background(), image)
+	if err != nil || dump.Threads[0].Test != "TestTimer" {
+		t.Fatalf("the replay gave %v and %s", err, stacktest.Format(dump))
+	}
+	return image
+}
+
+func TestUnknownVersion(t *testing.T) {
+	_, err := golang.Read(context.Background(), record(t).Replace("go1.2", "go1.9"))
+	if err == nil || !strings.Contains(err.Error(), "unknown version") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestEndOfContext(t *testing.T) { stacktest.CutShort(t, golang.Read, record(t)) }
+
+func FuzzImage(f *testing.F) { stacktest.Fuzz(f, golang.Read, record(f)) }
+
+func BenchmarkRead(b *testing.B) {
+	b.Setenv("CROWD", "100000")
+	program := buildTests(b)
+	for _, name := range []string{"TestInlinedLock", "TestSpin", "TestCrowd"} {
+		b.Run(name, func(b *testing.B) {
+			stacktest.Benchmark(b, golang.Read, startTest(b, program, name), nil)
+		})
+	}
+}

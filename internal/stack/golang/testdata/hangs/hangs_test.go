@@ -1,0 +1,152 @@
+package hangs
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func ready() { fmt.Println("ready") }
+
+func TestReceive(t *testing.T) {
+	go func() {
+		for range time.Tick(time.Hour) {
+		}
+	}()
+	ready()
+	<-make(chan int) // at: receive
+}
+
+type store[T any] struct{ mu sync.Mutex }
+
+func (s *store[T]) size() {
+	s.mu.Lock() // at: lock
+}
+
+func TestInlinedLock(t *testing.T) {
+	defer httptest.NewServer(http.NotFoundHandler()).Close()
+	s := new(store[int])
+	s.size()
+	ready()
+	s.size()
+}
+
+func TestSubtests(t *testing.T) {
+	t.Run("waits its turn", func(t *testing.T) { t.Parallel() })
+	t.Run("outer", func(t *testing.T) { t.Run("inner one", stuck) })
+}
+
+func stuck(*testing.T) {
+	var group sync.WaitGroup
+	group.Add(1)
+	ready()
+	group.Wait() // at: group
+}
+
+func TestSleep(t *testing.T) {
+	ready()
+	time.Sleep(time.Hour) // at: sleep
+}
+
+func TestTimer(t *testing.T) {
+	ready()
+	select { // at: timer
+	case <-make(chan int):
+	case <-time.After(time.Hour):
+	}
+}
+
+func TestSelect(t *testing.T) {
+	ready()
+	select { // at: select
+	case <-make(chan int):
+	case make(chan string) <- "":
+	}
+}
+
+func TestAccept(t *testing.T) {
+	listener, _ := net.Listen("tcp", "127.0.0.1:0")
+	ready()
+	listener.Accept() // at: accept
+}
+
+func TestRequest(t *testing.T) {
+	listener, _ := net.Listen("tcp", "127.0.0.1:0")
+	defer listener.Close()
+	ready()
+	http.Get("http://" + listener.Addr().String()) // at: request
+}
+
+func TestSystemCall(t *testing.T) {
+	var ends [2]int
+	syscall.Pipe(ends[:])
+	ready()
+	syscall.Read(ends[0], make([]byte, 1)) // at: read
+}
+
+func TestChild(t *testing.T) {
+	cat := exec.Command("cat")
+	cat.StdinPipe()
+	cat.Start()
+	ready()
+	cat.Wait() // at: child
+}
+
+var count int
+
+func spin() {
+	for ready(); count >= 0; count = (count + 1) % 9 { // at: spin
+	}
+}
+
+func TestSpin(t *testing.T) { spin() }
+
+func TestWorkerSpins(t *testing.T) {
+	go spin()
+	select {}
+}
+
+func TestClock(t *testing.T) {
+	for ready(); time.Now().Year() > 0; { // at: clock
+	}
+}
+
+func descend(depth int) {
+	if depth > 0 {
+		descend(depth - 1)
+	}
+	ready()
+	select {} // at: deep
+}
+
+func TestDeep(t *testing.T) { descend(5000) }
+
+func TestCrowd(t *testing.T) {
+	var size int
+	fmt.Sscan(os.Getenv("CROWD"), &size)
+	var started sync.WaitGroup
+	started.Add(size)
+	for i := 0; i < size; i++ {
+		go func() {
+			started.Done()
+			select {}
+		}()
+	}
+	started.Wait()
+	t.Run("last", stuck)
+}
+
+func Example() {
+	fmt.Fprintln(stdout, "ready")
+	select {} // at: example
+	// Output:
+}
+
+var stdout = os.Stdout

@@ -1,0 +1,72 @@
+package golang
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+// testOf names the test, subtest, example or benchmark that a goroutine runs, or gives "".
+func (p *program) testOf(memory *peek.Pages, g goroutine, frames []stack.Frame) string {
+	if p.layout.hasTests && p.startedByTesting(g) {
+		t := p.runnerArgument(memory, g)
+		if t != 0 {
+			return readTestName(memory, t+p.layout.testName)
+		}
+	}
+	for i := 1; i < len(frames); i++ {
+		switch frames[i].Function {
+		case "testing.runExample", "testing.(*B).runN", "testing.fRunner":
+			function := frames[i-1].Function
+			name := function[strings.LastIndexByte(function, '.')+1:]
+			if isTestName(name) {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// runnerArgument finds the *testing.T of a goroutine that began with "go tRunner(t, fn)". It lies above
+// that call's return address, at the bottom of the stack, which holds still even while the goroutine runs.
+func (p *program) runnerArgument(memory *peek.Pages, g goroutine) uint64 {
+	const bottomWords, callOpcode, callSize = 24, 0xe8, 5
+	start := p.placeAt(g.startPC).function
+	for i := range uint64(bottomWords) {
+		slot := g.stack.end - (i+1)*wordSize
+		pc := memory.Word(slot)
+		if pc <= g.startPC || p.placeAt(pc-1).function != start {
+			continue
+		}
+		call := p.memory.At(pc - callSize)
+		if call.U8() == callOpcode && p.placeAt(pc+uint64(int32(call.U32()))).function == "testing.tRunner" {
+			return memory.Word(slot + wordSize)
+		}
+	}
+	return 0
+}
+
+func readTestName(memory *peek.Pages, header uint64) string {
+	const longest = 256
+	size := memory.Word(header + wordSize)
+	name := string(memory.Bytes(memory.Word(header), int(min(size, longest))))
+	if size > longest {
+		name, _, _ = strings.Cut(name, "/")
+	}
+	if !isTestName(name) || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return ""
+	}
+	return name
+}
+
+func isTestName(name string) bool {
+	for _, prefix := range []string{"Test", "Fuzz", "Example", "Benchmark"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
