@@ -1,0 +1,100 @@
+package debuginfo
+
+import (
+	"bytes"
+	"debug/elf"
+	"io"
+
+	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+const (
+	// mostInflated bounds what is held of a file's compressed sections, which can be read only from their start.
+	mostInflated = 16 << 20
+	chunkSize    = 64 << 10
+)
+
+type section struct {
+	*peek.Pages
+	source io.ReaderAt
+	size   uint64
+}
+
+func findSection(file *elf.File, name string) *elf.Section {
+	found := file.Section(".debug_" + name)
+	if found == nil || found.Type == elf.SHT_NOBITS {
+		return nil
+	}
+	return found
+}
+
+// openSection gives an empty section for nil.
+func (r *reader) openSection(header *elf.Section, image io.ReaderAt) *section {
+	s := &section{source: bytes.NewReader(nil)}
+	switch {
+	case header == nil:
+	case header.Flags&elf.SHF_COMPRESSED != 0:
+		s.source, s.size = &inflater{reader: r, stream: header.Open()}, header.Size
+	default:
+		s.source, s.size = io.NewSectionReader(image, int64(header.Offset), int64(header.Size)), header.Size
+	}
+	s.Pages = peek.NewPages(r.ctx, s.source)
+	return s
+}
+
+// load returns a part whole, or nil.
+func (r *reader) load(s *section, start, end uint64) []byte {
+	const largest = 4 << 20
+	if end < start || end > s.size {
+		return nil
+	}
+	if end-start > largest {
+		r.err = errTooLarge
+		return nil
+	}
+	data := make([]byte, end-start)
+	n, _ := s.source.ReadAt(data, int64(start))
+	return data[:n]
+}
+
+// inflater decompresses a section as far as it is read. The user's units come first, since the linker keeps their order.
+type inflater struct {
+	reader *reader
+	stream io.Reader
+	chunks [][]byte
+	ended  bool
+}
+
+func (f *inflater) ReadAt(into []byte, offset int64) (int, error) {
+	done := 0
+	for done < len(into) {
+		at := offset + int64(done)
+		chunk := f.chunk(at / chunkSize)
+		if int(at%chunkSize) >= len(chunk) {
+			return done, io.EOF
+		}
+		done += copy(into[done:], chunk[at%chunkSize:])
+	}
+	return done, nil
+}
+
+func (f *inflater) chunk(index int64) []byte {
+	if index >= mostInflated/chunkSize {
+		f.reader.err = errTooLarge
+		return nil
+	}
+	for int64(len(f.chunks)) <= index {
+		if f.ended || f.reader.ctx.Err() != nil {
+			return nil
+		}
+		if f.reader.inflated >= mostInflated {
+			f.reader.err = errTooLarge
+			return nil
+		}
+		chunk := make([]byte, chunkSize)
+		n, err := io.ReadFull(f.stream, chunk)
+		f.chunks, f.ended = append(f.chunks, chunk[:n]), err != nil
+		f.reader.inflated += n
+	}
+	return f.chunks[index]
+}

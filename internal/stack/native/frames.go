@@ -1,0 +1,118 @@
+package native
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/native/debuginfo"
+)
+
+// nameSites fills in the symbols and frames of all sites, reading each object once.
+func (p *program) nameSites() {
+	byObject := map[*object][]uint64{}
+	for _, address := range slices.Sorted(maps.Keys(p.sites)) {
+		o := p.sites[address].object
+		byObject[o] = append(byObject[o], address-o.bias)
+	}
+	for o, addresses := range byObject {
+		for i, symbol := range o.symbols(addresses) {
+			p.sites[addresses[i]+o.bias].symbol = readable(symbol)
+		}
+	}
+	for s, calls := range p.lookUpLines(byObject) {
+		for i, c := range calls {
+			name := readable(c.Name)
+			// DWARF leaves the namespace out of a function that has no linkage.
+			if i == len(calls)-1 && s.symbol != "" {
+				name = s.symbol
+			}
+			s.frames = append(s.frames, stack.Frame{Function: name, File: c.File, Line: c.Line, Own: p.isOwn(c.File)})
+		}
+	}
+}
+
+// lookUpLines gives up while there is still time to report names alone. It then gives no lines at all,
+// lest an outer frame pass for the innermost of the user's.
+func (p *program) lookUpLines(byObject map[*object][]uint64) map[*site][]debuginfo.Call {
+	ctx := p.ctx
+	deadline, limited := ctx.Deadline()
+	if limited {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
+		defer cancel()
+	}
+	lines := map[*site][]debuginfo.Call{}
+	for o, addresses := range byObject {
+		if !debuginfo.Present(o.file) || isSystemObject(o.path) && o.path != p.target.Executable() {
+			continue
+		}
+		found, err := debuginfo.Lookup(ctx, o.file, o.image, addresses)
+		if err != nil {
+			return nil
+		}
+		for address, calls := range found {
+			lines[p.sites[address+o.bias]] = calls
+		}
+	}
+	return lines
+}
+
+// framesOf leaves out the calls of which nothing is known but an address.
+func framesOf(calls []call) []stack.Frame {
+	var frames []stack.Frame
+	for _, c := range calls {
+		switch {
+		case c.site.frames != nil:
+			frames = append(frames, c.site.frames...)
+		case c.site.symbol != "":
+			frames = append(frames, stack.Frame{Function: c.site.symbol})
+		case c.entered != nil && c.entered.symbol != "":
+			// A stripped libc exports pthread_join, but not the function to which that jumps.
+			frames = append(frames, stack.Frame{Function: c.entered.symbol})
+		}
+	}
+	return frames
+}
+
+func (p *program) isOwn(file string) bool {
+	if file == "" || isDependency(file) {
+		return false
+	}
+	exists, known := p.exists[file]
+	if !known {
+		image, err := p.target.Open(file)
+		exists = err == nil
+		if exists {
+			_ = image.Close()
+		}
+		p.exists[file] = exists
+	}
+	return exists
+}
+
+func isDependency(file string) bool {
+	return hasAnyPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/", "/nix/store/") ||
+		containsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
+			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
+		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
+}
+
+func isSystemObject(file string) bool {
+	return hasAnyPrefix(file, "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/", "[") || isRustToolchain(file)
+}
+
+// isRustToolchain knows cargo and rustc, which are released with their symbols.
+func isRustToolchain(file string) bool { return strings.Contains(file, "rustup/toolchains/") }
+
+func hasAnyPrefix(text string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}

@@ -1,0 +1,121 @@
+// Package native reads the threads of a C, C++ or Rust program. It unwinds with .eh_frame, takes names
+// from the symbol tables, and lines and inlined calls from DWARF where there is some.
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/native/debuginfo"
+	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+const (
+	// mostThreads is as many as a snapshot lists. With more, the one that matters could be missing.
+	mostThreads = 512
+	// mostSampled bounds the running threads that are stopped.
+	mostSampled = 4
+)
+
+// program is one look at a process.
+type program struct {
+	ctx    context.Context
+	target stack.Target
+	// code serves memory that does not change.
+	code    *peek.Pages
+	objects map[string]*object
+	sites   map[uint64]*site
+	exists  map[string]bool
+	// vouching is set while a recovered frame pointer is tried out, which must not need another.
+	vouching bool
+}
+
+// thread is a thread of the snapshot, and what is learnt of it.
+type thread struct {
+	*inspect.Thread
+	calls   []call
+	running bool
+	ended   bool
+}
+
+// Read is the [stack.Reader] for machine code on amd64. It takes a program that is stripped or part of
+// the system, or written in Go, for another runtime.
+//
+// Only a frame whose source file is on this machine is Own, so a program without DWARF has none.
+func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	p := &program{
+		ctx: ctx, target: target, code: peek.NewPages(ctx, target),
+		objects: map[string]*object{}, sites: map[uint64]*site{}, exists: map[string]bool{},
+	}
+	defer p.closeObjects()
+	if !p.mayHaveUserCode() {
+		return nil, stack.ErrOtherRuntime
+	}
+	if target.Process().ThreadCount > mostThreads {
+		return nil, fmt.Errorf("more than %d threads", mostThreads)
+	}
+	threads := p.traceThreads()
+	p.nameSites()
+	dump := p.rank(threads)
+	// Reads that the context cut short look like anything else, so nothing that came of them counts.
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if len(p.sites) >= mostSites {
+		return nil, fmt.Errorf("the stacks have %d different frames or more", mostSites)
+	}
+	return dump, nil
+}
+
+func (p *program) mayHaveUserCode() bool {
+	main := p.object(p.target.Executable())
+	if main == nil || main.file.Section(".go.buildinfo") != nil || isRustToolchain(main.path) {
+		return false
+	}
+	return debuginfo.Present(main.file) || main.file.Section(".symtab") != nil && !isSystemObject(main.path)
+}
+
+func (p *program) traceThreads() []thread {
+	var threads []thread
+	sampled := 0
+	for i := range p.target.Process().Threads {
+		t := thread{Thread: &p.target.Process().Threads[i]}
+		t.running = t.State == inspect.Running
+		if t.running {
+			sampled++
+		}
+		if !t.running || sampled <= mostSampled {
+			err := p.trace(&t)
+			t.ended = errors.Is(err, os.ErrProcessDone)
+		}
+		threads = append(threads, t)
+	}
+	return threads
+}
+
+// trace unwinds a thread that may move meanwhile. A stack counts if the thread has stood still, or if
+// it leads all the way to the thread's start.
+func (p *program) trace(t *thread) error {
+	const mostTries = 6
+	registers, err := p.target.Registers(p.ctx, t.ID)
+	for try := 0; err == nil && try < mostTries; try++ {
+		calls, complete := p.unwind(peek.NewPages(p.ctx, p.target), frame{registers.PC, registers.SP, registers.FP, true})
+		if complete {
+			t.calls = calls
+			return nil
+		}
+		before := registers
+		registers, err = p.target.Registers(p.ctx, t.ID)
+		if err == nil && registers == before && !t.running {
+			t.calls = calls
+			return nil
+		}
+		// Only the innermost frame needs no memory.
+		t.calls = calls[:min(1, len(calls))]
+	}
+	return err
+}

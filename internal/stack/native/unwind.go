@@ -1,0 +1,139 @@
+package native
+
+import (
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+const (
+	wordSize = 8
+	// mostCalls cuts a deep stack short.
+	mostCalls = 100
+	mostSites = 4096
+)
+
+// frame is the registers of one call. A value of 0 is unknown.
+type frame struct {
+	pc, sp, fp uint64
+	// exact means that pc is where the thread stands, not a return address.
+	exact bool
+}
+
+// site is all that is known of one address in the code.
+type site struct {
+	object *object
+	// function is the code around it, in memory. It is empty if there are no rules.
+	function span
+	rules    rules
+	framed   uint64
+	signal   bool
+	prologue *prologue
+
+	symbol string
+	frames []stack.Frame
+}
+
+type span struct{ start, end uint64 }
+
+// call is one frame of a thread.
+type call struct {
+	site *site
+	// entered is where its caller called, if that is another function which then jumped here.
+	entered *site
+}
+
+// siteAt gives nil for an address outside the code of any readable object.
+func (p *program) siteAt(address uint64) *site {
+	s := p.sites[address]
+	if s != nil || len(p.sites) >= mostSites {
+		return s
+	}
+	o := p.objectAt(address)
+	if o == nil {
+		return nil
+	}
+	s = &site{object: o}
+	p.sites[address] = s
+	d, ok := o.describe(address - o.bias)
+	if ok {
+		s.rules, s.framed, ok = o.rulesAt(&d, address-o.bias)
+	}
+	if ok {
+		s.function, s.framed, s.signal = span{d.start + o.bias, d.end + o.bias}, s.framed+o.bias, d.signal
+	}
+	return s
+}
+
+// unwind gives the calls from a frame outwards, as far as they are certain. complete means that they
+// reach the start of the thread, or mostCalls.
+func (p *program) unwind(memory *peek.Pages, f frame) (calls []call, complete bool) {
+	for len(calls) < mostCalls {
+		s := p.siteAt(f.address())
+		if s == nil {
+			return calls, false
+		}
+		if len(calls) > 0 && !f.exact && !s.signal {
+			callee := &calls[len(calls)-1]
+			target, isCall := p.callBefore(f.pc)
+			if !isCall {
+				return calls, false
+			}
+			if target != 0 && target != callee.site.function.start {
+				callee.entered = p.siteAt(target)
+			}
+		}
+		calls = append(calls, call{site: s})
+		if s.rules.pc.kind == undefined {
+			return calls, true
+		}
+		if f.fp == 0 && s.rules.cfa == (rule{sum, columnFP, 2 * wordSize}) {
+			f.fp = p.recoverFramePointer(memory, f, s)
+		}
+		var ok bool
+		f, ok = f.caller(memory, s)
+		if !ok {
+			return calls, false
+		}
+	}
+	return calls, true
+}
+
+// address is one inside the instruction that the frame is at.
+func (f frame) address() uint64 {
+	if f.exact {
+		return f.pc
+	}
+	return f.pc - 1
+}
+
+func (f frame) caller(memory *peek.Pages, s *site) (caller frame, ok bool) {
+	cfa := f.apply(memory, s.rules.cfa, 0)
+	caller = frame{pc: f.apply(memory, s.rules.pc, cfa), sp: cfa, fp: f.fp, exact: s.signal}
+	if s.rules.fp.kind != unchanged {
+		caller.fp = f.apply(memory, s.rules.fp, cfa)
+	}
+	// Only a signal handler can be on another stack.
+	return caller, caller.pc != 0 && (cfa > f.sp || s.signal)
+}
+
+// apply gives 0 if the value cannot be known.
+func (f frame) apply(memory *peek.Pages, r rule, cfa uint64) uint64 {
+	var base uint64
+	switch r.base {
+	case columnFP:
+		base = f.fp
+	case columnSP:
+		base = f.sp
+	case columnCFA:
+		base = cfa
+	}
+	switch {
+	case base == 0:
+		return 0
+	case r.kind == sum:
+		return base + uint64(r.offset)
+	case r.kind == stored:
+		return memory.Word(base + uint64(r.offset))
+	}
+	return 0
+}
