@@ -78,6 +78,11 @@ func (c *Cursor) U8() uint8 {
 
 // Unsigned reads a number of up to 8 bytes.
 func (c *Cursor) Unsigned(size int) uint64 {
+	if len(c.window) >= 8 {
+		value := binary.LittleEndian.Uint64(c.window) & (1<<(8*size) - 1)
+		c.window, c.next = c.window[size:], c.next+uint64(size)
+		return value
+	}
 	var raw [8]byte
 	copy(raw[:], c.Bytes(size))
 	return binary.LittleEndian.Uint64(raw[:])

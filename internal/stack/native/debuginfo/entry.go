@@ -16,10 +16,11 @@ type entry struct {
 	textBase, addressBase, rangesBase uint64
 }
 
-func (e *entry) read(u *unit, c *peek.Cursor) {
+func (e *entry) read(u *unit, c *peek.Cursor) { e.readAs(u.nextShape(c), u, c) }
+
+func (e *entry) readAs(s *shape, u *unit, c *peek.Cursor) {
 	const attrOldLinkageName = 0x2007
 	*e = entry{}
-	s := u.nextShape(c)
 	if s == nil {
 		return
 	}
@@ -67,6 +68,21 @@ func (u *unit) nextShape(c *peek.Cursor) *shape {
 	return s
 }
 
+// skip passes over an entry. Most are of a fixed size, which the first of their shape shows.
+func (u *unit) skip(s *shape, c *peek.Cursor) {
+	if s.size != 0 {
+		c.Skip(s.size)
+		return
+	}
+	start := c.Position()
+	for _, f := range s.fields {
+		u.readValue(c, f)
+	}
+	if !s.sizeVaries {
+		s.size = c.Position() - start
+	}
+}
+
 // scope is a function, or a call that was inlined into the scope before it.
 type scope struct{ offset, callFile, callLine uint64 }
 
@@ -79,10 +95,15 @@ func (u *unit) scopes(addresses []uint64) (scopes [][]scope, ok bool) {
 	var e entry
 	for c.Before(u.end) {
 		offset := c.Position()
-		e.read(u, &c)
-		if e.tag != dwarf.TagSubprogram && e.tag != dwarf.TagInlinedSubroutine {
+		s := u.nextShape(&c)
+		if s == nil {
 			continue
 		}
+		if !s.hasCode || s.tag != dwarf.TagSubprogram && s.tag != dwarf.TagInlinedSubroutine {
+			u.skip(s, &c)
+			continue
+		}
+		e.readAs(s, u, &c)
 		u.eachRange(&e, func(code span) {
 			from, to := code.within(addresses)
 			for i := from; i < to; i++ {

@@ -18,8 +18,11 @@ type unit struct {
 
 // shape is an abbreviation: what entries of one sort consist of.
 type shape struct {
-	tag    dwarf.Tag
-	fields []field
+	tag                 dwarf.Tag
+	fields              []field
+	hasCode, sizeVaries bool
+	// size is that of every entry's values, or 0 if it varies or is not known yet.
+	size uint64
 }
 
 type field struct {
@@ -128,6 +131,8 @@ func (r *reader) readShapes(offset, lastCode uint64) map[uint64]*shape {
 				f.constant = uint64(c.SignedVarint())
 			}
 			s.fields = append(s.fields, f)
+			s.hasCode = s.hasCode || f.attribute == dwarf.AttrHighpc || f.attribute == dwarf.AttrRanges
+			s.sizeVaries = s.sizeVaries || f.form.sizeVaries()
 		}
 	}
 	return shapes

@@ -56,6 +56,15 @@ const (
 	formGNUStrpAlt form = 0x1f21
 )
 
+func (f form) sizeVaries() bool {
+	switch f {
+	case formString, formBlock, formBlock1, formBlock2, formBlock4, formExprloc, formSdata, formUdata, formRefUdata,
+		formStrx, formAddrx, formLoclistx, formRnglistx:
+		return true
+	}
+	return false
+}
+
 // class says what the number of a value means.
 type class uint8
 
