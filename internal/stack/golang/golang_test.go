@@ -124,6 +124,14 @@ func TestCrowd(t *testing.T) {
 	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestCrowd"), true, want.Check)
 }
 
+func TestTooManyGoroutines(t *testing.T) {
+	t.Setenv("CROWD", "31000")
+	_, err := golang.Read(context.Background(), stacktest.Open(t, startTest(t, buildTests(t), "TestCrowd"), true))
+	if err == nil || !strings.Contains(err.Error(), "goroutines") {
+		t.Fatalf("got %v", err)
+	}
+}
+
 func TestTrimmedPathsAreOwnOnlyInsideTheirModule(t *testing.T) {
 	// This trims only the program's own paths, which spares compiling the standard library.
 	dir, _ := filepath.Abs(hangsDir)
@@ -181,7 +189,7 @@ func TestEndOfContext(t *testing.T) { stacktest.CutShort(t, golang.Read, record(
 func FuzzImage(f *testing.F) { stacktest.Fuzz(f, golang.Read, record(f)) }
 
 func BenchmarkRead(b *testing.B) {
-	b.Setenv("CROWD", "100000")
+	b.Setenv("CROWD", "25000")
 	program := buildTests(b)
 	for _, name := range []string{"TestInlinedLock", "TestSpin", "TestCrowd"} {
 		b.Run(name, func(b *testing.B) {

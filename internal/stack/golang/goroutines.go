@@ -11,7 +11,7 @@ import (
 
 const (
 	// mostGoroutines is how many are listed, and mostStacks how many of them are unwound.
-	mostGoroutines = 150_000
+	mostGoroutines = 30_000
 	mostStacks     = 2_000
 	// alikeStacks is how many are unwound of those that began in one function and have one status.
 	alikeStacks = 8

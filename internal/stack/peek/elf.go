@@ -38,7 +38,7 @@ func decodeAt[T elf.Header64 | elf.Section64](file io.ReaderAt, offset uint64, i
 	return binary.Read(io.NewSectionReader(file, int64(offset), int64(binary.Size(into))), binary.LittleEndian, into)
 }
 
-// Recover, when deferred, turns a panic into an error. The packages below debug may panic on bad input.
+// Recover turns a panic into an error when deferred. The packages below debug may panic on bad input.
 func Recover(err *error) {
 	cause := recover()
 	if cause != nil {

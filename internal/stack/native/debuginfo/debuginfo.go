@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/timebox/timebox/internal/stack/peek"
 )
@@ -58,7 +59,7 @@ func Lookup(ctx context.Context, file *elf.File, image io.ReaderAt, addresses []
 	for start, held := range r.findUnits(addresses) {
 		slices.Sort(held)
 		u := r.unitAt(start)
-		if u != nil {
+		if u != nil && !u.isRustLibrary() {
 			u.describe(held, calls)
 		}
 	}
@@ -106,6 +107,10 @@ func (r *reader) findUnits(addresses []uint64) map[uint64][]uint64 {
 	}
 	return byUnit
 }
+
+// isRustLibrary knows the precompiled part of Rust's standard library. Its few units are huge, and
+// would take most of the time for lines that are never the user's.
+func (u *unit) isRustLibrary() bool { return strings.HasPrefix(u.text(u.root.dir), "/rustc/") }
 
 // describe adds the calls at addresses that are all in this unit.
 func (u *unit) describe(addresses []uint64, into map[uint64][]Call) {
