@@ -1,0 +1,57 @@
+package interp
+
+import (
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
+)
+
+// ProgramName is the base name of a process's program, even if that file has been deleted.
+func ProgramName(target stack.Target) string {
+	return path.Base(strings.TrimSuffix(target.Executable(), " (deleted)"))
+}
+
+// Exists reports whether the process has a readable regular file at a path.
+func Exists(target stack.Target, file string) bool {
+	image, err := target.Open(file)
+	if err != nil {
+		return false
+	}
+	_ = image.Close()
+	return true
+}
+
+// Content is a file's text, or "" if it cannot be read or has more than limit bytes.
+func Content(target stack.Target, file string, limit int64) string {
+	image, err := target.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer image.Close()
+	if image.Size() > limit {
+		return ""
+	}
+	var content strings.Builder
+	content.Grow(int(image.Size()))
+	_, err = io.Copy(&content, io.NewSectionReader(image, 0, image.Size()))
+	if err != nil {
+		return ""
+	}
+	return content.String()
+}
+
+// Installed reports whether a file lies where package managers put things.
+func Installed(file string) bool {
+	system := []string{"/bin/", "/sbin/", "/lib/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/"}
+	packages := []string{"/site-packages/", "/dist-packages/", "/node_modules/"}
+	return slices.ContainsFunc(system, func(folder string) bool { return strings.HasPrefix(file, folder) }) ||
+		slices.ContainsFunc(packages, func(folder string) bool { return strings.Contains(file, folder) })
+}
+
+// HasOwn reports whether any frame is in the user's code.
+func HasOwn(frames []stack.Frame) bool {
+	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Own })
+}
