@@ -1,0 +1,101 @@
+package python
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// file is what the name in a code object stands for.
+type file struct {
+	// path is "" for code that has no file.
+	path string
+	own  bool
+	// module is the path below the standard library or the folder of packages, if it lies there.
+	module string
+}
+
+// files tells the user's code from the rest.
+type files struct {
+	target stack.Target
+	// dirs are the process's folder and the one that it was started in, since it may have moved.
+	dirs []string
+	// libraries are the folders under which modules are installed, the more specific first.
+	libraries []string
+	known     map[string]file
+}
+
+func newFiles(target stack.Target, minor int) *files {
+	dirs := []string{target.Dir()}
+	first := inspect.InitialVariable(target.Process().PID, "PWD")
+	if path.IsAbs(first) && first != dirs[0] {
+		dirs = append(dirs, first)
+	}
+	return &files{target: target, dirs: dirs, known: make(map[string]file), libraries: []string{
+		"/site-packages/", "/dist-packages/",
+		fmt.Sprintf("/lib/python3.%d/", minor), fmt.Sprintf("/lib64/python3.%d/", minor), fmt.Sprintf("/python3%d.zip/", minor),
+	}}
+}
+
+func (f *files) describe(name string) file {
+	described, known := f.known[name]
+	if !known {
+		described = f.classify(name)
+		f.known[name] = described
+	}
+	return described
+}
+
+func (f *files) classify(name string) file {
+	// Frozen modules, code given with -c or on stdin, and generated code have names such as "<string>".
+	if name == "" || strings.HasPrefix(name, "<") {
+		return file{}
+	}
+	name = f.absolute(name)
+	for _, library := range f.libraries {
+		_, module, inside := strings.Cut(name, library)
+		if inside {
+			return file{path: name, module: module}
+		}
+	}
+	return file{path: name, own: !interp.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py")}
+}
+
+// absolute leaves a name relative unless it leads to exactly one file.
+func (f *files) absolute(name string) string {
+	var found []string
+	for _, dir := range f.dirs {
+		if !path.IsAbs(name) && interp.Exists(f.target, path.Join(dir, name)) {
+			found = append(found, path.Join(dir, name))
+		}
+	}
+	if len(found) == 1 {
+		return found[0]
+	}
+	return path.Clean(name)
+}
+
+// isLauncher knows the scripts that installers write for entry points, which all tidy sys.argv[0].
+func (f *files) isLauncher(name string) bool {
+	const longest = 2048
+	if path.Base(path.Dir(name)) != "bin" {
+		return false
+	}
+	content := interp.Content(f.target, name, longest)
+	return strings.Contains(content, "sys.argv[0] = ") && strings.Contains(content, "sys.exit(")
+}
+
+// relative is a path as a test runner would print it.
+func (f *files) relative(name string) string {
+	for _, dir := range f.dirs {
+		below, inside := strings.CutPrefix(name, dir+"/")
+		if inside {
+			return below
+		}
+	}
+	return path.Base(name)
+}

@@ -1,0 +1,111 @@
+// Package python reads the stacks of CPython 3.8 to 3.14 from its memory, without stopping it.
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/interp"
+)
+
+// attempts allows for a running thread, which changes its frames under the reader.
+const attempts = 8
+
+// Read is a stack.Reader.
+func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	image := interpreterImage(target)
+	if image == "" {
+		return nil, stack.ErrOtherRuntime
+	}
+	python, err := identify(interp.NewMemory(ctx, target), target, image)
+	if err != nil {
+		return nil, err
+	}
+	files := newFiles(target, python.minor)
+	for attempt := 1; ; attempt++ {
+		h := newHeap(interp.NewMemory(ctx, target), python, files)
+		threads := h.readThreads(target.Process())
+		dump := h.explain(threads)
+		err = h.Err()
+		if err == nil {
+			return dump, nil
+		}
+		if !errors.Is(err, interp.ErrGarbled) || attempt == attempts || h.frameCount > maxFrames/attempts {
+			return nil, fmt.Errorf("reading Python's stacks: %w", err)
+		}
+	}
+}
+
+// interpreterImage is the mapped file that would hold the interpreter, or "".
+func interpreterImage(target stack.Target) string {
+	for _, mapping := range target.Mappings() {
+		if strings.HasPrefix(path.Base(mapping.Path), "libpython3.") && !strings.HasSuffix(mapping.Path, "/libpython3.so") {
+			return mapping.Path
+		}
+	}
+	if strings.HasPrefix(interp.ProgramName(target), "python") {
+		return target.Executable()
+	}
+	return ""
+}
+
+// interpreter is a version's layout, and the addresses that hold for as long as the process lives.
+type interpreter struct {
+	*layout
+	runtime, none                                           uint64
+	codeType, textType, bytesType, tupleType, coroutineType uint64
+	generatorType, cellType                                 uint64
+}
+
+func identify(memory *interp.Memory, target stack.Target, image string) (*interpreter, error) {
+	exports := interp.LoadExports(memory, target.Mappings(), image)
+	python := &interpreter{
+		runtime: exports.Address("_PyRuntime"), none: exports.Address("_Py_NoneStruct"),
+		codeType: exports.Address("PyCode_Type"), textType: exports.Address("PyUnicode_Type"),
+		bytesType: exports.Address("PyBytes_Type"), tupleType: exports.Address("PyTuple_Type"),
+		coroutineType: exports.Address("PyCoro_Type"), generatorType: exports.Address("PyGen_Type"),
+		cellType: exports.Address("PyCell_Type"),
+	}
+	minor := minorVersion(memory, exports)
+	freeThreaded := exports.Address("_Py_DecRefShared") != 0
+	row := slices.IndexFunc(layouts[:], func(l layout) bool { return l.minor == minor })
+	switch {
+	case memory.Err() != nil:
+		return nil, memory.Err()
+	case python.runtime == 0:
+		return nil, stack.ErrOtherRuntime
+	case freeThreaded:
+		return nil, errors.New("a free-threaded Python cannot be read")
+	case row < 0:
+		return nil, errors.New("this version of Python cannot be read")
+	}
+	python.layout = &layouts[row]
+	return python, nil
+}
+
+// minorVersion is 0 for anything but a release or release candidate of Python 3.8 or later. Before
+// 3.11 no number is exported, so each version is told by a function that it introduced.
+func minorVersion(memory *interp.Memory, exports interp.Exports) int {
+	const candidate = 0xC
+	number := exports.Address("Py_Version")
+	switch {
+	case number != 0:
+		version := memory.Uint32(number)
+		if version>>24 != 3 || version>>4&0xF < candidate {
+			return 0
+		}
+		return int(version >> 16 & 0xFF)
+	case exports.Address("Py_NewRef") != 0:
+		return 10
+	case exports.Address("PyFrame_GetCode") != 0:
+		return 9
+	case exports.Address("PyConfig_InitPythonConfig") != 0:
+		return 8
+	}
+	return 0
+}

@@ -1,0 +1,182 @@
+//go:build linux && !portable
+
+package python
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"testing"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/interp/interptest"
+)
+
+var freeThreaded = flag.String("free-threaded", "python3.14t", "an interpreter without the GIL")
+
+// ready starts a program that prints "up" once it is where the test wants it.
+func ready(t testing.TB, files interptest.Files, command ...string) *interptest.Program {
+	program := interptest.Start(t, files, command...)
+	program.AwaitOutput("up\n")
+	return program
+}
+
+const sleeper = "import time\nprint('up', flush=True); time.sleep(60)"
+
+func TestCodeThatIsNotTheUsers(t *testing.T) {
+	files := interptest.Files{
+		"env/bin/tool":              "import sys\nsys.path.append('env/site-packages')\nsys.argv[0] = 'tool'\nimport tool\nsys.exit(0)",
+		"env/site-packages/tool.py": sleeper,
+	}
+	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+		for _, command := range [][]string{{python, "-c", sleeper}, {python, "env/bin/tool"}} {
+			dump, err := Read(t.Context(), ready(t, files, command...).Root())
+			if err != nil || len(dump.Threads) != 1 || interptest.Place(dump).Own {
+				t.Fatalf("%s: %+v, %v", command[1], dump, err)
+			}
+			interptest.CheckShape(t, dump)
+		}
+	})
+}
+
+func TestAScriptInBinIsTheUsers(t *testing.T) {
+	interptest.Start(t, interptest.Files{"bin/deploy": sleeper + " # HERE"}, "python3", "bin/deploy").Await(Read, stuck{Function: "<module>"})
+}
+
+func TestAForkedChildIsNotBlamedForItsParent(t *testing.T) {
+	programs := map[string]string{
+		"an idle worker of a pool": "import multiprocessing, time\npool = multiprocessing.get_context('fork').Pool(1)\npool.apply(int)\n" + sleeper,
+		"a fork that bypasses Python": `
+import ctypes, threading
+threading.Thread(target=lambda: threading.Event().wait()).start()
+libc = ctypes.PyDLL(None)
+if libc.fork() == 0: print('up', flush=True); libc.pause()`,
+	}
+	wantOwn := map[string]bool{"a fork that bypasses Python": true}
+	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+		for name, source := range programs {
+			program := ready(t, interptest.Files{"app.py": source}, python, "app.py")
+			child := &program.Processes()[1]
+			dump, err := Read(t.Context(), program.Open(child))
+			if err != nil || len(dump.Threads) != 1 || dump.Threads[0].ID != child.PID || interptest.Place(dump).Own != wantOwn[name] {
+				t.Errorf("%s: %+v, %v", name, dump, err)
+			}
+		}
+	})
+}
+
+func TestARunningThreadIsNeverMisplaced(t *testing.T) {
+	const source = `
+def a(n): return n and b(n - 1) # a
+def b(n): return sum(c(n)) # b
+def c(n): yield a(n) # c
+print('up', flush=True) # <module>
+while True: a(5) # <module>`
+	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+		program := ready(t, interptest.Files{"app.py": source}, python, "app.py")
+		target, placed := program.Root(), 0
+		for range 200 {
+			dump, err := Read(t.Context(), target)
+			if err != nil {
+				continue
+			}
+			place := interptest.Place(dump)
+			if place.Line != 0 && !program.Marks(place, "# "+place.Function) {
+				t.Fatalf("misplaced: %+v", place)
+			}
+			placed += min(place.Line, 1)
+		}
+		if placed < 100 {
+			t.Errorf("only %d of 200 looks gave a line", placed)
+		}
+	})
+}
+
+func TestWhatIsDeclined(t *testing.T) {
+	t.Run("another runtime", func(t *testing.T) {
+		_, err := Read(t.Context(), interptest.Start(t, nil, "sleep", "60").Root())
+		if !errors.Is(err, stack.ErrOtherRuntime) {
+			t.Error(err)
+		}
+	})
+	t.Run("a context that has ended", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+		_, err := Read(ctx, ready(t, nil, "python3", "-c", sleeper).Root())
+		if !errors.Is(err, context.Canceled) {
+			t.Error(err)
+		}
+	})
+	t.Run("a free-threaded build", func(t *testing.T) {
+		_, err := Read(t.Context(), ready(t, nil, *freeThreaded, "-c", sleeper).Root())
+		if fmt.Sprint(err) != "a free-threaded Python cannot be read" {
+			t.Error(err)
+		}
+	})
+	t.Run("very deep recursion", func(t *testing.T) {
+		const source = "import sys, time\nsys.setrecursionlimit(10**6)\ndef f(n):\n if n: f(n - 1)\n print('up', flush=True); time.sleep(60)\nf(17000)"
+		_, err := Read(t.Context(), ready(t, nil, "python3", "-c", source).Root())
+		if !errors.Is(err, interp.ErrTooLarge) {
+			t.Error(err)
+		}
+	})
+	t.Run("an unknown version", func(t *testing.T) {
+		image := interptest.Capture(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
+		version := interp.LoadExports(interp.NewMemory(t.Context(), image), image.Mappings(), interpreterImage(image)).Address("Py_Version")
+		if version == 0 {
+			t.Skip("needs Python 3.11 or later")
+		}
+		image.SetWord(version, 0x036300f0)
+		_, err := Read(t.Context(), image)
+		if fmt.Sprint(err) != "this version of Python cannot be read" {
+			t.Error(err)
+		}
+	})
+	t.Run("a frame that is its own caller", func(t *testing.T) {
+		image := interptest.Capture(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
+		memory := interp.NewMemory(t.Context(), image)
+		python, err := identify(memory, image, interpreterImage(image))
+		if err != nil {
+			t.Fatal(err)
+		}
+		innermost := newHeap(memory, python, newFiles(image, python.minor)).readThreads(image.Process())[0].frames[0].address
+		image.SetWord(innermost+python.frame.caller, innermost)
+		_, err = Read(t.Context(), image)
+		if !errors.Is(err, interp.ErrGarbled) {
+			t.Error(err)
+		}
+	})
+}
+
+const crowd = `
+import asyncio, threading
+def work(): threading.Event().wait()
+async def main(): await asyncio.Event().wait() # HERE
+for _ in range(%d): threading.Thread(target=work).start()
+asyncio.run(main())`
+
+func startCrowd(t testing.TB, threads int) stack.Target {
+	program := interptest.Start(t, interptest.Files{"app.py": fmt.Sprintf(crowd, threads)}, "python3", "app.py")
+	program.Await(Read, stuck{Function: "main", Wait: stack.Blocked})
+	return program.Root()
+}
+
+func FuzzImage(f *testing.F) {
+	interptest.Fuzz(f, Read, interptest.Capture(f, Read, startCrowd(f, 2)))
+}
+
+func BenchmarkRead(b *testing.B) {
+	for _, threads := range []int{0, 500} {
+		target := startCrowd(b, threads)
+		b.Run(fmt.Sprint(threads, " threads"), func(b *testing.B) {
+			for b.Loop() {
+				_, err := Read(b.Context(), target)
+				if err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
