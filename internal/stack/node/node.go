@@ -1,0 +1,134 @@
+// Package node asks a Node.js process for its stack through its inspector.
+//
+// While the inspector is open, any local user can run code in that process, and opening it adds
+// notices to the process's stderr. So this reader is only for those who ask for it.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// How long one process may take to open its inspector, and to be done.
+const (
+	openingPatience = 400 * time.Millisecond
+	patience        = time.Second
+)
+
+// turn is held during a look, since all processes want the same port.
+var turn = make(chan struct{}, 1)
+
+// Reader makes a stack.Reader for one process. It sends that USR1 by calling wake; if that is nil,
+// only an inspector that is already open is used. Looks that are started together take turns.
+func Reader(wake func() error) stack.Reader {
+	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+		if !isNode(ctx, target) {
+			return nil, stack.ErrOtherRuntime
+		}
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		found, err := ask(ctx, target.Process(), wake)
+		if err != nil {
+			return nil, fmt.Errorf("asking Node's inspector: %w", err)
+		}
+		return explain(found, target), nil
+	}
+}
+
+func isNode(ctx context.Context, target stack.Target) bool {
+	if !slices.Contains([]string{"node", "nodejs"}, interp.ProgramName(target)) {
+		return false
+	}
+	image := target.Executable()
+	for _, mapping := range target.Mappings() {
+		if strings.Contains(mapping.Path, "/libnode.so") {
+			image = mapping.Path
+		}
+	}
+	return interp.LoadExports(interp.NewMemory(ctx, target), target.Mappings(), image).Address("node_module_register") != 0
+}
+
+func ask(ctx context.Context, process *inspect.Process, wake func() error) (finding, error) {
+	status, err := inspect.ReadStatus(process)
+	if err != nil {
+		return finding{}, err
+	}
+	before, err := inspect.ListeningAddresses(process.PID)
+	if err != nil {
+		return finding{}, err
+	}
+	arguments := inspect.Arguments(process.PID)
+	wanted := parseOptions(append(strings.Fields(inspect.InitialVariable(process.PID, "NODE_OPTIONS")), arguments...))
+	open := slices.IndexFunc(before, wanted.is)
+	switch {
+	case open >= 0 && wanted.port != anyPort:
+		return visit(ctx, before[open], process.PID, leaveOpen)
+	case wake == nil:
+		return finding{}, errors.New("it is closed, and the process must not be disturbed")
+	case arguments == nil || wanted.exposed:
+		return finding{}, errors.New("it might listen beyond this machine")
+	case !status.CatchesUSR1:
+		return finding{}, errors.New("the process does not catch USR1")
+	case wanted.isTaken():
+		return finding{}, fmt.Errorf("its port, %d, is taken", wanted.port)
+	case ctx.Err() != nil:
+		return finding{}, ctx.Err()
+	}
+	err = wake()
+	if err != nil {
+		return finding{}, err
+	}
+	isInspector := func(address netip.AddrPort) bool { return wanted.is(address) && !slices.Contains(before, address) }
+	return visitOnceOpen(ctx, process.PID, isInspector)
+}
+
+// visitOnceOpen closes the inspector even if that opens after the caller has given up, as it does
+// when the process is inside a call such as execSync.
+func visitOnceOpen(ctx context.Context, pid int, isInspector func(netip.AddrPort) bool) (finding, error) {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	opening := time.AfterFunc(openingPatience, func() { giveUp(errors.New("it did not open in time")) })
+	return interp.Errand(ctx, func(lasting context.Context) (finding, error) {
+		var address netip.AddrPort
+		var gone error
+		err := interp.Poll(lasting, func() bool {
+			var addresses []netip.AddrPort
+			addresses, gone = inspect.ListeningAddresses(pid)
+			i := slices.IndexFunc(addresses, isInspector)
+			if i >= 0 {
+				address = addresses[i]
+			}
+			return i >= 0 || gone != nil
+		})
+		opening.Stop()
+		err = errors.Join(err, gone)
+		if err != nil {
+			return finding{}, err
+		}
+		return visit(lasting, address, pid, closeAfter)
+	})
+}
+
+// IsNotice reports whether a line of stderr is one that the inspector prints of itself.
+func IsNotice(line string) bool {
+	line = strings.TrimRight(line, "\r\n")
+	return line == "Debugger attached." || line == "Waiting for the debugger to disconnect..." ||
+		strings.HasPrefix(line, "Debugger listening on ws://") || strings.HasPrefix(line, "Debugger ending on ws://") ||
+		strings.HasPrefix(line, "For help, see: https://nodejs.org/") ||
+		strings.HasPrefix(line, "Starting inspector on ") && strings.Contains(line, " failed: ")
+}
