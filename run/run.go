@@ -11,6 +11,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -54,6 +55,8 @@ type Spec struct {
 	KillAfter time.Duration
 	// KillLeftovers ends the processes that outlive a command that exits by itself.
 	KillLeftovers bool
+	// Stacks says how the line of a hang is looked for; "" is StacksSafe.
+	Stacks Stacks
 
 	// MaxOutput bounds the encoded envelope, from 1 KiB to 64 MiB; 0 is 8000 bytes, or 24000 on success.
 	MaxOutput int
@@ -74,6 +77,16 @@ type Spec struct {
 	// HeartbeatInterval fixes the rate of heartbeat events; 0 backs off.
 	HeartbeatInterval time.Duration
 }
+
+// Stacks works as the flag --stacks does.
+type Stacks string
+
+// The choices.
+const (
+	StacksOff  = Stacks(engine.StacksOff)
+	StacksSafe = Stacks(engine.StacksSafe)
+	StacksAll  = Stacks(engine.StacksAll)
+)
 
 // Event is something that happened during a run.
 type Event struct {
@@ -183,7 +196,7 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
 		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
 		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
-		StepPattern: s.StepPattern, Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
+		StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
 	}
 	if s.Timeout == 0 {
 		spec.Timeout = DefaultTimeout
@@ -195,6 +208,8 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		return spec, report.Invalid("Signal %v is not a signal of this system", s.Signal)
 	case min(s.Timeout, s.KillAfter) < Never || min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
 		return spec, report.Invalid("a duration is negative")
+	case !slices.Contains([]Stacks{"", StacksOff, StacksSafe, StacksAll}, s.Stacks):
+		return spec, report.Invalid("Stacks %q is not one of off, safe, all", s.Stacks)
 	case spec.Room < render.SmallestBound || spec.Room > render.LargestBound:
 		return spec, report.Invalid("MaxOutput %d is not between 1 KiB and 64 MiB", s.MaxOutput)
 	}

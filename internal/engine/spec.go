@@ -45,10 +45,23 @@ type Spec struct {
 	// Stable leaves out the search for a failure's cause, and counts that depend on timing.
 	Stable bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
-	Job bool
+	Job    bool
+	Stacks Stacks
 	// Caller is how messages name options.
 	Caller option.Dialect
 }
+
+// Stacks says how far a run goes to read the stacks of a tree that hangs.
+type Stacks string
+
+// The choices. The empty one is StacksSafe.
+const (
+	StacksOff Stacks = "off"
+	// StacksSafe opens no port and adds nothing to the output.
+	StacksSafe Stacks = "safe"
+	// StacksAll also opens Node's inspector for a moment.
+	StacksAll Stacks = "all"
+)
 
 // DefaultTimeout ends, with its grace, inside the 120 s that common agent harnesses give a call.
 const DefaultTimeout = 110 * time.Second

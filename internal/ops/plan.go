@@ -91,6 +91,7 @@ func (p *plan) planEnding(o *option.Run) {
 		p.Spec.KillAfter = engine.Never
 	}
 	p.Spec.KillLeftovers = p.choice("--leftovers", o.Leftovers) == "kill"
+	p.Spec.Stacks = engine.Stacks(p.choice("--stacks", o.Stacks))
 	p.Spec.TimeoutExitCode = p.number("--timeout-exit-code", o.TimeoutExitCode, 1, 255, 0)
 	p.Spec.PreserveStatus, p.Verbose = o.PreserveStatus, o.Verbose
 }
