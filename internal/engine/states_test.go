@@ -50,7 +50,7 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 			Spec{Timeout: second}, &fakeTree{ignores: true, killFails: proc.ErrOutOfTime}, after(), "[TERM at 1s KILL at 1.5s] TIMEOUT+SURVIVORS 124 at 1.68s",
 		},
 		"no KILL": {
-			Spec{Timeout: second / 2, KillAfter: Never},
+			Spec{Timeout: 710 * time.Millisecond, KillAfter: Never},
 			&fakeTree{ignores: true, child: true}, after(prints("a"), exits(0)),
 			"[TERM at 710ms] TIMEOUT+SURVIVORS 124 at 2.01s",
 		},
