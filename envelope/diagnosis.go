@@ -10,13 +10,27 @@ type Diagnosis struct {
 	Address string `json:"address,omitempty"`
 	// Path is the locked file.
 	Path string `json:"path,omitempty"`
-	// HolderPID and HolderProgram name the owner of a lock or port.
+	// HolderPID and HolderProgram name the owner of a lock or port, or what holds a pipe open.
 	HolderPID     int    `json:"holder_pid,omitempty"`
 	HolderProgram string `json:"holder_program,omitempty"`
 	Prompt        string `json:"prompt,omitempty"`
 	Ports         []int  `json:"ports,omitzero"`
 	// Reason says why the kind is KindUnknown.
 	Reason string `json:"reason,omitempty"`
+	// Location is FILE:LINE of the innermost call in the user's own code. FILE is relative to the
+	// command's folder if it lies inside.
+	Location string `json:"location,omitempty"`
+	// Stack has at most 8 calls of the thread that matters, the innermost first.
+	Stack []Frame `json:"stack,omitempty"`
+	// MemoryBytes is the resident memory of a busy process.
+	MemoryBytes int64 `json:"memory_bytes,omitempty"`
+}
+
+// Frame is one call in a stack. What is unknown of it is left out.
+type Frame struct {
+	Function string `json:"function,omitempty"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
 }
 
 // Kind is the class of a diagnosis. The set may grow.

@@ -15,13 +15,18 @@ type Situation struct {
 	Mute bool
 	// These say which remedies are in use already.
 	PTY, NonInteractive, Job bool
-	Caller                   option.Dialect
+	// MayInspect means that Node's inspector could be asked for a stack, and was not.
+	MayInspect bool
+	Caller     option.Dialect
 }
 
 // Suggestion says what to do next.
 func (f Finding) Suggestion(s Situation) string {
 	advice := f.row().advice(f, s)
-	working := f.Kind == envelope.KindBusy || f.Kind == envelope.KindTransferring
+	if s.MayInspect && isNode(f.Program) {
+		advice += inspectorAdvice(f, s)
+	}
+	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
 	switch {
 	case f.Swallower != "":
 		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it" + s.Caller.Offer(" and use --tail or --grep") + "."
@@ -29,6 +34,16 @@ func (f Finding) Suggestion(s Situation) string {
 		advice += s.Caller.Say(" It printed nothing, perhaps because it buffers its output; --pty makes most programs flush each line.")
 	}
 	return advice
+}
+
+func inspectorAdvice(f Finding, s Situation) string {
+	switch f.Kind {
+	case envelope.KindBusy:
+		return s.Caller.Offer(" With --stacks all, Node's inspector is asked for the line.")
+	case envelope.KindThreads, envelope.KindSleeping, envelope.KindFinished, envelope.KindUnknown:
+		return s.Caller.Offer(" With --stacks all, Node's inspector is asked what keeps it alive.")
+	}
+	return ""
 }
 
 func advise(advice string) func(Finding, Situation) string {
@@ -64,6 +79,8 @@ func inputAdvice(_ Finding, s Situation) string {
 func serverAdvice(f Finding, s Situation) string {
 	const server = "This is a server, which will not exit by itself."
 	switch {
+	case f.Test != "":
+		return "The test waits for a server, which will not exit by itself. Have it start the server without waiting, and end it afterwards."
 	case s.Limit == envelope.NotReady:
 		return "The server was up."
 	case s.Job:
@@ -82,4 +99,39 @@ func workAdvice(_ Finding, s Situation) string {
 		return "It was still working."
 	}
 	return "It was still working. Unless it is in an endless loop, raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+}
+
+func busyAdvice(f Finding, s Situation) string {
+	switch f.Variant {
+	case Growing:
+		return "Its memory grows by about " + strconv.FormatInt(f.Growth>>20, 10) +
+			" MiB a second, which more time may only make worse. Look for a loop or a recursion that keeps allocating."
+	case Looping:
+		return "It was silent, and in the same calls at every look, which suggests an endless loop. Read the code at that place before you retry."
+	}
+	return workAdvice(f, s)
+}
+
+func watchAdvice(f Finding, s Situation) string {
+	const watchMode = "It is in watch mode and will not exit. Use its run-once flag or --non-interactive"
+	switch {
+	case f.Variant == Crashed:
+		return "The program has crashed, and only its watcher is left. Fix the error that the output shows; waiting will not help."
+	case s.Job:
+		return s.Caller.Say(watchMode) + "."
+	}
+	return s.Caller.Say(watchMode) + s.Caller.Offer(", or start it with --background") + "."
+}
+
+func deadlockAdvice(f Finding, s Situation) string {
+	const deadlock = "This looks like a deadlock, which more time will not cure."
+	switch {
+	case f.Variant == Unvisited:
+		return "Nothing connects to the test's listener. Check the client that should."
+	case f.Variant == IdleLoop:
+		return "It awaits an event that does not come. Look for a promise or future that nothing settles, or a handle that was left open."
+	case len(f.Stack) > 0:
+		return deadlock + " Find what should release the lock, or signal the channel, queue or condition, that it waits for."
+	}
+	return deadlock + " Get a stack dump" + s.Caller.Offer("; -s QUIT or -s ABRT makes many runtimes print one") + "."
 }

@@ -17,6 +17,14 @@ type Finding struct {
 	Variant Variant
 	// Swallower is a program, such as tail, that holds the output back until its input ends.
 	Swallower string
+	// Test is the test that was under way, if a stack shows it.
+	Test string
+	// InCaller means that the stack is that of a process which waits for the one named.
+	InCaller bool
+	// KeepsAlive names what keeps an idle event loop from ending.
+	KeepsAlive []string
+	// Growth is how fast memory grows, in bytes a second, for the variant Growing.
+	Growth int64
 }
 
 // Variant is a special case of a kind.
@@ -38,6 +46,20 @@ const (
 	Interactive
 	// OwnLock is a lock whose holder is in the tree too.
 	OwnLock
+	// HeldOpen is a pipe whose only writer is a process that was left behind.
+	HeldOpen
+	// Stuck is a thread that waits for another, as its stack shows, whatever the rest are doing.
+	Stuck
+	// IdleLoop is an event loop for which nothing can come, and Unvisited a test that waits for a client.
+	IdleLoop
+	Unvisited
+	// MainReturned is a program that only its other threads keep alive.
+	MainReturned
+	// Growing is work whose memory grows fast, and Looping silent work that stays in the same calls.
+	Growing
+	Looping
+	// Crashed is a watcher whose program has failed.
+	Crashed
 )
 
 func found(kind envelope.Kind, p *inspect.Process) *Finding {

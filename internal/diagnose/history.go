@@ -18,6 +18,8 @@ type Sample struct {
 	ReapedCPU time.Duration
 	// Lines changes with each new complete line of output, and Bytes counts all output.
 	Lines, Bytes int64
+	// Growth changes when the text grows, but not when it is redrawn.
+	Growth int64
 	// Recent is the latest complete output, and Pending the unfinished line after it.
 	Recent, Pending string
 }
@@ -26,6 +28,8 @@ type Sample struct {
 type History struct {
 	// Stdin is the identity, as in inspect.File.Path, of the stdin that the command was given.
 	Stdin string
+	// Command is the pid of the command itself.
+	Command int
 
 	samples []Sample
 	// lastActive is when the latest sign of work of any kind was seen.
@@ -33,6 +37,8 @@ type History struct {
 	movedFiles bool
 	connect    connectPhase
 	flows      map[uint64]flow
+	// stacks is set only while a finding is made.
+	stacks Stacks
 }
 
 const maxSamples = 6
@@ -50,10 +56,27 @@ func (h *History) Add(s Sample) {
 		network: h.updateFlows(previous, now),
 	}
 	h.movedFiles = fileTraffic(previous, now)
-	if change.lines || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
+	if now.Growth != previous.Growth || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
 	}
 	h.connect.update(previous, now, change)
+}
+
+// Glimpse takes a look between samples, for a connection too brief to be in one.
+func (h *History) Glimpse(s Sample) {
+	s.sockets(func(_ *inspect.Process, file *inspect.File) {
+		_, known := h.flows[file.Socket.ID]
+		if !known && file.Socket.Protocol == inspect.TCP && file.Socket.State == inspect.Connected {
+			h.lastActive = s.At
+		}
+	})
+}
+
+// Clone returns a history that later samples leave as it is.
+func (h *History) Clone() *History {
+	clone := *h
+	clone.samples = slices.Clone(h.samples)
+	return &clone
 }
 
 // activity is what happened between two samples.
@@ -92,7 +115,7 @@ func (h *History) HasSampleBetween(from, to time.Duration) bool {
 	return slices.ContainsFunc(h.samples, func(s Sample) bool { return s.At >= from && s.At <= to })
 }
 
-// LastActive is when the tree last showed a new line, real CPU work, or file or network traffic.
+// LastActive is when the tree last showed growing text, real CPU work, or file or network traffic.
 // A tree that cannot be seen in full counts as active.
 func (h *History) LastActive() time.Duration { return h.lastActive }
 

@@ -49,7 +49,7 @@ func kinds() []kind {
 		{
 			envelope.KindBusy,
 			[]rule{{rank: 40, overTime: (*History).findBusy}, {rank: 900, overTime: (*History).findLightWork}},
-			words("busy"), workAdvice,
+			words("busy"), busyAdvice,
 		},
 		{
 			envelope.KindStopped,
@@ -65,7 +65,7 @@ func kinds() []kind {
 			envelope.KindTerminal,
 			[]rule{{rank: 140, atRest: (*view).terminal}},
 			func(f Finding) string {
-				return f.pick("waiting for input on the terminal", Background, "stopped for touching the terminal", Interactive, "waiting for a person")
+				return f.pick("waiting for input on the terminal", variants{Background: "stopped for touching the terminal", Interactive: "waiting for a person"})
 			},
 			inputAdvice,
 		},
@@ -76,20 +76,30 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindFinished,
-			[]rule{{rank: 180, atRest: (*view).finished}},
-			words("idle after its tests had finished"),
-			advise("The results are in the output. An open server, timer or thread keeps the runner alive: close it, or use --forceExit (jest) or --exit (mocha)."),
+			[]rule{{rank: 180, atRest: (*view).finished}, {rank: 244, atRest: (*view).mainReturned}},
+			func(f Finding) string {
+				return f.pick("idle after its tests had finished", variants{MainReturned: "kept alive by idle threads after its main function had returned"})
+			},
+			func(f Finding, _ Situation) string {
+				return f.pick("The results are in the output. An open server, timer or thread keeps the runner alive: close it, or use --forceExit (jest) or --exit (mocha).",
+					variants{MainReturned: "Its work is done. Shut down the pool, timer or thread that remains, or make it a daemon thread."})
+			},
 		},
 		{
 			envelope.KindPipe,
-			[]rule{{rank: 200, atRest: (*view).blockedPipe}, {rank: 440, atRest: (*view).emptyPipe}},
+			[]rule{{rank: 5, overTime: (*History).findHeldPipe}, {rank: 200, atRest: (*view).blockedPipe}, {rank: 440, atRest: (*view).emptyPipe}},
 			func(f Finding) string {
-				return f.pick("blocked on a full pipe", Unopened, "blocked opening a FIFO", Unwritten, "reading a pipe to which nothing writes")
+				return f.pick("blocked on a full pipe", variants{
+					Unopened: "blocked opening a FIFO", Unwritten: "reading a pipe to which nothing writes",
+					HeldOpen: "reading a pipe that only the leftover " + f.holder() + " holds open",
+				})
 			},
 			func(f Finding, _ Situation) string {
-				return f.pick("Make the pipe's reader read; a parent that waits for its child before reading causes this.",
-					Unopened, "Start the process that should open the FIFO's other end.",
-					Unwritten, "Make the pipe's writer send its data or close its end.")
+				return f.pick("Make the pipe's reader read; a parent that waits for its child before reading causes this.", variants{
+					Unopened:  "Start the process that should open the FIFO's other end.",
+					Unwritten: "Make the pipe's writer send its data or close its end.",
+					HeldOpen:  "Redirect the output of " + f.holder() + " where it is started, as with >log 2>&1; until then the pipe cannot end.",
+				})
 			},
 		},
 		{
@@ -101,7 +111,7 @@ func kinds() []kind {
 			envelope.KindReply,
 			[]rule{{rank: 240, atRest: (*view).awaitedReply}, {rank: 300, atRest: (*view).silentPeerOfLeaf}, {rank: 390, atRest: (*view).silentPeerOfWrapper}},
 			func(f Finding) string {
-				return f.pick("waiting for a reply from ", Midway, "waiting for more from ", NotTaking, "blocked sending to ") + f.Address
+				return f.pick("waiting for a reply from ", variants{Midway: "waiting for more from ", NotTaking: "blocked sending to "}) + f.Address
 			},
 			advise("The peer accepted the connection and then fell silent. The request may have taken effect: check before you retry."),
 		},
@@ -112,26 +122,32 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindWatching,
-			[]rule{{rank: 280, atRest: (*view).watching}},
-			words("watching for file changes"),
-			func(_ Finding, s Situation) string {
-				return s.Caller.Say("It is in watch mode and will not exit. Use its run-once flag or --non-interactive") +
-					s.Caller.Offer(", or start it with --background") + "."
+			[]rule{{rank: 242, atRest: (*view).crashedUnderWatcher}, {rank: 280, atRest: (*view).watching}},
+			func(f Finding) string {
+				return f.pick("watching for file changes", variants{Crashed: "watching for file changes after its program had crashed"})
 			},
+			watchAdvice,
 		},
 		{
 			// A deadlock outranks a sleep: the sleep will end, and is often a loop that waits for the other.
 			envelope.KindThreads,
-			[]rule{{rank: 360, atRest: (*view).deadlockedLeaf}, {rank: 400, atRest: (*view).deadlockedWrapper}},
-			words("blocked with every thread waiting on another"),
-			func(_ Finding, s Situation) string {
-				return "This looks like a deadlock, which more time will not cure. Get a stack dump" +
-					s.Caller.Offer("; -s QUIT or -s ABRT makes many runtimes print one") + "."
+			[]rule{
+				{rank: 250, atRest: (*view).blockedNonServer}, {rank: 256, atRest: (*view).idleNodeTest}, {rank: 350, atRest: (*view).blockedThread},
+				{rank: 360, atRest: (*view).deadlockedLeaf}, {rank: 400, atRest: (*view).deadlockedWrapper},
 			},
+			func(f Finding) string {
+				return f.pick("blocked with every thread waiting on another", variants{
+					Stuck: "blocked", IdleLoop: "waiting in its event loop, with no timer set", Unvisited: "waiting for a client to connect",
+				})
+			},
+			deadlockAdvice,
 		},
 		{
 			envelope.KindSleeping,
-			[]rule{{rank: 380, atRest: (*view).sleepingLeaf}, {rank: 420, atRest: (*view).sleepingWrapper}},
+			[]rule{
+				{rank: 252, atRest: (*view).sleepingNonServer}, {rank: 258, atRest: (*view).pollingScript}, {rank: 370, atRest: (*view).sleepingThread},
+				{rank: 380, atRest: (*view).sleepingLeaf}, {rank: 420, atRest: (*view).sleepingWrapper},
+			},
 			words("waiting on a timer"), advise("It is sleeping or polling. Check what it waits for; raise the limit only if that will come."),
 		},
 		{

@@ -25,10 +25,19 @@ var rankedRules = sync.OnceValue(func() (rules []rule) {
 })
 
 // Diagnose says what the tree was doing at the last sample.
-func (h *History) Diagnose() Finding {
+func (h *History) Diagnose() Finding { return h.DiagnoseWith(Stacks{}) }
+
+// DiagnoseWith is Diagnose with the stacks that were read just after that sample.
+func (h *History) DiagnoseWith(stacks Stacks) Finding {
 	if len(h.samples) == 0 {
 		return Unknown("there was no time to look")
 	}
+	informed := *h
+	informed.stacks = stacks
+	return informed.diagnose()
+}
+
+func (h *History) diagnose() Finding {
 	f := h.firstOverTime(0, firstAtRest)
 	if f == nil {
 		f = h.firstAtRest()
@@ -39,7 +48,12 @@ func (h *History) Diagnose() Finding {
 	if f.Kind == envelope.KindLock && slices.ContainsFunc(h.last().Processes, func(p inspect.Process) bool { return p.PID == f.HolderPID }) {
 		f.Variant = OwnLock
 	}
-	f.Swallower = newView(h, h.last()).swallower()
+	v := newView(h, h.last())
+	f.Swallower = v.swallower()
+	v.locate(f)
+	if f.Kind == envelope.KindBusy {
+		v.describeWork(f)
+	}
 	return *f
 }
 

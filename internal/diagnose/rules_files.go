@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds the rules for a tree that waits for a file, a pipe or a disk.
@@ -134,6 +136,49 @@ func (v *view) emptyPipe() *Finding {
 	return nil
 }
 
+// findHeldPipe is for a reader, such as a shell's $(...), whose writer has ended but for a daemon that
+// it left behind. What the daemon waits for is beside the point.
+func (h *History) findHeldPipe() *Finding {
+	v := newView(h, h.last())
+	holders := v.leftoverHolders()
+	if len(holders) == 0 || h.findBusy() != nil || h.findTransfer() != nil {
+		return nil
+	}
+	for w := range waiters(v.all()) {
+		holder := holders[w.file.Path]
+		// A parent that follows the output of a living child may have any number of other pipes.
+		if holder == nil || w.Write || w.thread.ID != w.process.PID || !v.within(w.process, h.Command) || v.hasChild(w.process) {
+			continue
+		}
+		f := found(envelope.KindPipe, w.process)
+		f.Variant, f.HolderPID, f.HolderProgram = HeldOpen, holder.PID, text.OneLine(holder.Name)
+		return f
+	}
+	return nil
+}
+
+// leftoverHolders gives, for each pipe, a process that has it and no longer descends from the command.
+// It leaves out the pipes to which one that does still writes its output.
+func (v *view) leftoverHolders() map[string]*inspect.Process {
+	holders, written := map[string]*inspect.Process{}, map[string]bool{}
+	for _, p := range v.all() {
+		leftover := !v.within(p, v.history.Command)
+		for _, file := range p.Files {
+			switch {
+			case file.Kind != inspect.FilePipe || file.FD == 0:
+			case leftover:
+				holders[file.Path] = p
+			case file.FD <= 2:
+				written[file.Path] = true
+			}
+		}
+	}
+	maps.DeleteFunc(holders, func(pipe string, _ *inspect.Process) bool { return written[pipe] || pipe == v.history.Stdin })
+	return holders
+}
+
+func (v *view) hasChild(p *inspect.Process) bool { return slices.Contains(v.wrappers, p) }
+
 // disk wants the same thread in that state twice, since every process passes through it.
 func (v *view) disk() *Finding {
 	var f *Finding
@@ -149,30 +194,4 @@ func (v *view) disk() *Finding {
 		}
 	})
 	return f
-}
-
-func (v *view) watcher() *inspect.Process {
-	for _, p := range v.all() {
-		if slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileWatcher && waitedFor(p, f.FD) }) {
-			return p
-		}
-	}
-	return nil
-}
-
-// saysWatching is for watchers that poll, which look like any sleep loop from outside.
-func (v *view) saysWatching() bool {
-	latest := strings.ToLower(strings.Join(lastLines(v.Recent+v.Pending, 8), "\n"))
-	return containsAny(latest, "watching for file changes", "waiting for file changes", "watching for changes",
-		"waiting for changes", "watch usage", "press w to show more")
-}
-
-func (v *view) watching() *Finding {
-	if p := v.watcher(); p != nil {
-		return found(envelope.KindWatching, p)
-	}
-	if v.saysWatching() && len(v.leaves) > 0 && !anyRunning(v.Sample) {
-		return found(envelope.KindWatching, v.leaves[0])
-	}
-	return nil
 }

@@ -11,11 +11,12 @@ import (
 
 // This file holds the rules for a tree that waits for nothing outside itself.
 
-// closingSummary matches the last lines of pytest, jest, vitest and mocha, in that order.
+// closingSummary matches the last lines of pytest, jest, vitest, mocha and unittest, in that order.
 var closingSummary = lazyPattern(`^=* ?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?),? )+in [\d.]+ ?s` +
 	`|^(Ran all test suites|Jest did not exit|Tests: .*\d+ total$)` +
 	`|^(Tests +\d+ (passed|failed|skipped).*\(\d+\)$)` +
-	`|^\d+ (passing \(\d+\w+\)|failing)$`)
+	`|^\d+ (passing \(\d+\w+\)|failing)$` +
+	`|^Ran \d+ tests? in [\d.]+s$`)
 
 // finished looks only at the last lines: more output means that a script has gone on to other work.
 func (v *view) finished() *Finding {
@@ -24,7 +25,7 @@ func (v *view) finished() *Finding {
 		return containsAny(line, "pass", "fail", "error", "skipped", "est") && closingSummary().MatchString(line)
 	})
 	// Mocha prints the details of failures after its summary.
-	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 {
+	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 || v.showsTest() {
 		return nil
 	}
 	if f := v.awaitedReply(); f != nil && !isTestHost(f.Program) {
@@ -68,7 +69,11 @@ func findDeadlock(processes []*inspect.Process) *Finding {
 	if i < 0 {
 		return nil
 	}
-	return found(envelope.KindThreads, processes[i])
+	f := found(envelope.KindThreads, processes[i])
+	if hasCall(processes[i], inspect.CallPoll) {
+		f.Variant = IdleLoop
+	}
+	return f
 }
 
 func findSleep(processes []*inspect.Process) *Finding {
@@ -88,8 +93,33 @@ func findSleep(processes []*inspect.Process) *Finding {
 
 func deadlocked(p *inspect.Process) bool {
 	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-		return !housekeeping(&t) && (t.Call != inspect.CallFutex || t.Timed)
+		return !housekeeping(&t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
 	})
+}
+
+// waitsForNothing recognises an event loop that has no timeout, and only the means to wake itself.
+func waitsForNothing(p *inspect.Process, t *inspect.Thread) bool {
+	return t.Call == inspect.CallPoll && !t.Timed && len(t.Waits) > 0 &&
+		!slices.ContainsFunc(t.Waits, func(w inspect.Wait) bool { return w.Write || !isWaker(p, p.File(w.FD)) })
+}
+
+func isWaker(p *inspect.Process, file *inspect.File) bool {
+	const lastStandardFile = 2
+	switch {
+	case file == nil || file.FD <= lastStandardFile:
+		return false
+	case file.Kind == inspect.FilePipe:
+		return slices.ContainsFunc(p.Files, func(other inspect.File) bool { return other.Path == file.Path && other.FD != file.FD })
+	case file.Socket != nil:
+		// The two ends of a socket pair are opened together.
+		other := p.File(file.FD + 1)
+		return isUnnamed(file.Socket) && other != nil && isUnnamed(other.Socket)
+	}
+	return file.Path == "anon_inode:[eventfd]" || file.Path == "anon_inode:[io_uring]"
+}
+
+func isUnnamed(s *inspect.Socket) bool {
+	return s != nil && s.Protocol == inspect.Unix && s.State == inspect.Connected && s.Peer == ""
 }
 
 func timedThreads(p *inspect.Process) []inspect.Thread {

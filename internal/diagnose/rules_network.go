@@ -63,7 +63,7 @@ func (v *view) silentPeerOfWrapper() *Finding { return v.silentPeer(v.wrappers) 
 
 func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 	for w := range waiters(processes) {
-		if !v.isClientEnd(w.file) {
+		if !v.isClientEnd(w.file) || v.waitsElsewhere(w.process) {
 			continue
 		}
 		if w.Standing && w.thread.Timed {
@@ -80,6 +80,9 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 func (v *view) listening() *Finding {
 	var server *inspect.Process
 	for _, p := range v.all() {
+		if isRunner(p) || v.testIn(p) != "" {
+			continue
+		}
 		for _, file := range p.Files {
 			// Workers inherit the listener, and so may an unrelated child that never accepts.
 			if s := file.Socket; s != nil && s.Protocol == inspect.TCP && s.State == inspect.Listening &&
@@ -103,7 +106,7 @@ func hasWaits(p *inspect.Process) bool {
 // localServer is a server with only a Unix socket.
 func (v *view) localServer() *Finding {
 	for w := range waiters(v.leaves) {
-		if s := w.file.Socket; s != nil && s.State == inspect.Listening {
+		if s := w.file.Socket; s != nil && s.State == inspect.Listening && !isRunner(w.process) {
 			f := found(envelope.KindListening, w.process)
 			f.Ports = []int{}
 			return f

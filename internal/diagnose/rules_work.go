@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -70,4 +71,46 @@ func (h *History) findNothing() *Finding {
 		f.Reason = "it waits in a way that timebox does not recognise"
 	}
 	return f
+}
+
+// describeWork adds a busy process's memory, and the signs that more time would not help it.
+func (v *view) describeWork(f *Finding) {
+	const fastGrowth = 32 << 20
+	p := v.byPID[f.PID]
+	if p == nil {
+		return
+	}
+	f.MemoryBytes = p.Resident
+	earlier := v.history.before(900 * time.Millisecond)
+	// A heap that is collected grows in steps, but one that has stopped growing was only being filled.
+	if v.growthSince(earlier, p) >= fastGrowth && v.growthSince(v.history.before(450*time.Millisecond), p) >= fastGrowth/4 {
+		f.Variant, f.Growth = Growing, v.growthSince(earlier, p)
+	} else if f.Location != "" && !f.InCaller && v.Growth == v.history.before(450*time.Millisecond).Growth && v.staysInTheSameCalls(p) {
+		f.Variant = Looping
+	}
+}
+
+// growthSince is in bytes a second, and 0 for a process that is newer than the sample.
+func (v *view) growthSince(earlier *Sample, p *inspect.Process) int64 {
+	before := earlier.process(p)
+	if before == nil {
+		return 0
+	}
+	return int64(float64(p.Resident-before.Resident) / (v.At - earlier.At).Seconds())
+}
+
+func (v *view) staysInTheSameCalls(p *inspect.Process) bool {
+	ownCalls := func(threads []stack.Thread) (functions []string) {
+		if len(threads) == 0 {
+			return nil
+		}
+		for _, frame := range v.threadFor(envelope.KindBusy, p, threads).Frames {
+			if frame.Own {
+				functions = append(functions, frame.Function)
+			}
+		}
+		return functions
+	}
+	first, later := ownCalls(v.threadsOf(p)), v.history.stacks.Later
+	return len(later) > 0 && !slices.ContainsFunc(later, func(dump *stack.Dump) bool { return !slices.Equal(ownCalls(dump.Threads), first) })
 }

@@ -14,13 +14,15 @@ type view struct {
 	// leaves have no children. The others are mostly wrappers, whose own timers say nothing.
 	leaves, wrappers []*inspect.Process
 	ports            []int
+	byPID            map[int]*inspect.Process
 }
 
 func newView(h *History, s *Sample) *view {
-	v := &view{Sample: s, history: h, ports: Ports(s.Snapshot)}
+	v := &view{Sample: s, history: h, ports: Ports(s.Snapshot), byPID: make(map[int]*inspect.Process, len(s.Processes))}
 	parents := make(map[int]bool, len(s.Processes))
 	for i := range s.Processes {
 		parents[s.Processes[i].Parent] = true
+		v.byPID[s.Processes[i].PID] = &s.Processes[i]
 	}
 	for i := range s.Processes {
 		if p := &s.Processes[i]; parents[p.PID] {
@@ -35,6 +37,32 @@ func newView(h *History, s *Sample) *view {
 
 // all returns the leaves and then the wrappers, innermost first.
 func (v *view) all() []*inspect.Process { return slices.Concat(v.leaves, v.wrappers) }
+
+// lineage yields a process and then its ancestors in the tree. The bound is for a listing that raced
+// with the reuse of a pid, and so has a cycle.
+func (v *view) lineage(p *inspect.Process) iter.Seq[*inspect.Process] {
+	const deepest = 64
+	return func(yield func(*inspect.Process) bool) {
+		for depth, at := 0, p; depth < deepest && at != nil && yield(at); depth++ {
+			at = v.byPID[at.Parent]
+		}
+	}
+}
+
+// inLineage reports whether a process or one of its ancestors fits.
+func (v *view) inLineage(p *inspect.Process, fits func(*inspect.Process) bool) bool {
+	for at := range v.lineage(p) {
+		if fits(at) {
+			return true
+		}
+	}
+	return false
+}
+
+// within reports whether p is the process with the given pid, or descends from it.
+func (v *view) within(p *inspect.Process, pid int) bool {
+	return v.inLineage(p, func(at *inspect.Process) bool { return at.PID == pid })
+}
 
 // waiter is a thread's wait for one open file.
 type waiter struct {

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -22,19 +23,38 @@ func (f Finding) Brief() string {
 	return f.process() + " " + f.Wording()
 }
 
-// Clause is the finding as the end of a message, with the given verb: "is" or "was".
+// Clause is the finding as the end of a message, with the given verb: "is" or "was". It ends with the
+// place, if that is known.
 func (f Finding) Clause(verb string) string {
+	subject := f.process()
+	if f.Test != "" && !f.InCaller {
+		subject, verb = f.Test, "is"
+	}
+	clause := subject + " " + verb + " " + f.Wording()
 	switch {
 	case f.Kind == envelope.KindUnknown && f.Program == "":
-		return "the cause is " + f.Wording()
+		clause = "the cause is " + f.Wording()
 	case f.Kind == envelope.KindUnknown:
-		return "what " + f.process() + " " + verb + " waiting for is " + f.Wording()
-	}
-	clause := f.process() + " " + verb + " " + f.Wording()
-	if f.Lasted >= time.Second {
+		clause = "what " + subject + " " + verb + " waiting for is " + f.Wording()
+	case f.Lasted >= time.Second:
 		clause += " (for " + units.Rough(f.Lasted) + ")"
 	}
-	return clause
+	if len(f.KeepsAlive) > 0 {
+		clause += ", kept alive by " + text.List(f.KeepsAlive, 5)
+	}
+	return clause + f.place()
+}
+
+func (f Finding) place() string {
+	switch {
+	case f.Location == "":
+		return ""
+	case f.InCaller:
+		return ", with " + cmp.Or(f.Test, "its caller") + " at " + f.Location
+	case f.Kind == envelope.KindUnknown || f.Kind == envelope.KindFinished:
+		return "; a thread stands at " + f.Location
+	}
+	return " at " + f.Location
 }
 
 // Wording is the finding without its process. For a failure's cause it is a whole clause.
@@ -54,14 +74,11 @@ func (f Finding) portList() string {
 	return "ports " + text.List(ports, 4)
 }
 
-func (f Finding) pick(plain string, first Variant, firstText string, second Variant, secondText string) string {
-	switch f.Variant {
-	case first:
-		return firstText
-	case second:
-		return secondText
-	}
-	return plain
+// variants has a text for each variant that needs its own.
+type variants map[Variant]string
+
+func (f Finding) pick(plain string, special variants) string {
+	return cmp.Or(special[f.Variant], plain)
 }
 
 func words(wording string) func(Finding) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -23,6 +24,7 @@ func (r *Run) conclude(output collected) Result {
 	rep.Envelope.Meta.TimeoutMS = units.Milliseconds(r.spec.Timeout)
 	rep.Envelope.Meta.DurationMS = time.Since(r.host.Began).Milliseconds()
 	output.addTo(&rep)
+	nameTest(&rep, r.finding.Test)
 	r.warnOfRemains(&rep)
 	r.warnOfBlindness(&rep)
 	if output.unexamined {
@@ -38,6 +40,14 @@ func (r *Run) conclude(output collected) Result {
 		result.Report = rep.Within(time.Until(r.due), r.spec.Room)
 	}
 	return result
+}
+
+// nameTest makes the test that a stack shows the current step, unless the output has named it too.
+func nameTest(rep *report.Report, test string) {
+	data := rep.Envelope.Data
+	if test != "" && !strings.Contains(data.CurrentStep, test[strings.LastIndexAny(test, ":.")+1:]) {
+		data.CurrentStep = test
+	}
 }
 
 func (r *Run) describeEnd() report.Report {
@@ -83,6 +93,13 @@ func (r *Run) describeCancel(rep *report.Report) {
 	if r.cancel.Reason == StopRequested {
 		rep.Envelope.Error.Message = r.commandName() + " was stopped on request"
 	}
+	if r.finding.PID == 0 || r.spec.Stable {
+		return
+	}
+	failure := rep.Envelope.Error
+	failure.Message += ": " + r.finding.Clause("was")
+	failure.Suggestion = strings.TrimSpace(failure.Suggestion + " " + r.finding.Suggestion(r.situation(envelope.Cancelled)))
+	failure.Diagnosis = &r.finding.Diagnosis
 }
 
 // Describe marks a report as cancelled. The consequence completes the message.
@@ -95,7 +112,10 @@ func (c Cancel) Describe(rep *report.Report, consequence string) {
 }
 
 func (r *Run) situation(code envelope.Code) diagnose.Situation {
-	return diagnose.Situation{Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Job, Caller: r.spec.Caller}
+	return diagnose.Situation{
+		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Job, Caller: r.spec.Caller,
+		MayInspect: inspect.ReadsMemory && r.spec.Stacks != StacksAll,
+	}
 }
 
 func (r *Run) describeLimit(rep *report.Report) {
@@ -124,13 +144,7 @@ func (r *Run) describeLimit(rep *report.Report) {
 
 func (r *Run) describeKill(rep *report.Report, sig sys.Signal) {
 	problem := report.Problemf(envelope.CommandKilled, "%s was killed by %s, which timebox did not send", r.commandName(), sig)
-	switch sig {
-	case sys.Kill:
-		problem.Suggestion = "The usual sender is the kernel, when memory runs out."
-	case sys.BrokenPipe:
-		problem.Suggestion = "The reader of its output had left."
-	}
-	rep.Fail(problem)
+	rep.Fail(problem.Suggest(r.explainSignal(sig)))
 }
 
 func (r *Run) describeFailure(rep *report.Report, code int) {
@@ -138,8 +152,9 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 	if r.spec.Stable {
 		return
 	}
+	rep.Envelope.Error.Suggestion = r.explainStatus(code)
 	cause := diagnose.Failure(r.output.recent())
-	if cause == nil {
+	if cause == nil || rep.Envelope.Error.Suggestion != "" {
 		return
 	}
 	if cause.Kind == envelope.KindPortInUse {

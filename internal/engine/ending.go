@@ -15,6 +15,8 @@ const (
 	pollTime = 40 * time.Millisecond
 	// secondInterrupt tells a second Ctrl-C from one signal that arrived by two routes.
 	secondInterrupt = 500 * time.Millisecond
+	// echoTime does the same for any signal during a look, which is over before a second Ctrl-C would count.
+	echoTime = 80 * time.Millisecond
 )
 
 func (r *Run) commandEnded(exit sys.Exit) {
@@ -38,7 +40,7 @@ func (r *Run) settled() {
 	case r.tree.Empty():
 		r.drain()
 	case r.endsLeftovers():
-		r.terminate(r.spec.firstSignal(), r.spec.Grace(0), time.Now())
+		r.terminate(ending{r.spec.firstSignal(), r.spec.Grace(0), time.Now()})
 	default:
 		r.remains = r.listRemains(leftAlone)
 		r.drain()
@@ -49,21 +51,21 @@ func (r *Run) limitFired(fired limit) {
 	if r.state != running {
 		return
 	}
-	r.finding = diagnose.Unknown("looking at the processes took too long")
-	if seen := r.watcher.observe(40*time.Millisecond, 25*time.Millisecond); seen != nil {
-		r.finding = seen.finding
-	}
+	seen := r.watcher.observe(40*time.Millisecond, 25*time.Millisecond)
 	// A command that has ended by now was in time.
 	r.treeChanged()
 	if r.state == running {
 		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
-		r.terminate(r.spec.firstSignal(), r.spec.Grace(fired.length), fired.at)
+		r.finding = diagnose.Unknown("looking at the processes took too long")
+		r.lookThenEnd(seen, ending{r.spec.firstSignal(), r.spec.Grace(fired.length), fired.at})
 	}
 }
 
 func (r *Run) cancelled(c Cancel) {
-	first, grace := c.Signal, r.spec.Grace(0)
+	first, grace, since := c.Signal, r.spec.Grace(0), time.Now()
 	switch {
+	case r.state == looking && c == r.cancel && since.Sub(r.look.then.since) < echoTime:
+		return
 	case c.Reason == StopRequested && r.state == draining:
 		return // The job is over, and its result stands.
 	case c.Reason == StopRequested:
@@ -80,28 +82,46 @@ func (r *Run) cancelled(c Cancel) {
 	if r.cancel.Reason == 0 || c.Reason != Signalled {
 		r.cancel = c
 	}
-	if r.state == draining {
+	switch {
+	case r.state == draining:
 		r.wake, r.due = time.Now(), time.Now().Add(Margin)
-		return
+	case r.state == running && r.diagnoses(c):
+		r.lookThenEnd(r.watcher.observe(40*time.Millisecond, 50*time.Millisecond), ending{first, grace, since})
+	default:
+		r.endLook()
+		r.terminate(ending{first, grace, since})
 	}
-	r.terminate(first, grace, time.Now())
+}
+
+// diagnoses is false for a stop, which says nothing of a hang, and for a caller that has no time.
+func (r *Run) diagnoses(c Cancel) bool {
+	return !r.spec.Stable && (c.Reason == CallerDied || c.Reason == Signalled && c.Signal != sys.Kill)
+}
+
+// ending is a way to end the tree. The caller's time counts from since, and the grace from the signal.
+type ending struct {
+	signal sys.Signal
+	grace  time.Duration
+	since  time.Time
 }
 
 // terminate sends the first signal, unless that has been done. Then it can only shorten the grace.
-// The caller's time counts from since.
-func (r *Run) terminate(sig sys.Signal, grace time.Duration, since time.Time) {
-	if sig == sys.Kill {
-		grace, r.mayKill = 0, true
+func (r *Run) terminate(e ending) {
+	if e.signal == sys.Kill {
+		e.grace, r.mayKill = 0, true
 	}
-	killAt, due := time.Now().Add(grace), since.Add(grace+Margin)
+	killAt, due := time.Now().Add(e.grace), e.since.Add(e.grace+Margin)
+	announced := r.state == looking
 	first := r.transition(terminating)
 	if first {
-		r.sent, r.killAt, r.due = sig, killAt, due
+		r.sent, r.killAt, r.due = e.signal, killAt, due
 	}
 	r.killAt, r.due = earlier(r.killAt, killAt), earlier(r.due, due)
-	if first && sig != sys.Kill {
-		r.announce(sig)
-		r.tree.Signal(sig)
+	if first && e.signal != sys.Kill {
+		if !announced {
+			r.announce(e.signal, r.killAt)
+		}
+		r.tree.Signal(e.signal)
 	}
 	r.wake = earlier(r.killAt, time.Now().Add(r.pollTime()))
 }
@@ -128,9 +148,9 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (r *Run) announce(sig sys.Signal) {
+func (r *Run) announce(sig sys.Signal, killAt time.Time) {
 	if r.host.OnSignal != nil {
-		r.host.OnSignal(sig, r.PID(), r.killAt)
+		r.host.OnSignal(sig, r.PID(), killAt)
 	}
 }
 
@@ -157,7 +177,7 @@ func (r *Run) graceTicked() {
 func (r *Run) kill() {
 	// The reserve is for the envelope. A loop that is late anyway still gives KILL a fair chance.
 	const reserve, leastTime = 70 * time.Millisecond, 120 * time.Millisecond
-	r.announce(sys.Kill)
+	r.announce(sys.Kill, r.killAt)
 	err := r.tree.Kill(later(r.due.Add(-reserve), time.Now().Add(leastTime)))
 	if errors.Is(err, proc.ErrOutOfTime) {
 		r.remains = r.listRemains(dying)

@@ -94,6 +94,8 @@ func (f *fakeTree) Snapshot(inspect.Depth) (inspect.Snapshot, time.Duration) {
 	return inspect.Snapshot{Processes: f.living()}, 0
 }
 
+func (*fakeTree) Handle(inspect.Process) proc.Handle { return proc.Handle{} }
+
 func (f *fakeTree) Empty() bool                          { return len(f.living()) == 0 }
 func (f *fakeTree) Changed() <-chan struct{}             { return f.changed }
 func (*fakeTree) PID() int                               { return 10 }

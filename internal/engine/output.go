@@ -30,7 +30,9 @@ type output struct {
 	// sizes counts the raw bytes of each stream.
 	sizes        [2]int64
 	bytes, lines int64
-	lastLine     time.Time
+	// heldSamples counts the samples that were taken during a hold-up, each of which stands for new text.
+	heldSamples int64
+	lastLine    time.Time
 }
 
 func newOutput(spec *Spec) (*output, error) {
@@ -42,6 +44,9 @@ func newOutput(spec *Spec) (*output, error) {
 		return nil, report.Invalid("bad step pattern: %v", err)
 	}
 	o.tracker.AbandonOn(o.hurry)
+	if spec.Stable {
+		o.tracker.KeepToReleasedSteps()
+	}
 	for stream, observe := range []func([]byte){o.tracker.Stdout, o.tracker.Stderr} {
 		options := capture.Options{Filter: spec.Filter, Room: spec.Room, Observe: observe, FindFailures: true, KeepByteOrderMark: spec.Stable}
 		if !spec.Stable {
@@ -107,9 +112,10 @@ func (o *output) describe(s *diagnose.Sample) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.holdUps.Load() > 0 {
-		o.lines++
+		o.heldSamples++
 	}
-	s.Lines, s.Bytes, s.Recent = o.lines, o.bytes, string(lastBytes(o.tracker.Recent(), 4096))
+	s.Growth = o.streams[Stdout].Growth() + o.streams[Stderr].Growth() + o.heldSamples
+	s.Lines, s.Bytes, s.Recent = o.lines+o.heldSamples, o.bytes, string(lastBytes(o.tracker.Recent(), 4096))
 	for _, pending := range o.pending() {
 		if len(pending) > 0 {
 			s.Pending = string(lastBytes(pending, 512))

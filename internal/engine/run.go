@@ -21,6 +21,7 @@ type Run struct {
 	output        *output
 	pumps         []*pump
 	watcher       *watcher
+	stacks        *stackReader
 	awaitingReady atomic.Bool
 	requests      chan func()
 	done          chan struct{}
@@ -38,7 +39,9 @@ type Run struct {
 	// collected delivers the last of the output.
 	collected chan collected
 	fired     *limit
-	finding   diagnose.Finding
+	// finding has no kind unless the tree was seen before its end was forced.
+	finding diagnose.Finding
+	look    look
 	// heldUp means that output was waiting for the host's reader when the limit fired.
 	heldUp      bool
 	cancel      Cancel

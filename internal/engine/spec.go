@@ -42,7 +42,8 @@ type Spec struct {
 	StepPattern string
 	// Room is how much of each stream's head and tail to keep.
 	Room int
-	// Stable leaves out the search for a failure's cause, and counts that depend on timing.
+	// Stable leaves out stacks, the cause of a failure or a cancel, steps that release 0.1.0 did not know,
+	// and counts that depend on timing.
 	Stable bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
 	Job    bool
@@ -75,7 +76,8 @@ const (
 	Stderr = 1
 )
 
-// Margin is how long after a limit and its grace the caller must have its answer.
+// Margin is how long after a limit and its grace the caller must have its answer. [StacksAll] adds
+// the time that Node's inspector takes.
 const Margin = 250 * time.Millisecond
 
 // StopGrace is the time that a job gets between TERM and KILL when it is asked to stop.
@@ -103,7 +105,8 @@ type Host struct {
 	CopyAll bool
 	// Tap gets all raw bytes. It may be called for both streams at once.
 	Tap func(stream int, raw []byte)
-	// OnSignal reports each signal that is sent to the tree, with the command's pid and when KILL is due. It must not block.
+	// OnSignal reports each signal to the tree, with the command's pid and when KILL is due. The first is
+	// reported once it is certain, which is before stacks are read. It must not block.
 	OnSignal func(sig sys.Signal, pid int, killAt time.Time)
 	// OnAlarm reports when the run must next act, or the zero time. It must not block.
 	OnAlarm func(at time.Time)

@@ -32,6 +32,7 @@ func Start(spec Spec, host Host) (*Run, error) {
 
 func newRun(spec Spec, host Host) (*Run, error) {
 	r := &Run{spec: spec, host: host, mayKill: spec.KillAfter != Never, requests: make(chan func()), done: make(chan struct{})}
+	r.stacks = newStackReader()
 	r.awaitingReady.Store(spec.ReadyTimeout > 0)
 	var err error
 	r.output, err = newOutput(&r.spec)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
@@ -40,7 +41,7 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 			Suggest("Put variables before timebox, or use env NAME=VALUE COMMAND.")
 	}
 	problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", name)
-	if isLine || name == "cd" {
+	if isLine || isBuiltin(name) {
 		return problem.Suggest(caller.Choose(
 			"Give the command and its arguments as separate words, or use -c TEXT (sh -c TEXT) for shell text.",
 			`Give the command and its arguments as separate words, or run sh with "-c" and the text.`))
@@ -49,4 +50,14 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 		return problem.Suggest("If this was meant as the limit, write that as one word, such as 30s, 500ms or 1m30s.")
 	}
 	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
+}
+
+// isBuiltin knows the builtins and reserved words of POSIX shells and of bash. Some are also programs,
+// though not on every PATH.
+func isBuiltin(name string) bool {
+	const builtins = `. : [ [[ ! { ( alias bg bind break builtin caller case cd command compgen complete compopt continue coproc
+		declare dirs disown echo enable eval exec exit export false fc fg for function getopts hash help history if jobs kill let local
+		logout mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap
+		true type typeset ulimit umask unalias unset until wait while`
+	return slices.Contains(strings.Fields(builtins), name)
 }

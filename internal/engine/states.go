@@ -12,6 +12,8 @@ const (
 	running state = iota
 	// settling: the command has exited, and other processes get a moment to follow it.
 	settling
+	// looking: the outcome is fixed, and the first signal waits while stacks are read.
+	looking
 	// terminating: the first signal has been sent, and the grace is running.
 	terminating
 	// draining: the tree is gone or left alone, and the last output is being collected.
@@ -23,7 +25,9 @@ const (
 func (s state) next() []state {
 	switch s {
 	case running:
-		return []state{settling, terminating}
+		return []state{settling, looking, terminating}
+	case looking:
+		return []state{terminating}
 	case settling:
 		return []state{terminating, draining}
 	case terminating:
@@ -63,6 +67,8 @@ func (r *Run) loop() {
 			r.timeElapsed()
 		case fired := <-r.watcher.fired:
 			r.limitFired(fired)
+		case r.finding = <-r.look.found:
+			r.endLook()
 		case request := <-r.requests:
 			request()
 		case <-terminalPoll:
@@ -100,6 +106,7 @@ func (r *Run) treeChanged() {
 		r.commandEnded(exit)
 	case r.state == running:
 		r.terminal.CommandChanged()
+	case r.state == looking: // The look ends soon, and the grace then finds what has changed.
 	case r.state != draining && r.tree.Empty():
 		r.drain()
 	}
@@ -115,6 +122,8 @@ func (r *Run) timeElapsed() {
 		}
 	case settling:
 		r.settled()
+	case looking:
+		r.endLook()
 	case terminating:
 		r.graceTicked()
 	case draining:

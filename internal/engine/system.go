@@ -5,6 +5,7 @@ import (
 
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 // tree is what a run needs of a proc.Tree, which documents the methods.
@@ -16,6 +17,7 @@ type tree interface {
 	Empty() bool
 	Members() ([]inspect.Process, error)
 	Snapshot(depth inspect.Depth) (snapshot inspect.Snapshot, reaped time.Duration)
+	Handle(p inspect.Process) proc.Handle
 
 	Signal(sig sys.Signal)
 	SignalStragglers(sig sys.Signal)

@@ -55,7 +55,7 @@ func (r *Run) Terminal() (free bool, prompt string) {
 
 // View examines the tree. A patient view may take a few hundred milliseconds, and is surer.
 func (r *Run) View(patient bool) report.View {
-	patience := 100 * time.Millisecond
+	began, patience := time.Now(), 100*time.Millisecond
 	if patient {
 		patience = 1500 * time.Millisecond
 	}
@@ -63,16 +63,21 @@ func (r *Run) View(patient bool) report.View {
 	if seen == nil {
 		seen = &observation{finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"), ports: []int{}}
 	}
+	finding := seen.finding
+	if r.readsStacks(seen) {
+		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(patience), time.Now().Add(safeLook))})
+	}
 	view := report.View{
-		Diagnosis: seen.finding.Diagnosis, Ports: seen.ports,
-		Doing:  seen.finding.Clause("is"),
+		Diagnosis: finding.Diagnosis, Ports: seen.ports,
+		Doing:  finding.Clause("is"),
 		Report: report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"}),
 	}
-	if seen.finding.InConnectPhase() {
+	if finding.InConnectPhase() {
 		view.Report.Envelope.Error.Phase = envelope.PhaseConnect
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
 	defer cancel()
 	r.output.collect(ctx.Done()).addTo(&view.Report)
+	nameTest(&view.Report, finding.Test)
 	return view
 }

@@ -22,11 +22,15 @@ type watcher struct {
 	fired  chan limit
 	latest atomic.Pointer[observation]
 	opaque atomic.Pointer[string]
+	// memoryKills is the cgroup's count of them soon after the start, if that is known.
+	memoryKills atomic.Pointer[uint64]
 }
 
 // observation is the result of a deep sample.
 type observation struct {
 	finding diagnose.Finding
+	// history is what the finding was made from.
+	history *diagnose.History
 	ports   []int
 	at      time.Time
 	cost    time.Duration
@@ -40,6 +44,7 @@ type question struct {
 
 func newWatcher(r *Run) *watcher {
 	w := &watcher{run: r, lastAt: r.started, asked: make(chan question), stop: make(chan struct{}), fired: make(chan limit, 1)}
+	w.history.Command = r.PID()
 	go w.loop()
 	return w
 }
@@ -47,6 +52,8 @@ func newWatcher(r *Run) *watcher {
 func (w *watcher) loop() {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	// A call that is over sooner is spared the cost.
+	underWay := time.After(20 * time.Millisecond)
 	for {
 		at, planned := w.nextSample()
 		if planned {
@@ -57,6 +64,10 @@ func (w *watcher) loop() {
 		select {
 		case <-w.stop:
 			return
+		case <-underWay:
+			w.noteMemoryKills()
+		case <-w.nextGlimpse():
+			w.glimpse()
 		case q := <-w.asked:
 			q.answer <- w.answer(q.patient)
 		case <-timer.C:
@@ -73,6 +84,29 @@ func (w *watcher) loop() {
 			return
 		}
 	}
+}
+
+func (w *watcher) noteMemoryKills() {
+	count, known := inspect.MemoryKills()
+	if known {
+		w.memoryKills.Store(&count)
+	}
+}
+
+// nextGlimpse fires often in the last part of the stall limit, where a loop of brief requests would
+// otherwise pass between the samples. It is nil at other times.
+func (w *watcher) nextGlimpse() <-chan time.Time {
+	own, pending := w.ownLimit()
+	if !pending || own.code != envelope.Stalled || time.Until(own.at) > min(own.length*3/4, 3*time.Second) {
+		return nil
+	}
+	return time.After(max(5*time.Millisecond, 10*w.cost))
+}
+
+func (w *watcher) glimpse() {
+	s := diagnose.Sample{At: time.Since(w.run.started)}
+	s.Snapshot, _ = w.run.tree.Snapshot(inspect.Activity)
+	w.history.Glimpse(s)
 }
 
 // period is the time between routine samples, or 0 for none.
@@ -168,7 +202,7 @@ func (w *watcher) sample(depth inspect.Depth) {
 }
 
 func (w *watcher) diagnose() *observation {
-	return &observation{finding: w.history.Diagnose(), ports: w.history.Ports(), at: time.Now(), cost: w.cost}
+	return &observation{finding: w.history.Diagnose(), history: w.history.Clone(), ports: w.history.Ports(), at: time.Now(), cost: w.cost}
 }
 
 func (w *watcher) answer(patient bool) *observation {

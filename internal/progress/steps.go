@@ -19,7 +19,9 @@ const (
 
 // steps follows which named pieces of work are done and which are under way.
 type steps struct {
-	completed []string
+	// released leaves out what runners has completed.
+	completed, released []string
+	runners             runners
 	// phase is the latest "Phase 2/3" line's name, and phaseNumber its "2/3".
 	phase, phaseNumber string
 	// tests have begun and not ended, in order of beginning.
@@ -32,11 +34,18 @@ type test struct{ suite, name string }
 
 func (s *steps) clone() steps {
 	c := *s
-	c.completed, c.tests = slices.Clone(s.completed), slices.Clone(s.tests)
+	c.completed, c.released, c.tests = slices.Clone(s.completed), slices.Clone(s.released), slices.Clone(s.tests)
 	return c
 }
 
-func (s *steps) lastCompleted() []string { return s.completed[max(0, len(s.completed)-maxCompleted):] }
+func latest(names []string) []string { return names[max(0, len(names)-maxCompleted):] }
+
+func appendLatest(names []string, name string) []string {
+	if len(names) == 2*maxCompleted {
+		names = append(names[:0], latest(names)...)
+	}
+	return append(names, name)
+}
 
 func (s *steps) current() string {
 	if len(s.tests) > 0 {
@@ -50,10 +59,7 @@ func stepName(raw []byte) string {
 }
 
 func (s *steps) complete(name string) {
-	if len(s.completed) == 2*maxCompleted {
-		s.completed = append(s.completed[:0], s.lastCompleted()...)
-	}
-	s.completed = append(s.completed, name)
+	s.completed, s.released = appendLatest(s.completed, name), appendLatest(s.released, name)
 }
 
 func (s *steps) begin(t test) {
@@ -89,7 +95,7 @@ const pytestReach = 1 << 20
 
 // idle reports whether, from offset on, only a line with '{', '=' or '/' can be a step.
 func (s *steps) idle(offset int64) bool {
-	return offset >= pytestReach && !s.pytest && len(s.tests) == 0
+	return offset >= pytestReach && !s.pytest && len(s.tests) == 0 && !s.runners.seen
 }
 
 // scan reads whole lines that begin offset bytes into the output.
@@ -100,6 +106,9 @@ func (s *steps) scan(lines []byte, offset int64, hasJSON bool) {
 		line := lines[:end]
 		for len(line) > 0 && (line[0] == ' ' || line[0] == '\t') {
 			line = line[1:]
+		}
+		if len(line) > 0 && s.runners.reads(offset) {
+			s.readRunners(line)
 		}
 		switch {
 		case len(line) == 0:
@@ -175,7 +184,8 @@ func (s *steps) readJSON(line []byte) {
 	}
 	if bytes.Contains(line, []byte(`"completed_steps"`)) && json.Valid(line) {
 		if list := gjson.GetBytes(line, "completed_steps"); list.IsArray() {
-			s.completed, s.phase, s.phaseNumber = s.completed[:0], stepName([]byte(gjson.GetBytes(line, "current_step").Str)), ""
+			s.completed, s.released = s.completed[:0], s.released[:0]
+			s.phase, s.phaseNumber = stepName([]byte(gjson.GetBytes(line, "current_step").Str)), ""
 			for _, step := range list.Array() {
 				s.complete(stepName([]byte(step.String())))
 			}

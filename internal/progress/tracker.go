@@ -3,6 +3,7 @@ package progress
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -30,11 +31,18 @@ type Tracker struct {
 
 // Summary is what the output has shown so far.
 type Summary struct {
-	Completed   []string
-	Current     string
+	Steps
+	// Released is the steps as release 0.1.0 saw them, which knew fewer test runners.
+	Released    Steps
 	Progress    *envelope.Progress
 	LastJSON    json.RawMessage
 	ResumeToken string
+}
+
+// Steps is the work that is done, and that which is under way.
+type Steps struct {
+	Completed []string
+	Current   string
 }
 
 // New returns a Tracker. A step pattern, if given, replaces the built-in ways to recognise steps.
@@ -46,6 +54,9 @@ func New(stepPattern string) (*Tracker, error) {
 	}
 	return t, err
 }
+
+// KeepToReleasedSteps makes the tracker ignore the test runners that release 0.1.0 did not know.
+func (t *Tracker) KeepToReleasedSteps() { t.steps.runners.ignored = true }
 
 // AbandonOn bounds the time that the step pattern takes, as described at [capture.Matcher.AbandonOn].
 func (t *Tracker) AbandonOn(abandon <-chan struct{}) {
@@ -140,8 +151,8 @@ func (t *Tracker) Summary(pendingStdout, pendingStderr []byte) Summary {
 	}
 	final.seen, final.jsonMeterAt = t.seen, min(final.jsonMeterAt, t.seen)
 	summary := Summary{
-		Completed:   append([]string{}, final.steps.lastCompleted()...),
-		Current:     final.steps.current(),
+		Steps:       Steps{append([]string{}, latest(final.steps.completed)...), cmp.Or(final.steps.runners.current, final.steps.current())},
+		Released:    Steps{append([]string{}, latest(final.steps.released)...), final.steps.current()},
 		Progress:    final.Progress(pendingStdout, pendingStderr),
 		ResumeToken: final.resumeToken,
 	}

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -59,6 +60,16 @@ type Dump struct {
 	MainReturned bool
 	// KeepsAlive names the kinds of resource that keep an idle event loop from ending.
 	KeepsAlive []string
+}
+
+// HasOwnFrame reports whether any thread is in the user's code. A nil Dump has none.
+func (d *Dump) HasOwnFrame() bool {
+	return d != nil && slices.ContainsFunc(d.Threads, func(t Thread) bool { return HasOwn(t.Frames) })
+}
+
+// HasOwn reports whether any frame is in the user's code.
+func HasOwn(frames []Frame) bool {
+	return slices.ContainsFunc(frames, func(f Frame) bool { return f.Own })
 }
 
 // Thread is one line of execution.

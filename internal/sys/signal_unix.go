@@ -19,6 +19,9 @@ const (
 	Suspend = Signal(unix.SIGTSTP)
 )
 
+// User1 is USR1, whose number differs between systems.
+const User1 = Signal(unix.SIGUSR1)
+
 // SignalOf reports false for anything but a signal of this system.
 func SignalOf(received os.Signal) (Signal, bool) {
 	number, ok := received.(syscall.Signal)

@@ -50,8 +50,3 @@ func Installed(file string) bool {
 	return slices.ContainsFunc(system, func(folder string) bool { return strings.HasPrefix(file, folder) }) ||
 		slices.ContainsFunc(packages, func(folder string) bool { return strings.Contains(file, folder) })
 }
-
-// HasOwn reports whether any frame is in the user's code.
-func HasOwn(frames []stack.Frame) bool {
-	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Own })
-}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -52,7 +51,7 @@ func describe(t *thread, sources *sources) *suspect {
 	for _, c := range t.calls {
 		s.Frames = append(s.Frames, sources.frame(c))
 	}
-	s.own, s.Test, s.Wait = interp.HasOwn(s.Frames), testName(s.Frames), waitOf(t)
+	s.own, s.Test, s.Wait = stack.HasOwn(s.Frames), testName(s.Frames), waitOf(t)
 	if slices.ContainsFunc(sources.target.Process().Threads, func(system inspect.Thread) bool { return system.ID == t.id }) {
 		s.ID = t.id
 	}

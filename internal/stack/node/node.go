@@ -50,6 +50,15 @@ func Reader(wake func() error) stack.Reader {
 	}
 }
 
+// Decline is the stack.Reader for those who do not allow the inspector. It keeps other readers from
+// giving the frames of Node's own machine code.
+func Decline(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	if !isNode(ctx, target) {
+		return nil, stack.ErrOtherRuntime
+	}
+	return nil, errors.New("only its inspector shows a Node process's stack")
+}
+
 func isNode(ctx context.Context, target stack.Target) bool {
 	if !slices.Contains([]string{"node", "nodejs"}, interp.ProgramName(target)) {
 		return false
@@ -122,13 +131,4 @@ func visitOnceOpen(ctx context.Context, pid int, isInspector func(netip.AddrPort
 		}
 		return visit(lasting, address, pid, closeAfter)
 	})
-}
-
-// IsNotice reports whether a line of stderr is one that the inspector prints of itself.
-func IsNotice(line string) bool {
-	line = strings.TrimRight(line, "\r\n")
-	return line == "Debugger attached." || line == "Waiting for the debugger to disconnect..." ||
-		strings.HasPrefix(line, "Debugger listening on ws://") || strings.HasPrefix(line, "Debugger ending on ws://") ||
-		strings.HasPrefix(line, "For help, see: https://nodejs.org/") ||
-		strings.HasPrefix(line, "Starting inspector on ") && strings.Contains(line, " failed: ")
 }

@@ -82,7 +82,7 @@ func TestNode(t *testing.T) {
 					t.Error("the inspector is still open")
 				}
 				for line := range strings.Lines(program.Output()) {
-					if !IsNotice(line) {
+					if !isNotice(line) {
 						t.Errorf("not known as a notice: %q", line)
 					}
 				}
@@ -209,4 +209,13 @@ func FuzzReply(f *testing.F) {
 			interptest.CheckShape(t, explain(found, target))
 		}
 	})
+}
+
+// isNotice reports whether a line of stderr is one that the inspector prints of itself.
+func isNotice(line string) bool {
+	line = strings.TrimRight(line, "\r\n")
+	return line == "Debugger attached." || line == "Waiting for the debugger to disconnect..." ||
+		strings.HasPrefix(line, "Debugger listening on ws://") || strings.HasPrefix(line, "Debugger ending on ws://") ||
+		strings.HasPrefix(line, "For help, see: https://nodejs.org/") ||
+		strings.HasPrefix(line, "Starting inspector on ") && strings.Contains(line, " failed: ")
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 )
 
 // suspect is a thread with what decides its rank.
@@ -72,7 +71,7 @@ func (h *heap) describe(t thread) *suspect {
 	if t.system != nil {
 		s.ID = t.system.ID
 	}
-	s.own, s.background = interp.HasOwn(s.Frames), isBackground(s.Wait, t.system)
+	s.own, s.background = stack.HasOwn(s.Frames), isBackground(s.Wait, t.system)
 	if !s.own {
 		s.Test = ""
 	}

@@ -33,6 +33,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 	}
 	if depth == Deep {
 		attachLocks(processes)
+		attachArguments(processes)
 	}
 	return Snapshot{Processes: processes, Blind: attachSockets(processes)}
 }

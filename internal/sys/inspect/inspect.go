@@ -48,6 +48,8 @@ type Process struct {
 	CPU         time.Duration
 	ChildFaults uint64
 	ThreadCount int
+	// Resident is the memory that it holds, in bytes, or 0 if that is unknown.
+	Resident int64
 
 	Threads []Thread
 	Files   []File
@@ -55,6 +57,8 @@ type Process struct {
 	FilesHidden bool
 	// IO is nil if hidden.
 	IO *IO
+	// Arguments is its command line, if a deep look has read that. It may hold secrets.
+	Arguments []string
 }
 
 // Same reports whether two readings are of one process.
@@ -214,7 +218,7 @@ type Depth uint8
 const (
 	// Activity sees enough to tell work from waiting.
 	Activity Depth = iota
-	// Deep also finds the holders of locks, which can take tens of milliseconds.
+	// Deep also reads command lines and finds the holders of locks, which can take tens of milliseconds.
 	Deep
 )
 

@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"os"
 	"path"
 	"strings"
 	"syscall"
@@ -45,6 +46,7 @@ func parseStat(line string) (Process, bool) {
 		Parent: int(field(4)), Group: int(field(5)), Start: field(22),
 		ChildFaults: field(11), ThreadCount: int(field(20)),
 		CPU:         time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		Resident:    int64(field(24)) * int64(os.Getpagesize()),
 		IgnoresTTIN: field(33)&(1<<(syscall.SIGTTIN-1)) != 0,
 		Exiting:     field(9)&flagExiting != 0,
 	}
@@ -77,6 +79,17 @@ func baseName(pid int, comm string) string {
 		return comm[:titleEnd]
 	}
 	return comm
+}
+
+// attachArguments stops at the first command line that does not come at once.
+func attachArguments(processes []Process) {
+	const most = 64
+	for i := range processes[:min(len(processes), most)] {
+		processes[i].Arguments = Arguments(processes[i].PID)
+		if processes[i].Arguments == nil {
+			return
+		}
+	}
 }
 
 // Arguments returns a process's command line, or nil if that cannot be read at once: the kernel

@@ -166,7 +166,10 @@ func TestThreadsThatEndMeanwhileLeaveNoZombies(t *testing.T) {
 // startUnstoppable gives a program that is still attached, after a try to stop it has failed.
 func startUnstoppable(t *testing.T) restless {
 	r := startRestless(t, "vfork")
-	until(t, "it is in vfork", func() bool { return r.state() == Disk && len(Children(r.pid)) == 1 })
+	until(t, "it is in vfork", func() bool {
+		children, _ := Children(r.pid)
+		return r.state() == Disk && len(children) == 1
+	})
 	_, err := runningRegisters(context.Background(), r.pid, r.pid)
 	if err == nil || !r.traced() {
 		t.Fatalf("got %v", err)

@@ -97,7 +97,9 @@ func (p *Program) Processes() []inspect.Process {
 	if !found {
 		return nil
 	}
-	return inspect.Inspect(append([]inspect.Process{root}, inspect.Descendants(p.PID)...), inspect.Activity).Processes
+	below, err := inspect.Descendants(p.PID)
+	must(p.t, err)
+	return inspect.Inspect(append([]inspect.Process{root}, below...), inspect.Activity).Processes
 }
 
 // Output is what it has written to stdout and stderr.

@@ -1,0 +1,142 @@
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
+)
+
+const (
+	mostFrames = 8
+	// The most bytes of a function's or a test's name, and of a path.
+	longestName, longestPath = 200, 400
+)
+
+// locate adds the test, the stack and the place. They come from the process that the finding names or,
+// if that has no line of the user's, from the nearest one above that waits for it.
+func (v *view) locate(f *Finding) {
+	named := v.byPID[f.PID]
+	if named == nil || len(v.history.stacks.ByPID) == 0 {
+		return
+	}
+	if dump := v.history.stacks.ByPID[f.PID]; dump != nil && f.Kind != envelope.KindBusy {
+		for _, resource := range dump.KeepsAlive {
+			f.KeepsAlive = append(f.KeepsAlive, tidy(resource, 40))
+		}
+	}
+	var below *inspect.Process
+	for p := range v.lineage(named) {
+		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), longestName))
+		if f.Location == "" && len(v.threadsOf(p)) > 0 && (below == nil || v.waitsForChild(p, below)) {
+			v.place(f, p)
+		}
+		below = p
+	}
+}
+
+// place takes a stack without a line only from the process that the finding names.
+func (v *view) place(f *Finding, p *inspect.Process) {
+	threads := v.threadsOf(p)
+	thread := threads[0]
+	if p.PID == f.PID {
+		thread = v.threadFor(f.Kind, p, threads)
+	}
+	own := innermostOwn(thread)
+	if own >= 0 && thread.Frames[own].Line > 0 {
+		at := thread.Frames[own]
+		f.Location, f.InCaller = v.shownPath(at.File)+":"+strconv.Itoa(at.Line), p.PID != f.PID
+	} else if p.PID != f.PID {
+		return
+	}
+	f.Test, f.Stack = cmp.Or(tidy(thread.Test, longestName), f.Test), nil
+	// Deep calls into a library must leave room for the user's frame and two of its callers.
+	frames := thread.Frames[max(0, min(own+3, len(thread.Frames))-mostFrames):]
+	for _, frame := range frames[:min(len(frames), mostFrames)] {
+		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, longestName), File: v.shownPath(frame.File), Line: frame.Line})
+	}
+}
+
+// waitsForChild reports whether the place where a parent stands has to do with that child, which is
+// not so for one that it left in the background and went on.
+func (v *view) waitsForChild(parent, child *inspect.Process) bool {
+	if v.history.stacks.ByPID[parent.PID].Runtime != stack.Bash {
+		wait := waitOf(parent, v.threadsOf(parent)[0])
+		return wait != stack.Timed && wait != stack.Running && wait != stack.ForClient
+	}
+	if parent.State == inspect.Running {
+		return false
+	}
+	out := child.File(1)
+	superseded, piped := false, false
+	for _, sibling := range v.all() {
+		if sibling.Parent == parent.PID && isNewer(sibling, child) {
+			in := sibling.File(0)
+			superseded, piped = true, piped || in != nil && out != nil && in.Kind == inspect.FilePipe && in.Path == out.Path
+		}
+	}
+	return !superseded || piped
+}
+
+func isNewer(a, b *inspect.Process) bool {
+	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) > 0
+}
+
+// threadFor returns the first thread in the user's code that does what the kind says, or else the first.
+func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack.Thread) stack.Thread {
+	i := slices.IndexFunc(threads, func(t stack.Thread) bool {
+		// No other line may stand in for that of a running thread which could not be read.
+		return (hasOwn(t) || len(t.Frames) == 0) && v.shows(kind, p, t)
+	})
+	return threads[max(i, 0)]
+}
+
+func (v *view) shows(kind envelope.Kind, p *inspect.Process, t stack.Thread) bool {
+	system := cmp.Or(threadByID(p, t.ID), &inspect.Thread{})
+	switch kind {
+	case envelope.KindBusy:
+		return t.Wait == stack.Running || t.Wait == stack.Unclear && v.history.keptBusy(p, system)
+	case envelope.KindLock:
+		return system.Call == inspect.CallLock
+	case envelope.KindListening:
+		return t.Wait == stack.ForClient
+	case envelope.KindConnect, envelope.KindDNS, envelope.KindTransferring, envelope.KindReply, envelope.KindStdin, envelope.KindTerminal, envelope.KindPipe:
+		return t.Wait == stack.ForIO || t.Wait == stack.Unclear && len(system.Waits) > 0
+	}
+	return true
+}
+
+// keptBusy reports whether a thread has wanted the CPU for a good part of the last moments.
+func (h *History) keptBusy(p *inspect.Process, t *inspect.Thread) bool {
+	earlier := h.before(cpuWindow)
+	was := cmp.Or(threadByID(earlier.process(p), t.ID), &inspect.Thread{})
+	return t.Runnable-was.Runnable > time.Duration(realWork*float64(h.last().At-earlier.At))
+}
+
+// process returns the sample's own reading of p, or nil.
+func (s *Sample) process(p *inspect.Process) *inspect.Process {
+	for i := range s.Processes {
+		if s.Processes[i].Same(p) {
+			return &s.Processes[i]
+		}
+	}
+	return nil
+}
+
+func (v *view) shownPath(file string) string {
+	for _, folder := range v.history.stacks.Folders {
+		inside, isInside := strings.CutPrefix(file, strings.TrimSuffix(folder, "/")+"/")
+		if isInside {
+			return tidy(inside, longestPath)
+		}
+	}
+	return tidy(file, longestPath)
+}
+
+func tidy(name string, longest int) string { return text.Clip(text.OneLine(name), longest) }

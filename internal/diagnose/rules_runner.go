@@ -1,0 +1,129 @@
+package diagnose
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// This file holds what is known of test runners and scripts without their stacks.
+
+// isRunner reports whether a process is a test runner, or a worker of one, by its name and command line.
+func isRunner(p *inspect.Process) bool {
+	switch {
+	case strings.HasSuffix(p.Name, ".test"):
+		return true
+	case len(p.Arguments) == 0:
+		return false
+	case p.Name == "java":
+		return slices.ContainsFunc(p.Arguments, func(word string) bool {
+			return containsAny(word, "surefirebooter", "Gradle Test Executor", "org.junit.")
+		})
+	case !isTestHost(p.Name):
+		// Cargo keeps test programs there, and others one folder up.
+		return path.Base(path.Dir(p.Arguments[0])) == "deps"
+	}
+	// What follows the program's file or module is for that program.
+	for _, word := range p.Arguments[1:] {
+		if word == "--test" || !strings.HasPrefix(word, "-") && namesRunner(word) {
+			return true
+		}
+		if !strings.HasPrefix(word, "-") && word != "" {
+			break
+		}
+	}
+	return strings.Contains(p.Arguments[0], "(vitest")
+}
+
+func namesRunner(file string) bool {
+	name := path.Base(file)
+	program, _, _ := strings.Cut(name, ".")
+	return slices.Contains([]string{"pytest", "unittest", "jest", "vitest", "mocha", "_mocha", "ava", "tap"}, program) ||
+		containsAny(name, ".test.", ".spec.") || containsAny(file, "/jest-worker/", "/vitest/dist/", "/tinypool/")
+}
+
+func isNode(name string) bool { return name == "node" || name == "nodejs" }
+
+// idleNodeTest is for a Node runner in which nothing runs. An awaiting test has no stack, so this goes
+// by the event loop of the worker that has the most to wait for.
+func (v *view) idleNodeTest() *Finding {
+	worker := v.likeliestNodeWorker()
+	if worker == nil || v.watching() != nil {
+		return nil
+	}
+	loop := threadByID(worker, worker.PID)
+	hasTimer := loop.Timed
+	// The inspector leaves out the timers that keep nothing alive, such as every HTTP server has.
+	if dump := v.history.stacks.ByPID[worker.PID]; dump != nil && len(dump.KeepsAlive) > 0 {
+		hasTimer = slices.Contains(dump.KeepsAlive, "Timeout")
+	}
+	const longestPoll = 2 * time.Second
+	f := found(envelope.KindThreads, worker)
+	switch {
+	case !hasTimer:
+		f.Variant = IdleLoop
+	case loop.Timeout <= longestPoll:
+		f.Kind = envelope.KindSleeping
+	default:
+		f.Kind, f.Reason = envelope.KindUnknown, "a test awaits either a long timer or an event that does not come"
+	}
+	return f
+}
+
+// likeliestNodeWorker is nil unless every process at the bottom of the runner is an idle event loop.
+func (v *view) likeliestNodeWorker() *inspect.Process {
+	var nodes []*inspect.Process
+	controllers := map[int]bool{}
+	for _, p := range v.all() {
+		// esbuild stays beside a runner, to compile for it.
+		if p.Name == "esbuild" || !v.inLineage(p, func(at *inspect.Process) bool { return isNode(at.Name) && isRunner(at) }) {
+			continue
+		}
+		loop := threadByID(p, p.PID)
+		if isNode(p.Name) && loop != nil && loop.Call == inspect.CallPoll {
+			nodes = append(nodes, p)
+		} else if !controllers[p.PID] {
+			return nil
+		}
+		controllers[p.Parent] = true
+	}
+	workers := slices.DeleteFunc(nodes, func(p *inspect.Process) bool { return controllers[p.PID] })
+	for _, fits := range []func(*inspect.Process) bool{listens, func(p *inspect.Process) bool { return threadByID(p, p.PID).Timed }} {
+		if i := slices.IndexFunc(workers, fits); i >= 0 {
+			return workers[i]
+		}
+	}
+	if len(workers) == 0 {
+		return nil
+	}
+	return workers[0]
+}
+
+// pollingScript is for a shell that has started a server in the background and waits in steps.
+func (v *view) pollingScript() *Finding {
+	if len(v.ports) == 0 {
+		return nil
+	}
+	for _, p := range v.leaves {
+		if p.Name == "sleep" && v.besideServers(p) {
+			return found(envelope.KindSleeping, p)
+		}
+	}
+	// It may be caught between two sleeps, which an earlier sample then shows.
+	for _, earlier := range v.history.samples {
+		for _, p := range earlier.Processes {
+			shell := v.byPID[p.Parent]
+			if p.Name == "sleep" && shell != nil && v.At-earlier.At < 600*time.Millisecond && v.byPID[p.PID] == nil && !v.inLineage(shell, listens) && v.outlasts(&earlier) {
+				return found(envelope.KindSleeping, shell)
+			}
+		}
+	}
+	return nil
+}
+
+// outlasts reports whether the tree's servers were up in an earlier sample already.
+func (v *view) outlasts(earlier *Sample) bool { return slices.Equal(Ports(earlier.Snapshot), v.ports) }

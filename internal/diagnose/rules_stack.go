@@ -1,0 +1,151 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// This file holds the rules that go by stacks. They see past the timers and listeners of other threads.
+
+// suspect is the thread that most likely explains its process.
+type suspect struct {
+	process *inspect.Process
+	thread  stack.Thread
+	wait    stack.Wait
+}
+
+// suspects lists those in a test or in the user's code, tests first and then the innermost. It leaves
+// out a controller whose worker is among them.
+func (v *view) suspects() []suspect {
+	var all []suspect
+	for _, p := range v.all() {
+		threads := v.threadsOf(p)
+		if len(threads) > 0 && (threads[0].Test != "" || hasOwn(threads[0])) && v.history.stacks.ByPID[p.PID].Runtime != stack.Bash {
+			all = append(all, suspect{p, threads[0], waitOf(p, threads[0])})
+		}
+	}
+	var tests, others []suspect
+	for _, s := range all {
+		hasWorker := slices.ContainsFunc(all, func(other suspect) bool {
+			return other.process != s.process && v.within(other.process, s.process.PID) && !listens(other.process)
+		})
+		switch {
+		case hasWorker && callsInto(s.thread, "/multiprocessing/", "/concurrent/futures/"):
+		case s.thread.Test != "":
+			tests = append(tests, s)
+		default:
+			others = append(others, s)
+		}
+	}
+	return append(tests, others...)
+}
+
+func listens(p *inspect.Process) bool { return len(p.ListeningPorts()) > 0 }
+
+// isTesting is also true in a fixture, and in a process that a test has started unless that is a server.
+func (v *view) isTesting(s suspect) bool {
+	tests := func(p *inspect.Process) bool { return isRunner(p) || v.testIn(p) != "" }
+	return tests(s.process) || !listens(s.process) && v.inLineage(s.process, tests)
+}
+
+// besideServers reports whether the tree has servers, and p was started after them without being
+// above or below any.
+func (v *view) besideServers(p *inspect.Process) bool {
+	return len(v.ports) > 0 && !slices.ContainsFunc(v.all(), func(server *inspect.Process) bool {
+		return listens(server) && (v.within(server, p.PID) || v.within(p, server.PID) || isNewer(server, p))
+	})
+}
+
+// blockedNonServer outranks a listener: a server may well block its main thread, but not on a lock.
+func (v *view) blockedNonServer() *Finding {
+	return v.findBlocked(func(s suspect) bool {
+		return v.isTesting(s) || awaitsLock(s.process, s.thread) || v.besideServers(s.process)
+	})
+}
+
+func (v *view) blockedThread() *Finding { return v.findBlocked(func(suspect) bool { return true }) }
+
+func (v *view) findBlocked(counts func(suspect) bool) *Finding {
+	for _, s := range v.suspects() {
+		f := found(envelope.KindThreads, s.process)
+		switch {
+		case !counts(s):
+		case s.wait == stack.ForClient && s.thread.Test != "":
+			f.Variant = Unvisited
+			return f
+		case s.wait == stack.Blocked && (awaitsLock(s.process, s.thread) || !v.othersWaitOutside(s.process)):
+			f.Variant = Stuck
+			return f
+		}
+	}
+	return nil
+}
+
+// sleepingNonServer outranks a listener too.
+func (v *view) sleepingNonServer() *Finding {
+	return v.findSleeper(func(s suspect) bool {
+		return v.isTesting(s) || v.besideServers(s.process) || len(v.ports) > 0 && v.pollsItsServer(s)
+	})
+}
+
+func (v *view) sleepingThread() *Finding { return v.findSleeper(func(suspect) bool { return true }) }
+
+func (v *view) findSleeper(counts func(suspect) bool) *Finding {
+	for _, s := range v.suspects() {
+		if s.wait == stack.Timed && counts(s) {
+			return found(envelope.KindSleeping, s.process)
+		}
+	}
+	return nil
+}
+
+// pollsItsServer is for a script that has started a server, and now sleeps in steps. A server may
+// do that in its main function, only to stay alive.
+func (v *view) pollsItsServer(s suspect) bool {
+	own := innermostOwn(s.thread)
+	// Frameworks sleep too, further down, as Django's reloader does.
+	if own < 0 || own > 2 || v.history.stacks.ByPID[s.process.PID].MainReturned {
+		return false
+	}
+	if !listens(s.process) {
+		return !v.inLineage(s.process, listens) && v.wokeOfLate(s.process, s.thread.ID)
+	}
+	function := s.thread.Frames[own].Function
+	inMain := function == "<module>" || function == "main" || strings.HasSuffix(function, ".main")
+	return !inMain && s.thread.ID == s.process.PID && v.wokeOfLate(s.process, s.thread.ID)
+}
+
+// wokeOfLate is also true of a thread that cannot be followed through the samples, as a goroutine cannot.
+func (v *view) wokeOfLate(p *inspect.Process, thread int) bool {
+	was, now := threadByID(v.history.before(time.Second).process(p), thread), threadByID(p, thread)
+	return was == nil || now == nil || now.Wakeups > was.Wakeups
+}
+
+// mainReturned leaves a program with a listener to be a server, and one whose threads are stuck on a
+// lock to be a deadlock.
+func (v *view) mainReturned() *Finding {
+	if len(v.ports) > 0 || v.showsTest() {
+		return nil
+	}
+	for _, p := range v.all() {
+		dump := v.history.stacks.ByPID[p.PID]
+		if dump == nil || !dump.MainReturned {
+			continue
+		}
+		occupied := slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool {
+			wait := waitOf(p, t)
+			return hasOwn(t) && (wait != stack.Blocked && wait != stack.Timed || awaitsLock(p, t))
+		})
+		if !occupied {
+			f := found(envelope.KindFinished, p)
+			f.Variant = MainReturned
+			return f
+		}
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// Stacks is what has been read of a tree's stacks.
+type Stacks struct {
+	ByPID map[int]*stack.Dump
+	// Later are further readings of the process that is busy.
+	Later []*stack.Dump
+	// Folders are the names of the command's folder, to which files are made relative.
+	Folders []string
+}
+
+// Suspects returns the processes whose stacks are worth reading, the likeliest first: the one with
+// the given pid, then workers, then the processes above them.
+func (h *History) Suspects(pid int) []*inspect.Process {
+	const mostOfEach = 24
+	if len(h.samples) == 0 {
+		return nil
+	}
+	v := newView(h, h.last())
+	slices.Reverse(v.leaves)
+	suspects := slices.Concat(v.leaves[:min(len(v.leaves), mostOfEach)], v.wrappers[:min(len(v.wrappers), mostOfEach)])
+	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool { return p.PID == pid || p.Exiting || p.Doubtful })
+	if named := v.byPID[pid]; named != nil {
+		return slices.Insert(suspects, 0, named)
+	}
+	return suspects
+}
+
+// threadsOf returns the threads of a process as its reader ranked them, or none if it was not read.
+func (v *view) threadsOf(p *inspect.Process) []stack.Thread {
+	dump := v.history.stacks.ByPID[p.PID]
+	if dump == nil {
+		return nil
+	}
+	return dump.Threads
+}
+
+func (v *view) testIn(p *inspect.Process) string {
+	threads := v.threadsOf(p)
+	if len(threads) == 0 {
+		return ""
+	}
+	return threads[0].Test
+}
+
+func (v *view) showsTest() bool {
+	return slices.ContainsFunc(v.all(), func(p *inspect.Process) bool { return v.testIn(p) != "" })
+}
+
+// innermostOwn is the index of a thread's first frame in the user's code, or -1.
+func innermostOwn(t stack.Thread) int {
+	return slices.IndexFunc(t.Frames, func(f stack.Frame) bool { return f.Own })
+}
+
+func hasOwn(t stack.Thread) bool { return innermostOwn(t) >= 0 }
+
+// libraryCalls are the frames that the user's code has led to.
+func libraryCalls(t stack.Thread) []stack.Frame {
+	if !hasOwn(t) {
+		return t.Frames
+	}
+	return t.Frames[:innermostOwn(t)]
+}
+
+// waitOf completes what a runtime shows of a thread's wait by the system call that it is in.
+func waitOf(p *inspect.Process, t stack.Thread) stack.Wait {
+	system := threadByID(p, t.ID)
+	switch {
+	case callsInto(t, "/subprocess.py"):
+		return stack.ForChild
+	case t.Wait != stack.Unclear || system == nil:
+		return t.Wait
+	case system.Call == inspect.CallChild:
+		return stack.ForChild
+	case system.Call == inspect.CallSleep:
+		return stack.Timed
+	case system.Call == inspect.CallFutex && !system.Timed:
+		return parkedWait(p, t)
+	case waitsForNothing(p, system):
+		return stack.Blocked
+	case system.Timed && !slices.ContainsFunc(system.Waits, func(w inspect.Wait) bool { return !isWaker(p, p.File(w.FD)) }):
+		return stack.Timed
+	}
+	return stack.Unclear
+}
+
+// parkedWait allows for tokio, which parks a task's thread while another one polls on its behalf.
+func parkedWait(p *inspect.Process, t stack.Thread) stack.Wait {
+	inTokio := slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return strings.Contains(f.Function, "tokio::runtime::") })
+	polls := slices.ContainsFunc(p.Threads, func(other inspect.Thread) bool {
+		return other.Call == inspect.CallPoll && !waitsForNothing(p, &other)
+	})
+	if inTokio && polls {
+		return stack.Unclear
+	}
+	return stack.Blocked
+}
+
+// callsInto reports whether the user's code has called into a library with one of the given paths.
+func callsInto(t stack.Thread, paths ...string) bool {
+	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return containsAny(f.File, paths...) })
+}
+
+// awaitsLock tells a thread that cannot get a lock from one that waits for work, as idle ones do.
+// Python's plain locks and Java's monitors have no frame of their own.
+func awaitsLock(p *inspect.Process, t stack.Thread) bool {
+	if !hasOwn(t) || waitOf(p, t) != stack.Blocked {
+		return false
+	}
+	system := threadByID(p, t.ID)
+	if innermostOwn(t) == 0 {
+		return system != nil && system.Call == inspect.CallFutex
+	}
+	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool {
+		return containsAny(f.Function, "Mutex).Lock", "Mutex).RLock", "Lock.lock", "mutex_lock", "rwlock_", "::lock_contended")
+	})
+}
+
+// waitsElsewhere reports whether the stacks show that no code of the user's waits for a connection.
+func (v *view) waitsElsewhere(p *inspect.Process) bool {
+	threads := v.threadsOf(p)
+	if len(threads) == 0 || !hasOwn(threads[0]) {
+		return false
+	}
+	wait := waitOf(p, threads[0])
+	return wait == stack.Timed || wait == stack.Blocked && !v.othersWaitOutside(p)
+}
+
+// othersWaitOutside reports whether some thread in the user's code waits for a child or for a server,
+// in which case a blocked one may only be waiting for that thread.
+func (v *view) othersWaitOutside(p *inspect.Process) bool {
+	isClient := slices.ContainsFunc(p.Files, func(file inspect.File) bool { return v.isClientEnd(&file) })
+	return slices.ContainsFunc(v.threadsOf(p), func(t stack.Thread) bool {
+		wait, system := waitOf(p, t), threadByID(p, t.ID)
+		reads := wait == stack.ForIO || wait == stack.Unclear && system != nil && system.Call == inspect.CallRead
+		return hasOwn(t) && (wait == stack.ForChild || reads && isClient)
+	})
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/sys"
+)
+
+// How long stacks may be read, counted from the limit or the cancel.
+const (
+	// safeLook leaves enough of the Margin for KILL and the envelope.
+	safeLook = 160 * time.Millisecond
+	// hastyLook is for a caller that has died.
+	hastyLook = 80 * time.Millisecond
+	// inspectorLook comes on top, and is added to the caller's time as far as it is used.
+	inspectorLook = 1400 * time.Millisecond
+	// handOver is how long a look that is out of time gets to say what it has found.
+	handOver = 10 * time.Millisecond
+)
+
+// look is the reading of stacks between the fixing of an outcome and the first signal. It runs off the
+// loop, which can abandon it at any moment.
+type look struct {
+	// found is nil except in the state looking.
+	found   chan diagnose.Finding
+	abandon context.CancelFunc
+	then    ending
+	// extra is the most that it may add to the caller's time.
+	extra time.Duration
+}
+
+// lookThenEnd ends a tree that is running, after reading its stacks if that is wanted and there is time.
+func (r *Run) lookThenEnd(seen *observation, then ending) {
+	if seen != nil {
+		r.finding = seen.finding
+	}
+	work := r.effortBefore(then)
+	if !r.readsStacks(seen) || time.Until(work.until) <= 0 {
+		r.terminate(then)
+		return
+	}
+	ctx, abandon := context.WithCancel(context.Background())
+	found := make(chan diagnose.Finding, 1)
+	r.transition(looking)
+	r.look, r.wake = look{found, abandon, then, work.inspector}, work.until.Add(work.inspector+handOver)
+	if then.signal != sys.Kill {
+		r.announce(then.signal, time.Now().Add(work.inspector+then.grace))
+	}
+	go func() { found <- r.diagnoseWithStacks(ctx, seen, work) }()
+}
+
+func (r *Run) effortBefore(then ending) effort {
+	if r.cancel.Reason == CallerDied {
+		return effort{until: then.since.Add(hastyLook), disturbs: true}
+	}
+	// Whoever asks for KILL at once does not want to wait for a second opinion.
+	work := effort{until: then.since.Add(safeLook), disturbs: true, repeats: then.signal != sys.Kill}
+	if r.spec.Stacks == StacksAll {
+		work.inspector = inspectorLook
+	}
+	return work
+}
+
+// endLook sends the first signal if a look has been holding that back.
+func (r *Run) endLook() {
+	if r.state != looking {
+		return
+	}
+	over := r.look
+	r.look = look{}
+	over.abandon()
+	over.then.since = over.then.since.Add(min(max(time.Since(over.then.since)-handOver, 0), over.extra))
+	r.terminate(over.then)
+	r.treeChanged()
+}

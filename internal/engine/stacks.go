@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/survey"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// effort says how far the reading of stacks goes.
+type effort struct {
+	until time.Time
+	// disturbs allows signals, and stopping a thread for a moment.
+	disturbs bool
+	// repeats allows further readings of a busy process, to see whether it gets anywhere.
+	repeats bool
+	// inspector is the further time for a Node process.
+	inspector time.Duration
+}
+
+// stackReader reads one process at a time, so that readers which hang cannot use up the threads of a
+// supervisor that may be unable to start more.
+type stackReader struct {
+	read func(context.Context, *inspect.Process, survey.Access) (*stack.Dump, error)
+	turn chan struct{}
+}
+
+func newStackReader() *stackReader { return &stackReader{survey.Read, make(chan struct{}, 1)} }
+
+// dump returns nil if the process cannot be read, at the latest when the context ends.
+func (s *stackReader) dump(ctx context.Context, p *inspect.Process, access survey.Access) *stack.Dump {
+	if ctx.Err() != nil {
+		return nil
+	}
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil
+	}
+	answer := make(chan *stack.Dump, 1)
+	go func() {
+		defer func() { <-s.turn }()
+		dump, _ := s.read(ctx, p, access) // Whatever the reason, there is then no location.
+		answer <- dump
+	}()
+	select {
+	case dump := <-answer:
+		return dump
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (r *Run) readsStacks(seen *observation) bool {
+	return seen != nil && seen.history != nil && !r.spec.Stable && r.spec.Stacks != StacksOff
+}
+
+// diagnoseWithStacks improves on an observation's finding. It may be called from any goroutine.
+func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work effort) diagnose.Finding {
+	suspects := seen.history.Suspects(seen.finding.PID)
+	if len(suspects) == 0 {
+		return seen.finding
+	}
+	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}}
+	safe, cancel := context.WithDeadline(ctx, work.until)
+	defer cancel()
+	for _, p := range suspects {
+		dump := r.stacks.dump(safe, p, r.access(p, work, false))
+		if dump != nil {
+			stacks.ByPID[p.PID] = dump
+		}
+	}
+	// Only the process that the finding names has its inspector opened.
+	named, allowed := suspects[0], safe
+	inspects := r.spec.Stacks == StacksAll && stacks.ByPID[named.PID] == nil
+	if inspects {
+		allowed, cancel = context.WithDeadline(ctx, work.until.Add(work.inspector))
+		defer cancel()
+		stacks.ByPID[named.PID] = r.stacks.dump(allowed, named, r.access(named, work, work.inspector > 0 || !work.disturbs))
+	}
+	if work.repeats && seen.finding.Kind == envelope.KindBusy && stacks.ByPID[named.PID].HasOwnFrame() {
+		stacks.Later = r.readAgain(allowed, named, r.access(named, work, inspects))
+	}
+	stacks.Folders = folderNames(r.spec.Dir)
+	return seen.history.DiagnoseWith(stacks)
+}
+
+func (r *Run) access(p *inspect.Process, work effort, inspector bool) survey.Access {
+	access := survey.Access{Inspector: inspector}
+	if work.disturbs {
+		access.Signal = func(sig sys.Signal) error { return r.tree.Handle(*p).Signal(sig) }
+	}
+	return access
+}
+
+// readAgain spreads its readings over a moment. Each use of the inspector adds lines to stderr, so that gets one.
+func (r *Run) readAgain(ctx context.Context, p *inspect.Process, access survey.Access) (dumps []*stack.Dump) {
+	const readings, gap = 3, 12 * time.Millisecond
+	for len(dumps) < readings {
+		select {
+		case <-time.After(gap):
+		case <-ctx.Done():
+		}
+		dump := r.stacks.dump(ctx, p, access)
+		if dump == nil {
+			break
+		}
+		dumps = append(dumps, dump)
+		if access.Inspector {
+			break
+		}
+	}
+	return dumps
+}
+
+// folderNames returns the command's folder as a shell would name it, and without its links.
+func folderNames(dir string) []string {
+	named, err := filepath.Abs(dir)
+	if err != nil {
+		return nil
+	}
+	resolved, err := filepath.EvalSymlinks(named)
+	if err != nil {
+		return []string{named}
+	}
+	return []string{named, resolved}
+}

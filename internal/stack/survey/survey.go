@@ -1,0 +1,74 @@
+// Package survey reads the stacks of a tree's processes, each with the reader that knows its runtime.
+package survey
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/bash"
+	"github.com/timebox/timebox/internal/stack/golang"
+	"github.com/timebox/timebox/internal/stack/java"
+	"github.com/timebox/timebox/internal/stack/native"
+	"github.com/timebox/timebox/internal/stack/node"
+	"github.com/timebox/timebox/internal/stack/python"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// Access says what may be done to a process in order to read it.
+type Access struct {
+	// Signal sends it a signal. If this is nil, it is not disturbed at all: no thread is stopped either.
+	Signal func(sys.Signal) error
+	// Inspector allows the use of Node's.
+	Inspector bool
+}
+
+// Read returns the stacks of one process. It may outlast its context, if the kernel keeps it waiting.
+func Read(ctx context.Context, p *inspect.Process, access Access) (*stack.Dump, error) {
+	memory, err := inspect.OpenMemory(p, access.Signal != nil)
+	if err != nil {
+		return nil, err
+	}
+	defer memory.Close()
+	// The interpreters come before the reader of machine code, which would take their own sources for the user's.
+	return readWith(ctx, memory, bash.Read, python.Read, java.Reader(access.sender(ctx, sys.Quit)), access.nodeReader(ctx), golang.Read, native.Read)
+}
+
+func readWith(ctx context.Context, target stack.Target, readers ...stack.Reader) (dump *stack.Dump, err error) {
+	// A reader parses bytes that may be anything, and its failure must not cost a run its ending.
+	defer func() {
+		cause := recover()
+		if cause != nil {
+			dump, err = nil, fmt.Errorf("a reader of stacks failed: %v", cause)
+		}
+	}()
+	for _, read := range readers {
+		dump, err = read(ctx, target)
+		if !errors.Is(err, stack.ErrOtherRuntime) {
+			break
+		}
+	}
+	return dump, err
+}
+
+func (a Access) nodeReader(ctx context.Context) stack.Reader {
+	if !a.Inspector {
+		return node.Decline
+	}
+	return node.Reader(a.sender(ctx, sys.User1))
+}
+
+// sender is nil if no signal may be sent. A reader that has been given up on sends none.
+func (a Access) sender(ctx context.Context, sig sys.Signal) func() error {
+	if a.Signal == nil {
+		return nil
+	}
+	return func() error {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		return a.Signal(sig)
+	}
+}
