@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+)
+
+var allHangs = flag.Bool("all-hangs", false, "also run the hangs that need a compiler, a test runner or several seconds")
+
+// hang is a file of testdata/hangs. Its head has a line of prose, and then these keys:
+//
+//	run, build   shell text that hangs, and text to run before it
+//	needs        programs without which it is skipped
+//	limit, flags how timebox is called
+//	kind         the kinds that are right
+//	step, advice the current step, and words of the suggestion
+//	quick        set if it runs without -all-hangs
+//
+// The location must be a line that is marked HERE, if there is one. It may also be one marked MAYBE.
+type hang struct {
+	head  map[string]string
+	files map[string]string
+}
+
+func readHang(t *testing.T, path string) hang {
+	archive, err := txtar.ParseFile(path)
+	must(t, err)
+	h := hang{map[string]string{}, map[string]string{}}
+	for line := range strings.Lines(string(archive.Comment)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
+		h.head[key] = value
+	}
+	for _, file := range archive.Files {
+		h.files[file.Name] = string(file.Data)
+	}
+	return h
+}
+
+func TestHangs(t *testing.T) {
+	needStacks(t)
+	t.Parallel()
+	paths, err := filepath.Glob("../../testdata/hangs/*.txtar")
+	must(t, err)
+	equal(t, len(paths) >= 20, true)
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			h := readHang(t, path)
+			if h.head["quick"] == "" && !*allHangs {
+				t.Skip("needs -all-hangs")
+			}
+			need(t, strings.Fields(h.head["needs"])...)
+			h.try(t, newBox(t))
+		})
+	}
+}
+
+func needStacks(t testing.TB) {
+	t.Helper()
+	needLinuxBackEnd(t)
+	if runtime.GOARCH != "amd64" {
+		t.Skip("needs amd64")
+	}
+}
+
+// try doubles the limit after a wrong answer, since on a loaded machine the program may not have got to its hang.
+func (h hang) try(t *testing.T, b *box) {
+	for name, content := range h.files {
+		must(t, os.MkdirAll(filepath.Dir(b.path(name)), 0o700))
+		must(t, os.WriteFile(b.path(name), []byte(content), 0o600))
+	}
+	// The box has a home of its own, which would hide the toolchains and their caches.
+	cache, _ := os.UserCacheDir()
+	home, _ := os.UserHomeDir()
+	b.env = append(b.env, "XDG_CACHE_HOME="+cache, "RUSTUP_HOME="+filepath.Join(home, ".rustup"), "GOFLAGS=-buildvcs=false")
+	if h.head["build"] != "" {
+		output, err := b.command("sh", "-c", h.head["build"]).withoutCapture().CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+	}
+	limit, err := time.ParseDuration(h.head["limit"])
+	must(t, err)
+	for range 3 {
+		r := b.run(append(strings.Fields(h.head["flags"]), limit.String(), "-c", h.head["run"])...).fails("TIMEOUT")
+		mistakes := h.mistakes(r)
+		t.Log(r.Get("error.message"))
+		if len(mistakes) == 0 {
+			return
+		}
+		t.Logf("wrong: %s, in %.2000s", strings.Join(mistakes, ", "), r.Raw)
+		limit *= 2
+	}
+	t.Fail()
+}
+
+func (c *call) withoutCapture() *call {
+	c.Stdout, c.Stderr = nil, nil
+	return c
+}
+
+func (h hang) mistakes(r result) (mistakes []string) {
+	location := r.Get("error.diagnosis.location").Str
+	marked := func(word string) (places []string) {
+		for name, content := range h.files {
+			for i, line := range strings.Split(content, "\n") {
+				if strings.HasSuffix(line, " "+word) {
+					places = append(places, name+":"+strconv.Itoa(i+1))
+				}
+			}
+		}
+		return places
+	}
+	for what, wrong := range map[string]bool{
+		"the kind":    !slices.Contains(strings.Fields(h.head["kind"]), r.Get("error.diagnosis.kind").Str),
+		"no line":     location == "" && len(marked("HERE")) > 0,
+		"the line":    location != "" && !slices.Contains(append(marked("HERE"), marked("MAYBE")...), location),
+		"the message": !strings.HasSuffix(r.Get("error.message").Str, location),
+		"the stack":   location != "" && !strings.Contains(placesIn(r), location),
+		"the step":    h.head["step"] != "" && r.Get("data.current_step").Str != h.head["step"],
+		"the advice":  !strings.Contains(r.Get("error.suggestion").Str, h.head["advice"]),
+	} {
+		if wrong {
+			mistakes = append(mistakes, what)
+		}
+	}
+	return mistakes
+}
+
+func placesIn(r result) (places string) {
+	for _, frame := range r.Get("error.diagnosis.stack").Array() {
+		places += fmt.Sprintln(frame.Get("file").Str + ":" + frame.Get("line").Raw)
+	}
+	return places
+}
