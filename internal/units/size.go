@@ -2,6 +2,7 @@ package units
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -25,4 +26,18 @@ func ParseSize(text string) (int64, error) {
 		return 0, fmt.Errorf("size %q has the unknown unit %q; use k or M", text, unit)
 	}
 	return int64(min(value, 1<<62)), nil
+}
+
+// RoughSize writes a size to three digits or so, such as "640 KiB" or "1.5 GiB".
+func RoughSize(bytes int64) string {
+	size, unit := float64(bytes)/(1<<10), "KiB"
+	for _, larger := range []string{"MiB", "GiB"} {
+		if size >= 1<<10 {
+			size, unit = size/(1<<10), larger
+		}
+	}
+	if size >= 100 {
+		size = math.Round(size)
+	}
+	return strconv.FormatFloat(math.Round(size*10)/10, 'f', -1, 64) + " " + unit
 }

@@ -21,6 +21,28 @@ func OpenLock(path string) (*Lock, error) {
 	return &Lock{file}, nil
 }
 
+// OpenOrCreateLock is OpenLock for a file that may be missing, and whose content can be set.
+func OpenOrCreateLock(path string) (*Lock, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|unix.O_NONBLOCK, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	return &Lock{file}, nil
+}
+
+// Content returns the start of the file, or nothing if it cannot be read.
+func (l *Lock) Content() []byte {
+	content := make([]byte, 4096)
+	n, _ := l.file.ReadAt(content, 0)
+	return content[:n]
+}
+
+// SetContent ignores a full disk, on which the lock itself still works.
+func (l *Lock) SetContent(content []byte) {
+	_, _ = l.file.WriteAt(content, 0)
+	_ = l.file.Truncate(int64(len(content)))
+}
+
 // CreateLock makes a lock file that only this user can open, and takes its lock.
 func CreateLock(path string) (*Lock, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -60,7 +82,7 @@ func (l *Lock) Try() error {
 	return nil
 }
 
-// AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
+// AwaitFree blocks a thread until nobody holds the lock alone, and then shares it. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
 	defer beforeBlocking().Stop()
 	_ = l.flock(unix.LOCK_SH)
