@@ -23,6 +23,9 @@ type Data struct {
 	// LastJSON is the last complete JSON object line on stdout.
 	LastJSON json.RawMessage `json:"last_json,omitempty"`
 
+	// EarlierAttempts are the latest five before the one that the envelope describes.
+	EarlierAttempts []Attempt `json:"earlier_attempts,omitempty"`
+
 	// Ports and Diagnosis describe a live job.
 	Ports     []int      `json:"ports,omitzero"`
 	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
@@ -40,6 +43,17 @@ type Data struct {
 
 	// Scripts belongs to "detect".
 	Scripts []Script `json:"scripts,omitzero"`
+}
+
+// Attempt is a short account of a failed attempt.
+type Attempt struct {
+	// Number counts from 1.
+	Number     int    `json:"attempt"`
+	Code       Code   `json:"code"`
+	Message    string `json:"message"`
+	DurationMS int64  `json:"duration_ms"`
+	// Output has the few lines that tell most of the failure.
+	Output string `json:"output,omitempty"`
 }
 
 // Process describes a command, a job or some other process.

@@ -22,7 +22,7 @@ type Diagnosis struct {
 	Location string `json:"location,omitempty"`
 	// Stack has at most 8 calls of the thread that matters, the innermost first.
 	Stack []Frame `json:"stack,omitempty"`
-	// MemoryBytes is the resident memory of a busy process.
+	// MemoryBytes is the memory of a busy process, or of the largest one at a memory limit.
 	MemoryBytes int64 `json:"memory_bytes,omitempty"`
 }
 
@@ -54,6 +54,7 @@ const (
 	KindDisk         Kind = "disk"
 	KindBusy         Kind = "busy"
 	KindTransferring Kind = "transferring"
+	KindMemory       Kind = "memory"
 	KindUnknown      Kind = "unknown"
 )
 

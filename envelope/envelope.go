@@ -1,6 +1,6 @@
 // Package envelope defines the JSON object with which every timebox call ends.
 //
-// Fields are only ever added. Warning codes and diagnosis kinds are open sets,
+// Fields are only ever added. Error codes, warning codes and diagnosis kinds are open sets,
 // so a reader must accept values that it does not know.
 package envelope
 
@@ -47,6 +47,8 @@ type Meta struct {
 	// TimeoutMS is the overall limit, or 0 for none.
 	TimeoutMS     int64  `json:"timeout_ms"`
 	SchemaVersion string `json:"schema_version"`
+	// Attempts is how many were made, if retries were asked for.
+	Attempts int `json:"attempts,omitempty"`
 }
 
 // Encode returns the envelope as JSON with a final newline, on one line or indented.

@@ -12,6 +12,9 @@ type Error struct {
 	Diagnosis  *Diagnosis `json:"diagnosis,omitempty"`
 }
 
+// Error returns the code and the message. A nil *Error is not a nil error, so compare before you convert.
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
 // Phase is how far a failed call got.
 type Phase string
 
@@ -22,7 +25,7 @@ const (
 	PhaseExecution  Phase = "execution"
 )
 
-// Code is the stable name of a failure.
+// Code is the stable name of a failure. The set may grow.
 type Code string
 
 // The error codes. [Codes] gives the meaning and exit code of each.
@@ -33,6 +36,7 @@ const (
 	ConnectTimeout       Code = "CONNECT_TIMEOUT"
 	IdleTimeout          Code = "IDLE_TIMEOUT"
 	Stalled              Code = "STALLED"
+	MemoryLimit          Code = "MEMORY_LIMIT"
 	NotReady             Code = "NOT_READY"
 	StillRunning         Code = "STILL_RUNNING"
 	PollLimit            Code = "POLL_LIMIT"
@@ -62,11 +66,12 @@ func Codes() []CodeInfo {
 		{CommandFailed, 0, "The command exited non-zero; timebox exits with the same code."},
 		{CommandKilled, 0, "Signal n, which timebox did not send, ended the command; the exit code is 128+n."},
 		{Cancelled, 0, "timebox got signal n, or the job was stopped; the exit code is 128+n."},
-		{Timeout, exitcodes.Timeout, "The overall limit, or a job's lifetime, ran out."},
+		{Timeout, exitcodes.Timeout, "The overall limit, an attempt's, or a job's lifetime ran out."},
 		{ConnectTimeout, exitcodes.Timeout, "The command waited too long for a TCP handshake or a DNS answer."},
 		{IdleTimeout, exitcodes.Timeout, "The command printed nothing for too long."},
 		{Stalled, exitcodes.Timeout, "The process tree showed no sign of work for too long."},
-		{NotReady, exitcodes.Timeout, "A job did not become ready, and is gone."},
+		{MemoryLimit, exitcodes.Timeout, "The process tree held too much memory."},
+		{NotReady, exitcodes.Timeout, "A job did not become ready, and is gone; or a service did not come up."},
 		{StillRunning, exitcodes.StillRunning, "The wait is over but the job lives on."},
 		{PollLimit, exitcodes.StillRunning, "Too many reads in a row found no new output; the job lives on."},
 		{InvalidArgument, exitcodes.Failure, "A flag, operand, variable or project file is wrong."},

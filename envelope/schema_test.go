@@ -25,7 +25,7 @@ func TestSchemaNamesEveryFieldAndCode(t *testing.T) {
 	}
 	visit(reflect.TypeFor[Envelope]())
 
-	listed := gjson.Get(Schema(), "$defs.error.properties.code.enum").Array()
+	listed := gjson.Get(Schema(), "$defs.error.properties.code.examples").Array()
 	for i, info := range Codes() {
 		if len(listed) != len(Codes()) || listed[i].Str != string(info.Code) {
 			t.Fatalf("the schema's codes differ at %s", info.Code)

@@ -34,6 +34,8 @@ const (
 	WarnLeftoverProcesses    WarningCode = "LEFTOVER_PROCESSES"
 	WarnSurvivors            WarningCode = "SURVIVORS"
 	WarnStdinIgnored         WarningCode = "STDIN_IGNORED"
+	WarnRetried              WarningCode = "RETRIED"
+	WarnNotRetried           WarningCode = "NOT_RETRIED"
 	WarnStuck                WarningCode = "STUCK"
 	WarnPatternNotMatched    WarningCode = "PATTERN_NOT_MATCHED"
 	WarnEnvelopeFileFailed   WarningCode = "ENVELOPE_FILE_FAILED"

@@ -22,12 +22,17 @@ type Beat struct {
 	// Waiting says in a few words what a quiet command is doing, if that is known.
 	Waiting  string
 	Progress *envelope.Progress
+	// Attempt is the number of the latest of at most Attempts. Both are 0 without retries.
+	Attempt, Attempts int
 }
 
 // String returns the heartbeat line without its newline. It is shorter than 200 bytes
 // and holds no control characters, whatever the command printed.
 func (b Beat) String() string {
 	prefix := fmt.Sprintf("[%3ds] ", int64(b.Elapsed/time.Second))
+	if b.Attempt > 0 {
+		prefix += fmt.Sprintf("attempt %d/%d: ", b.Attempt, b.Attempts)
+	}
 	status := text.OneLine(b.Waiting)
 	if b.Silent >= time.Second {
 		status = joinNonEmpty(fmt.Sprintf("silent %ds", int64(b.Silent/time.Second)), ", ", status)

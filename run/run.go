@@ -1,6 +1,6 @@
 // Package run runs a command under limits from a Go program, and returns timebox's envelope.
 //
-// It never restarts the program and writes no records. By default it leaves the program's other
+// It never restarts the program and writes no records; only [Spec.Lock] makes a file. By default it leaves the program's other
 // children and its signal handling alone, and so answers only for the command's process group and
 // the processes that parent links lead to. See [Spec.Subreaper] for more.
 //
@@ -11,19 +11,17 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
-	"github.com/timebox/timebox/internal/units"
 )
 
 // DefaultTimeout is the overall limit of a Spec that names none.
@@ -49,6 +47,8 @@ type Spec struct {
 	Timeout time.Duration
 	// These limits are off if 0. They work as the flags of the same names do.
 	ConnectTimeout, IdleTimeout, StallTimeout time.Duration
+	// MaxMemory bounds the memory of the whole tree, in bytes; 0 is no bound.
+	MaxMemory int64
 	// Signal is the first signal; nil is TERM.
 	Signal os.Signal
 	// KillAfter is the grace before KILL; 0 is a quarter of the limit, between 0.5s and 5s.
@@ -57,6 +57,18 @@ type Spec struct {
 	KillLeftovers bool
 	// Stacks says how the line of a hang is looked for; "" is StacksSafe.
 	Stacks Stacks
+
+	// WaitFor has services, as HOST:PORT or an http(s) URL, that must be up before the command starts.
+	// With them, Command may be empty.
+	WaitFor []string
+	// Lock names a turn that the user's calls take one at a time, from Go or not.
+	Lock string
+	// Retries is how many more times a command that fails may be run. Stdout and Stderr get every attempt's output.
+	Retries int
+	// RetryDelay is the first pause between attempts; 0 is 1s, and Never is none. AttemptTimeout limits each, if it is not 0.
+	RetryDelay, AttemptTimeout time.Duration
+	// RetryOn says what is retried; 0 is all of it.
+	RetryOn RetryOn
 
 	// MaxOutput bounds the encoded envelope, from 1 KiB to 64 MiB; 0 is 8000 bytes, or 24000 on success.
 	MaxOutput int
@@ -88,22 +100,14 @@ const (
 	StacksAll  = Stacks(engine.StacksAll)
 )
 
-// Event is something that happened during a run.
-type Event struct {
-	Kind EventKind
-	// PID is the command's.
-	PID int
-	// Beat is set for Heartbeat.
-	Beat heartbeat.Beat
-}
+// RetryOn is a set of the ways in which an attempt can fail, as the flag --retry-on names them.
+type RetryOn uint8
 
-// EventKind is the class of an event. The set may grow.
-type EventKind int
-
-// The kinds of event.
+// The ways, to be joined with |.
 const (
-	Started EventKind = iota + 1
-	Heartbeat
+	OnFailure = RetryOn(course.Failure)
+	OnTimeout = RetryOn(course.Timeout)
+	OnConnect = RetryOn(course.Connect)
 )
 
 // Run runs the command and returns when it has ended or its tree is gone. Every outcome, a bad spec
@@ -136,28 +140,26 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 	if s.Stdin != nil {
 		host.Stdin = ipc.FileOf(s.Stdin)
 	}
-	r, err := engine.Start(spec, host)
+	rules, err := s.rules(&spec)
+	if err != nil {
+		return result, err
+	}
+	events := newEvents(s.OnEvent)
+	defer events.close()
+	r, err := course.Start(spec, rules, course.Host{Host: host, OnStart: events.started, OnRetry: events.beat})
 	if err != nil {
 		return result, err
 	}
 	defer letGo(r)
 	go s.forward(ctx, r)
 	if s.OnEvent != nil {
-		events := make(chan struct{})
-		defer func() { <-events }()
-		go func() {
-			defer close(events)
-			s.OnEvent(Event{Kind: Started, PID: r.PID()})
-			console.Schedule{Interval: s.HeartbeatInterval}.Run(r.Done(), began, r, func(beat heartbeat.Beat) {
-				s.OnEvent(Event{Kind: Heartbeat, PID: r.PID(), Beat: beat})
-			})
-		}()
+		console.Schedule{Interval: s.HeartbeatInterval}.Run(r.Done(), began, r, events.beat)
 	}
 	return r.Wait().Report, nil
 }
 
 // letGo stops reaping for a run as soon as nothing of it is left.
-func letGo(r *engine.Run) {
+func letGo(r *course.Course) {
 	result := r.Wait()
 	if !result.HoldsOutput && !result.StillDying {
 		r.Close()
@@ -171,7 +173,7 @@ func letGo(r *engine.Run) {
 }
 
 // forward passes cancellation and signals on to the run until it is over.
-func (s *Spec) forward(ctx context.Context, r *engine.Run) {
+func (s *Spec) forward(ctx context.Context, r *course.Course) {
 	for cancelled, signals := ctx.Done(), s.Signals; ; {
 		select {
 		case <-r.Done():
@@ -188,30 +190,4 @@ func (s *Spec) forward(ctx context.Context, r *engine.Run) {
 			}
 		}
 	}
-}
-
-func (s *Spec) forEngine() (engine.Spec, error) {
-	spec := engine.Spec{
-		Command: s.Command, Dir: s.Dir, Timeout: min(max(0, s.Timeout), units.Longest),
-		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
-		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
-		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
-		StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
-	}
-	if s.Timeout == 0 {
-		spec.Timeout = DefaultTimeout
-	}
-	var known bool
-	spec.Signal, known = sys.SignalOf(s.Signal)
-	switch {
-	case s.Signal != nil && !known:
-		return spec, report.Invalid("Signal %v is not a signal of this system", s.Signal)
-	case min(s.Timeout, s.KillAfter) < Never || min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
-		return spec, report.Invalid("a duration is negative")
-	case !slices.Contains([]Stacks{"", StacksOff, StacksSafe, StacksAll}, s.Stacks):
-		return spec, report.Invalid("Stacks %q is not one of off, safe, all", s.Stacks)
-	case spec.Room < render.SmallestBound || spec.Room > render.LargestBound:
-		return spec, report.Invalid("MaxOutput %d is not between 1 KiB and 64 MiB", s.MaxOutput)
-	}
-	return spec, nil
 }

@@ -65,8 +65,17 @@ func isMisplacedVerb(word string) bool {
 	return slices.Contains(firstWords(), word) && proc.Command{Env: os.Environ()}.Find(word) == ""
 }
 
-func serveMCP(call *ops.Call, _ commandLine) int {
-	sig, err := mcp.Serve(call.Signals)
+func mcpCommand() command {
+	o := &option.Serve{}
+	return command{o, func(call *ops.Call, _ commandLine) int { return serveMCP(call, o) }}
+}
+
+func serveMCP(call *ops.Call, o *option.Serve) int {
+	limit, err := ops.CallLimit(call, o)
+	if err != nil {
+		return refuse(call, err)
+	}
+	sig, err := mcp.Serve(call.Signals, limit)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "timebox mcp:", err)
 		return exitcodes.Failure

@@ -47,7 +47,7 @@ type exitInfo struct {
 	Meaning string `json:"meaning"`
 }
 
-var groupOrder = []string{"", "Command", "Limits", "Ending", "Progress", "Output", "Jobs", "Envelope"}
+var groupOrder = []string{"", "Command", "Limits", "Ending", "Waits and retries", "Progress", "Output", "Jobs", "Envelope"}
 
 func describeVerb(v verb) verbInfo {
 	info := verbInfo{Name: v.name, Usage: v.usage(), Summary: v.summary, Values: v.values, Flags: []flagInfo{}}

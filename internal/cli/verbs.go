@@ -58,7 +58,7 @@ func verbs() []verb {
 		{name: "proc rm", operands: "ID", summary: "Forget a finished job.", newCommand: operation(ops.Remove)},
 		{name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.", newCommand: operation(ops.CleanupPort)},
 		{name: "detect", operands: "[DIR]", summary: "List the scripts of a project.", newCommand: operation(ops.Detect)},
-		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: withoutFlags(serveMCP)},
+		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: mcpCommand},
 		{name: "describe", operands: "WHAT", values: describeTopics, summary: "Print the envelope's schema, a manifest, an agent skill or the man page.", newCommand: withoutFlags(describe)},
 		{name: "completion", operands: "SHELL", values: shells, summary: "Print a completion script for bash, zsh or fish.", newCommand: withoutFlags(printCompletion)},
 		{name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.", newCommand: withoutFlags(help)},

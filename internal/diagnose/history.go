@@ -30,6 +30,8 @@ type History struct {
 	Stdin string
 	// Command is the pid of the command itself.
 	Command int
+	// Hog is set once the tree has passed its memory limit.
+	Hog *Hog
 
 	samples []Sample
 	// lastActive is when the latest sign of work of any kind was seen.

@@ -31,6 +31,7 @@ const firstAtRest, lastAtRest = 100, 899
 // kinds is the table of kinds. docs/diagnosis.md gives the evidence for each.
 func kinds() []kind {
 	return []kind{
+		{envelope.KindMemory, []rule{{rank: 1, overTime: (*History).findHog}}, memoryWording, memoryAdvice},
 		{
 			envelope.KindConnect,
 			[]rule{{rank: 10, overTime: (*History).findHandshake}},

@@ -100,7 +100,7 @@ func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack
 func (v *view) shows(kind envelope.Kind, p *inspect.Process, t stack.Thread) bool {
 	system := cmp.Or(threadByID(p, t.ID), &inspect.Thread{})
 	switch kind {
-	case envelope.KindBusy:
+	case envelope.KindBusy, envelope.KindMemory:
 		return t.Wait == stack.Running || t.Wait == stack.Unclear && v.history.keptBusy(p, system)
 	case envelope.KindLock:
 		return system.Call == inspect.CallLock

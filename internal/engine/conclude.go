@@ -119,8 +119,10 @@ func (r *Run) situation(code envelope.Code) diagnose.Situation {
 }
 
 func (r *Run) describeLimit(rep *report.Report) {
-	message := "timed out after "
+	message, bound := "timed out after ", units.Format(r.fired.length)
 	switch r.fired.code {
+	case envelope.MemoryLimit:
+		message, bound = "memory use passed ", units.RoughSize(r.spec.MaxMemory)
 	case envelope.ConnectTimeout:
 		message = "no connection after "
 	case envelope.IdleTimeout:
@@ -130,7 +132,7 @@ func (r *Run) describeLimit(rep *report.Report) {
 	case envelope.NotReady:
 		message = "not ready after "
 	}
-	message += units.Format(r.fired.length) + ": " + r.finding.Clause("was")
+	message += bound + ": " + r.finding.Clause("was")
 	rep.Fail(&report.Problem{Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code))})
 	rep.Envelope.Error.Diagnosis = &r.finding.Diagnosis
 	if r.finding.Kind == envelope.KindPipe && r.heldUp {
@@ -174,6 +176,9 @@ func (r *Run) warnOfBlindness(rep *report.Report) {
 	}
 	if why != "" && r.spec.ConnectTimeout > 0 {
 		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--connect-timeout could not see everything: ")+why, nil)
+	}
+	if r.spec.MaxMemory > 0 && (why != "" || !inspect.Available()) {
+		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--max-memory could not see everything: ")+cmp.Or(why, "processes cannot be seen"), nil)
 	}
 	if !inspect.SeesFileTraffic {
 		why = "this system does not show file or network traffic"

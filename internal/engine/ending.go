@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/proc"
@@ -33,14 +34,31 @@ func (r *Run) commandEnded(exit sys.Exit) {
 	}
 }
 
-func (r *Run) endsLeftovers() bool { return r.cancel.Reason != 0 || r.spec.KillLeftovers }
+// hasLaunched reports whether a command that has ended has left its work to other processes.
+func (r *Run) hasLaunched(exit sys.Exit) bool {
+	return r.spec.MayLaunch && exit == sys.Exit{} && !r.spec.KillLeftovers && r.tree.Adopts() && !r.tree.Empty()
+}
+
+func (r *Run) endsLeftovers() bool {
+	exit, _ := r.tree.Exit()
+	return r.cancel.Reason != 0 || r.spec.KillLeftovers || r.spec.KillLeftoversOfFailure && exit != sys.Exit{}
+}
+
+// graceFor returns the grace after a limit of that length, or 0. It ends when that of the overall limit would.
+func (r *Run) graceFor(length time.Duration) time.Duration {
+	grace := r.spec.Grace(length)
+	if r.spec.Timeout == 0 {
+		return grace
+	}
+	return min(grace, max(time.Until(r.host.Began.Add(r.spec.Timeout)), 0)+r.spec.Grace(r.spec.Timeout))
+}
 
 func (r *Run) settled() {
 	switch {
 	case r.tree.Empty():
 		r.drain()
 	case r.endsLeftovers():
-		r.terminate(ending{r.spec.firstSignal(), r.spec.Grace(0), time.Now()})
+		r.terminate(ending{r.spec.firstSignal(), r.graceFor(0), time.Now()})
 	default:
 		r.remains = r.listRemains(leftAlone)
 		r.drain()
@@ -52,12 +70,15 @@ func (r *Run) limitFired(fired limit) {
 		return
 	}
 	seen := r.watcher.observe(40*time.Millisecond, 25*time.Millisecond)
+	if fired.code == envelope.MemoryLimit {
+		seen = seen.blaming(r.hog)
+	}
 	// A command that has ended by now was in time.
 	r.treeChanged()
 	if r.state == running {
 		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
 		r.finding = diagnose.Unknown("looking at the processes took too long")
-		r.lookThenEnd(seen, ending{r.spec.firstSignal(), r.spec.Grace(fired.length), fired.at})
+		r.lookThenEnd(seen, ending{r.spec.firstSignal(), r.graceFor(fired.length), fired.at})
 	}
 }
 
@@ -69,7 +90,10 @@ func (r *Run) cancelled(c Cancel) {
 	case c.Reason == StopRequested && r.state == draining:
 		return // The job is over, and its result stands.
 	case c.Reason == StopRequested:
-		grace, r.mayKill = StopGrace, true
+		grace, r.mayKill = StopGrace(r.spec.KillAfter), true
+		if first != sys.Kill {
+			first = r.spec.firstSignal()
+		}
 	case c.Reason == CallerDied:
 		first = r.spec.firstSignal()
 	case c.Signal == sys.Interrupt && r.interrupted.IsZero():

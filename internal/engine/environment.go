@@ -8,6 +8,7 @@ import (
 )
 
 const (
+	attemptVariable  = "TIMEBOX_ATTEMPT"
 	deadlineVariable = "TIMEBOX_DEADLINE_MS"
 	formatVariable   = "TIMEBOX_FORMAT"
 	tokenVariable    = "TIMEBOX_RESUME_TOKEN"
@@ -16,9 +17,10 @@ const (
 var noPagers = []string{"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER="}
 
 // noPrompts uses "false" as the editor, because one that succeeds would approve text that nobody saw.
-// A merge needs no editor, since its message is complete.
+// A merge needs no editor, since its message is complete. git falls back on SSH_ASKPASS, and GIT_ASKPASS
+// stays, since it may supply a token.
 var noPrompts = []string{
-	"CI=1", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never",
+	"CI=true", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never", "SSH_ASKPASS=false",
 	"EDITOR=false", "VISUAL=false", "GIT_EDITOR=false", "GIT_SEQUENCE_EDITOR=false", "GIT_MERGE_AUTOEDIT=no",
 	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "TF_INPUT=0", "COMPOSER_NO_INTERACTION=1",
 }
@@ -51,15 +53,10 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 	if env.index("PYTHONUNBUFFERED") < 0 {
 		env.set("PYTHONUNBUFFERED=1")
 	}
-	if spec.Timeout > 0 {
-		deadline := began.Add(spec.Timeout).UnixMilli()
-		if i := env.index(deadlineVariable); i >= 0 {
-			outer, err := strconv.ParseInt(env[i][len(deadlineVariable)+1:], 10, 64)
-			if err == nil && outer > 0 {
-				deadline = min(deadline, outer)
-			}
-		}
-		env.set(deadlineVariable + "=" + strconv.FormatInt(deadline, 10))
+	env.limitDeadline(began, spec.Timeout)
+	env.limitDeadline(time.Now(), spec.AttemptTimeout)
+	if spec.Attempt > 0 {
+		env.set(attemptVariable + "=" + strconv.Itoa(spec.Attempt))
 	}
 	env.unset(formatVariable) // A timebox inside must give its caller the JSON that it expects.
 	env.unset(tokenVariable)
@@ -75,5 +72,21 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 	if spec.NonInteractive {
 		env.set(noPrompts...)
 	}
+	env.set(spec.Env...)
 	return env
+}
+
+// limitDeadline announces a limit, unless that is 0 or an earlier one is announced already.
+func (e *environment) limitDeadline(from time.Time, limit time.Duration) {
+	if limit == 0 {
+		return
+	}
+	deadline := from.Add(limit).UnixMilli()
+	if i := e.index(deadlineVariable); i >= 0 {
+		outer, err := strconv.ParseInt((*e)[i][len(deadlineVariable)+1:], 10, 64)
+		if err == nil && outer > 0 {
+			deadline = min(deadline, outer)
+		}
+	}
+	e.set(deadlineVariable + "=" + strconv.FormatInt(deadline, 10))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
 
@@ -49,6 +50,10 @@ type Run struct {
 	// endedAlone means that the command ended before any signal was sent.
 	endedAlone bool
 	remains    *remains
+	// hog is the largest process once the memory limit has fired.
+	hog diagnose.Hog
+	// heldStdin is the other end of an input that does not end, or ipc.NoFile.
+	heldStdin ipc.File
 }
 
 // Cancel is a request from outside to end a run. The zero value is none.
@@ -79,7 +84,7 @@ func BySignal(sig sys.Signal) Cancel { return Cancel{Signalled, sig} }
 // ByCallersDeath returns the Cancel for a caller that is gone, which only KILL does unannounced.
 func ByCallersDeath() Cancel { return Cancel{CallerDied, sys.Kill} }
 
-// ByStop returns the Cancel for a job that is asked to stop: with TERM and [StopGrace], or by force.
+// ByStop returns the Cancel for a job that is asked to stop: with its first signal and [StopGrace], or by force.
 func ByStop(force bool) Cancel {
 	if force {
 		return Cancel{StopRequested, sys.Kill}
@@ -161,6 +166,7 @@ func (r *Run) nextLimit() (earliest limit, ok bool) {
 		}
 	}
 	consider(envelope.Timeout, r.spec.Timeout, r.host.Began)
+	consider(envelope.Timeout, r.spec.AttemptTimeout, r.started)
 	consider(envelope.IdleTimeout, r.spec.IdleTimeout, r.output.silentSince())
 	if r.awaitingReady.Load() {
 		consider(envelope.NotReady, r.spec.ReadyTimeout, r.host.Began)

@@ -16,6 +16,8 @@ import (
 type Spec struct {
 	Command []string
 	Dir     string
+	// Env has NAME=VALUE entries that outrank the host's and our own.
+	Env []string
 
 	Timeout        time.Duration
 	ConnectTimeout time.Duration
@@ -23,19 +25,31 @@ type Spec struct {
 	StallTimeout   time.Duration
 	// ReadyTimeout runs until [Run.Ready] is called.
 	ReadyTimeout time.Duration
+	// AttemptTimeout counts from the command's start, where Timeout counts from the call's.
+	AttemptTimeout time.Duration
+	MaxMemory      int64
+	// Attempt is the number that the command is told, or 0.
+	Attempt int
 
 	// Signal is the first signal; 0 is TERM.
 	Signal sys.Signal
 	// KillAfter is the grace before KILL. 0 picks it by the limit, and [Never] sends no KILL.
-	KillAfter       time.Duration
-	KillLeftovers   bool
+	KillAfter     time.Duration
+	KillLeftovers bool
+	// KillLeftoversOfFailure is KillLeftovers for a command that fails.
+	KillLeftoversOfFailure bool
+	// MayLaunch means that a command which exits 0 may have left its work to other processes. The run
+	// then lasts as long as they do, where that can be seen.
+	MayLaunch       bool
 	TimeoutExitCode int
 	PreserveStatus  bool
 
 	Merge          bool
 	PTY            bool
 	NonInteractive bool
-	ResumeToken    string
+	// HoldStdin gives the command an input that is empty and does not end.
+	HoldStdin   bool
+	ResumeToken string
 
 	Filter      capture.Filter
 	Select      string
@@ -80,8 +94,14 @@ const (
 // the time that Node's inspector takes.
 const Margin = 250 * time.Millisecond
 
-// StopGrace is the time that a job gets between TERM and KILL when it is asked to stop.
-const StopGrace = 5 * time.Second
+// StopGrace is the time that a job gets between the first signal and KILL when it is asked to stop,
+// given its KillAfter.
+func StopGrace(killAfter time.Duration) time.Duration {
+	if killAfter > 0 {
+		return killAfter
+	}
+	return 5 * time.Second
+}
 
 // Host connects a run to the process that it runs in.
 type Host struct {

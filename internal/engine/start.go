@@ -16,7 +16,7 @@ import (
 
 // Start starts the command and its supervision. If it fails, nothing was started.
 func Start(spec Spec, host Host) (*Run, error) {
-	if err := spec.check(); err != nil {
+	if err := spec.Check(); err != nil {
 		return nil, err
 	}
 	r, err := newRun(spec, host)
@@ -32,7 +32,7 @@ func Start(spec Spec, host Host) (*Run, error) {
 
 func newRun(spec Spec, host Host) (*Run, error) {
 	r := &Run{spec: spec, host: host, mayKill: spec.KillAfter != Never, requests: make(chan func()), done: make(chan struct{})}
-	r.stacks = newStackReader()
+	r.stacks, r.heldStdin = newStackReader(), ipc.NoFile
 	r.awaitingReady.Store(spec.ReadyTimeout > 0)
 	var err error
 	r.output, err = newOutput(&r.spec)
@@ -46,10 +46,14 @@ func (r *Run) supervise() {
 	for _, p := range r.pumps {
 		go p.run()
 	}
+	if r.spec.MaxMemory > 0 {
+		go r.watchMemory()
+	}
 	go r.loop()
 }
 
-func (s *Spec) check() error {
+// Check returns a Problem for a spec that could never be started.
+func (s *Spec) Check() error {
 	if len(s.Command) == 0 {
 		return report.Invalid("no command was given")
 	}
@@ -61,10 +65,10 @@ func (s *Spec) check() error {
 
 // Preflight returns the error that Start would, if the command is plainly missing.
 func Preflight(spec Spec, env []string) error {
-	if err := spec.check(); err != nil {
+	if err := spec.Check(); err != nil {
 		return err
 	}
-	command := proc.Command{Args: spec.Command, Dir: spec.Dir, Env: env}
+	command := proc.Command{Args: spec.Command, Dir: spec.Dir, Env: commandEnvironment(&spec, env, time.Now())}
 	if command.Missing() {
 		return startProblem(command, fs.ErrNotExist, spec.Caller)
 	}
@@ -106,6 +110,7 @@ func (r *Run) launch() error {
 		for _, p := range r.pumps {
 			p.source.Close()
 		}
+		r.heldStdin.Close()
 	}
 	return err
 }
@@ -128,7 +133,14 @@ func (r *Run) startTree(command proc.Command) error {
 // only the command needs, even with an error.
 func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 	stdio[ipc.Stdin] = r.host.Stdin
-	if !r.sharesStdin() {
+	if r.spec.HoldStdin {
+		stdio[ipc.Stdin], r.heldStdin, err = ipc.OpenIdle()
+		if err != nil {
+			r.heldStdin = ipc.NoFile
+			return nil, fmt.Errorf("cannot make the command's input: %w", err)
+		}
+		childEnds = append(childEnds, stdio[ipc.Stdin])
+	} else if !r.sharesStdin() {
 		null, err := ipc.OpenNull()
 		if err != nil {
 			return nil, fmt.Errorf("cannot open %s: %w", os.DevNull, err)

@@ -80,6 +80,7 @@ func (r *Run) loop() {
 	}
 	r.setTimer(timer)
 	r.terminal.Close()
+	r.heldStdin.Close()
 	close(r.done)
 }
 
@@ -102,6 +103,7 @@ func (r *Run) setTimer(timer *time.Timer) {
 func (r *Run) treeChanged() {
 	exit, ended := r.tree.Exit()
 	switch {
+	case r.state == running && ended && r.hasLaunched(exit):
 	case r.state == running && ended:
 		r.commandEnded(exit)
 	case r.state == running:

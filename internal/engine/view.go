@@ -8,6 +8,7 @@ import (
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 // Beat returns the state of the run for a heartbeat, gap after the previous one.
@@ -51,6 +52,13 @@ func (r *Run) Terminal() (free bool, prompt string) {
 		prompt = latest.line
 	}
 	return false, prompt
+}
+
+// CallerHasTerminal is the first result of [Run.Terminal] while there is no run.
+func CallerHasTerminal(callerGroup int) bool {
+	terminal := proc.OpenTerminal(callerGroup)
+	defer terminal.Close()
+	return terminal.CallerInForeground()
 }
 
 // View examines the tree. A patient view may take a few hundred milliseconds, and is surer.

@@ -120,7 +120,7 @@ func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.
 	}
 	if w.Selection != "" {
 		keep := func(_ int, raw []byte) { selector.Add(raw) }
-		reader.Stream(engine.Stdout, 0, reader.End[engine.Stdout], jobstore.Sink{Text: keep, Gap: func(int, int64) {}})
+		reader.Stream(engine.Stdout, r.Since[engine.Stdout], reader.End[engine.Stdout], jobstore.Sink{Text: keep, Gap: func(int, int64) {}})
 		r.Envelope.Warnings = slices.DeleteFunc(r.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnSelectFailed })
 		selector.Pick(w.presenting.Done()).Apply(r)
 	}

@@ -2,12 +2,8 @@ package jobclient
 
 import (
 	"context"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/text"
@@ -75,26 +71,13 @@ func (c Client) Status(ctx context.Context, id string) (report.Report, error) {
 
 // explainFailure adds to a status the job's error, and the few lines that tell most of it.
 func (c Client) explainFailure(ctx context.Context, record *jobstore.Record, status *report.Report) {
-	const room = 900
 	w := &waiter{Client: c, record: record, call: ctx, presenting: ctx}
 	result := w.final().Report
 	data := status.Envelope.Data
 	data.Failure = result.Envelope.Error
 	status.Notes = append(status.Notes, result.Notes...)
-	if result.Stdout == nil {
-		return
-	}
-	streams := []excerpt.Excerpt{result.Stdout.Searched(), result.Stderr.Searched()}
-	status.Output = &excerpt.Excerpt{}
-	for i, share := range excerpt.Shares(room, utf8.RuneLen, streams...) {
-		// The output has no stream's name, so only stdout's markers, which --lines assumes, give numbers.
-		cut := streams[i].CutToFailures(share, utf8.RuneLen, excerpt.CutOptions{Brief: true, Ranges: i == engine.Stdout})
-		if cut.Text != "" {
-			status.Output.Head = append(status.Output.Head, strings.TrimSuffix(cut.Text, "\n")+"\n"...)
-		}
-		if cut.Omitted > 0 {
-			data.Truncated = new(true)
-		}
+	if result.Stdout != nil {
+		status.ShowGist(result)
 	}
 }
 

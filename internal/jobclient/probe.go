@@ -26,22 +26,29 @@ import (
 // probe checks the conditions of readiness that no event announces.
 type probe struct {
 	Readiness
-	dir    string
+	spec   *engine.Spec
 	launch *supervisor.Launch
 	caller option.Dialect
 
 	// These may be read once until has returned.
-	listening, succeeded bool
-	lastTry              string
+	listening, answered, succeeded bool
+	lastTry                        string
 	// opaque is why the job's sockets could not be seen at the last look.
 	opaque string
+	// outsider means that the port was open though the job did not listen on it.
+	outsider      bool
+	outsiderName  string
+	lookedOutside time.Time
 }
 
-// until reports whether the port and command conditions came to hold.
+// until reports whether all but the pattern came to hold.
 func (p *probe) until(ctx context.Context) bool {
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
-		p.listening = p.listening || p.Port == 0 || p.listens(ctx)
-		p.succeeded = p.listening && (p.Command == "" || p.commandSucceeds(ctx))
+		if !p.Start || p.hasStarted() {
+			p.listening = p.listening || p.Port == 0 || p.listens(ctx)
+			p.answered = p.answered || p.listening && (p.URL == nil || p.URL.Await(ctx))
+			p.succeeded = p.answered && (p.Command == "" || p.commandSucceeds(ctx))
+		}
 		if p.succeeded {
 			return true
 		}
@@ -50,6 +57,34 @@ func (p *probe) until(ctx context.Context) bool {
 			return false
 		case <-time.After(pause):
 		}
+	}
+}
+
+func (p *probe) hasStarted() bool {
+	record, err := p.launch.Record.Reload()
+	return err == nil && record.PID != 0
+}
+
+// explainOutsider adds to the error of a job that is gone who has the port that it was to open.
+func (p *probe) explainOutsider(failure *envelope.Error) {
+	if p.Port == 0 || p.listening || !p.outsider {
+		return
+	}
+	failure.Message += ", but " + cmp.Or(p.outsiderName, "a process") + " outside the job did"
+	failure.Suggestion = p.caller.Say("--ready-port counts only the job's own processes. If that listener serves the job, as with " +
+		"docker compose, use --ready-url. If it is a stale server, free the port with `timebox proc cleanup-port " + strconv.Itoa(p.Port) + "`.")
+}
+
+// noteOutsider looks while the job lives, since its end may close a port that was opened for it.
+func (p *probe) noteOutsider() {
+	if time.Since(p.lookedOutside) < 300*time.Millisecond || p.outsiderName != "" {
+		return
+	}
+	p.lookedOutside = time.Now()
+	seen, busy, _ := inspect.Listeners(p.Port)
+	p.outsider = p.outsider || busy
+	if len(seen) > 0 {
+		p.outsiderName = text.Process(text.OneLine(seen[0].Name), seen[0].PID)
 	}
 }
 
@@ -62,6 +97,7 @@ func (p *probe) listens(ctx context.Context) bool {
 	}
 	p.opaque = sample.Opaque()
 	if p.opaque == "" {
+		p.noteOutsider()
 		return false
 	}
 	seen, busy, err := inspect.Listeners(p.Port)
@@ -89,7 +125,7 @@ func (p *probe) commandSucceeds(ctx context.Context) bool {
 	result, process := supervisor.Run(supervisor.Request{
 		Began: time.Now(), Relay: true, Keep: supervisor.KeepNothing, Beats: console.Schedule{Off: true},
 		Spec: engine.Spec{
-			Command: proc.ShellCommand(p.Command), Dir: p.dir, Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
+			Command: proc.ShellCommand(p.Command), Dir: p.spec.Dir, Env: p.spec.Env, Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
 			KillLeftovers: true, NonInteractive: true, Stable: true, Room: render.SmallestBound,
 		},
 	}, supervisor.Front{Signals: signals})
@@ -122,6 +158,8 @@ func (p *probe) unmet(pattern bool) string {
 	}
 	if p.Port != 0 && !p.listening {
 		unmet = append(unmet, "it did not listen on port "+strconv.Itoa(p.Port))
+	} else if p.URL != nil && !p.answered {
+		unmet = append(unmet, p.URL.String()+" was not up ("+p.URL.Refusal()+")")
 	} else if p.Command != "" && !p.succeeded {
 		unmet = append(unmet, p.caller.Sayf("--ready-cmd did not succeed (%s)", cmp.Or(p.lastTry, "it did not return")))
 	}

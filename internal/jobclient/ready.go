@@ -3,10 +3,12 @@ package jobclient
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -14,11 +16,39 @@ import (
 type Readiness struct {
 	Pattern *capture.Matcher
 	Port    int
+	URL     *reach.Target
 	Command string
+	// Start means that the command itself may have to wait for its start.
+	Start bool
 }
 
 // Wanted reports whether there is any condition.
 func (r Readiness) Wanted() bool { return r != Readiness{} }
+
+// awaitReadinessPatiently releases the job in the end. If the call's patience ends first, the wait goes on without it.
+func (w *waiter) awaitReadinessPatiently(ready Readiness, spec *engine.Spec) Outcome {
+	onlooker, done := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Patience}, record: w.record}, make(chan Outcome, 1)
+	go func() {
+		outcome := w.awaitReadiness(ready, spec)
+		w.launch.Release()
+		done <- outcome
+	}()
+	if onlooker.Limit == 0 {
+		return <-done
+	}
+	select {
+	case outcome := <-done:
+		return outcome
+	case <-time.After(time.Until(onlooker.Began.Add(onlooker.Limit))):
+	}
+	onlooker.Signals = nil
+	end := onlooker.begin(onlooker.Limit)
+	defer end()
+	r := onlooker.stillRunning()
+	r.Envelope.Error.Suggestion = onlooker.Format.Caller.Say("It is not ready yet. Do not start it again: `timebox proc status " +
+		onlooker.record.ID + "` shows the state running once it is, and failed if --ready-timeout passes first.")
+	return Outcome{Report: r}
+}
 
 // awaitReadiness only looks for the conditions. The supervisor keeps the time, so that it can diagnose
 // a job before it ends it.
@@ -26,7 +56,7 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	end := w.begin(min(spec.ReadyTimeout, cmp.Or(spec.Timeout, spec.ReadyTimeout)))
 	defer end()
 	ctx, cancel := context.WithCancel(w.searching)
-	probe := &probe{Readiness: ready, dir: spec.Dir, launch: w.launch, caller: w.Format.Caller}
+	probe := &probe{Readiness: ready, spec: spec, launch: w.launch, caller: w.Format.Caller}
 	held, over := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(over)
@@ -41,6 +71,7 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	if how == satisfied {
 		inTime := w.launch.Ready()
 		if inTime {
+			w.refresh()
 			r := started(w.record, envelope.StateRunning)
 			probe.warn(&r)
 			if ready.Pattern != nil {
@@ -55,19 +86,32 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	r := &outcome.Report
 	unmet := probe.unmet(ready.Pattern != nil && w.matched == nil)
 	switch failure := r.Envelope.Error; {
+	case failure != nil && w.record.PID == 0:
+		// It never started, and its result says what it waited for.
 	case failure == nil && unmet == "":
 		*r = started(w.record, envelope.StateStopped)
 	case failure == nil:
 		r.Fail(report.Problemf(envelope.NotReady, "job %q exited with status 0 before it was ready; %s", w.record.ID, unmet).
-			Suggest("If it starts a daemon and exits, use its flag to stay in the foreground."))
+			Suggest(earlyExitAdvice(spec)))
 		r.Envelope.Meta.ExitCode = cmp.Or(spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)
 	case failure.Code == envelope.NotReady && unmet != "":
 		failure.Message += "; " + unmet
 		failure.Suggestion += w.Format.Caller.Say(" Check the readiness options against the output, or raise --ready-timeout.")
+	}
+	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.NotReady && !w.Format.Stable {
+		probe.explainOutsider(failure)
 	}
 	probe.warn(r)
 	if ready.Pattern != nil && ready.Pattern.Abandoned() {
 		warnOfAbandonment(r)
 	}
 	return outcome
+}
+
+func earlyExitAdvice(spec *engine.Spec) string {
+	const elsewhere = "If its server runs elsewhere, as in a container, run it in the foreground and then wait with --wait-for."
+	if spec.HoldStdin {
+		return spec.Caller.Say(elsewhere)
+	}
+	return spec.Caller.Say("If it quits when its stdin ends, as some watchers and dev servers do, add --hold-stdin. " + elsewhere)
 }

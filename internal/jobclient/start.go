@@ -16,16 +16,17 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer launch.Release()
 	w := &waiter{Client: c, Waiting: waiting, record: launch.Record, launch: launch}
 	var outcome Outcome
 	switch {
 	case !request.Background:
 		outcome = w.wait()
+		launch.Release()
 	case ready.Wanted():
-		outcome = w.awaitReadiness(ready, &request.Spec)
+		outcome = w.awaitReadinessPatiently(ready, &request.Spec)
 	default:
 		outcome.Report = started(launch.Record, envelope.StateRunning)
+		launch.Release()
 	}
 	r := &outcome.Report
 	c.noteEarlierLeftovers(r, launch.Record.ID)

@@ -11,6 +11,7 @@ import (
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys/proc"
+	"github.com/timebox/timebox/internal/units"
 )
 
 // Stop ends a job's tree, and what any run with its id has left running. It returns when they are gone.
@@ -19,17 +20,17 @@ func (c Client) Stop(ctx context.Context, id string, force bool) (report.Report,
 	if err != nil {
 		return report.Report{}, err
 	}
-	patience := proc.KillTime + time.Second
-	if !force {
-		patience += engine.StopGrace
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-
 	record, err := store.Get(id)
 	if err != nil {
 		record = store.Salvage(id)
 	}
+	patience := proc.KillTime + time.Second
+	if !force {
+		patience += stopGrace(record)
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+
 	leftovers := store.EarlierLeftovers(id)
 	switch {
 	case record == nil && len(leftovers) == 0:
@@ -55,6 +56,15 @@ func (c Client) Stop(ctx context.Context, id string, force bool) (report.Report,
 		r.Warn(envelope.WarnSurvivors, "some of the processes that outlived the command could not be ended", nil)
 	}
 	return r, nil
+}
+
+// stopGrace is never less than the default, which earlier runs of the id may have.
+func stopGrace(record *jobstore.Record) time.Duration {
+	grace := engine.StopGrace(0)
+	if record != nil {
+		grace = max(grace, time.Duration(min(record.StopGraceMS, units.Longest.Milliseconds()))*time.Millisecond)
+	}
+	return grace
 }
 
 func stopLive(ctx context.Context, record *jobstore.Record, force bool) error {

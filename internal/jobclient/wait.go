@@ -1,6 +1,7 @@
 package jobclient
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -116,6 +117,9 @@ func (w *waiter) signalled(sig sys.Signal) {
 }
 
 func (w *waiter) wait() Outcome {
+	if w.Patience > 0 {
+		w.Limit = min(cmp.Or(w.Limit, w.Patience), w.Patience)
+	}
 	end := w.begin(w.Limit)
 	defer end()
 	if w.New {

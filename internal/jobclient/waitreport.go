@@ -113,7 +113,7 @@ func (w *waiter) present(r *report.Report, hasOutput bool) {
 		filter = own.Filter()
 	}
 	if !asStarted || !hasOutput || after != (jobstore.Position{}) || w.logsHaveMore(r) {
-		w.reread(r, filter, after)
+		w.reread(r, filter, after.Later(r.Since))
 	}
 }
 

@@ -42,7 +42,9 @@ type Info struct {
 	PID       int       `json:"pid"`
 	StartedAt time.Time `json:"started_at"`
 	TimeoutMS int64     `json:"timeout_ms"`
-	Output    Shape     `json:"output"`
+	// StopGraceMS is the time between a stop's first signal and KILL, if the job was given one.
+	StopGraceMS int64 `json:"stop_grace_ms,omitempty"`
+	Output      Shape `json:"output"`
 }
 
 // Shape is how the job was asked to present its output.

@@ -16,6 +16,7 @@ type storedReport struct {
 	Stderr   *storedExcerpt     `json:"stderr,omitempty"`
 	Filtered bool               `json:"filtered,omitempty"`
 	Notes    []envelope.Warning `json:"notes,omitempty"`
+	Since    Position           `json:"since,omitzero"`
 }
 
 type storedExcerpt struct {
@@ -47,7 +48,7 @@ type storedRepeat struct {
 
 func storeReport(r report.Report) storedReport {
 	return storedReport{
-		Envelope: r.Envelope, Filtered: r.Filtered, Notes: r.Notes,
+		Envelope: r.Envelope, Filtered: r.Filtered, Notes: r.Notes, Since: r.Since,
 		Stdout: storeExcerpt(r.Stdout, r.Extents[0]), Stderr: storeExcerpt(r.Stderr, r.Extents[1]),
 	}
 }
@@ -71,7 +72,7 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
-	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Notes: s.Notes}
+	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Notes: s.Notes, Since: s.Since}
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()
 	return r

@@ -69,6 +69,12 @@ func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) 
 	return &Store{dir: records}, nil
 }
 
+// LocksDir makes and returns the folder for the files at which calls take turns.
+func (s *Store) LocksDir() (string, error) {
+	dir := filepath.Join(filepath.Dir(s.dir), "locks")
+	return dir, os.MkdirAll(dir, dirMode)
+}
+
 func checkOwner(dir string, stat func(string) (fs.FileInfo, error)) error {
 	info, err := stat(dir)
 	if err != nil {

@@ -47,6 +47,9 @@ func inputSchema(parameters []parameter, required ...string) *jsonschema.Schema 
 		if property.Type == "array" {
 			property.Items = &jsonschema.Schema{Type: jsonType(p.Field.Type.Elem())}
 		}
+		if property.Type == "object" {
+			property.AdditionalProperties = &jsonschema.Schema{Type: jsonType(p.Field.Type.Elem())}
+		}
 		for _, value := range p.Values {
 			property.Enum = append(property.Enum, value)
 		}
@@ -76,6 +79,8 @@ func jsonType(t reflect.Type) string {
 		return "integer"
 	case reflect.Slice:
 		return "array"
+	case reflect.Map:
+		return "object"
 	}
 	return "string"
 }

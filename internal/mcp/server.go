@@ -6,12 +6,10 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/render"
@@ -23,12 +21,15 @@ import (
 
 // Serve serves until stdin closes or a signal comes, which it returns. The caller must then exit:
 // that is what ends the trees of the foreground calls that are still under way.
-func Serve(signals <-chan sys.Signal) (sys.Signal, error) {
+// No call takes longer than callLimit, unless that is 0.
+func Serve(signals <-chan sys.Signal, callLimit time.Duration) (sys.Signal, error) {
 	ipc.CloseInherited()
 	server := sdk.NewServer(&sdk.Implementation{Name: "timebox", Version: version.String()}, &sdk.ServerOptions{Instructions: instructions})
 	for _, t := range tools() {
 		t.InputSchema = inputSchema(t.parameters, t.required...)
-		server.AddTool(&t.Tool, t.handle)
+		server.AddTool(&t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return t.handle(ctx, request, callLimit), nil
+		})
 	}
 	// A command that uses up the user's processes must not take the other calls down with it.
 	const threads = 16
@@ -56,37 +57,28 @@ func Serve(signals <-chan sys.Signal) (sys.Signal, error) {
 	return 0, nil
 }
 
-func (t tool) handle(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+func (t tool) handle(ctx context.Context, request *sdk.CallToolRequest, limit time.Duration) *sdk.CallToolResult {
 	signals := make(chan sys.Signal, 1)
 	stop := context.AfterFunc(ctx, func() { signals <- sys.Terminate })
 	defer stop()
-	call := &ops.Call{Began: time.Now(), Signals: signals, OnBeat: progressOf(ctx, request)}
+	onBeat, stopProgress := relayProgress(ctx, request)
+	defer stopProgress()
+	call := &ops.Call{Began: time.Now(), Limit: limit, Signals: signals, OnBeat: onBeat}
 	call.Delivery.Caller = option.MCP
 	given, err := check(request.Params.Arguments, t.parameters)
 	if err == nil {
 		err = call.Prepare(*bind[option.Envelope](given))
 	}
 	if err != nil {
-		return result(call, call.Failed(err)), nil
+		return result(call, call.Failed(err))
 	}
-	return result(call, t.execute(call, given)), nil
-}
-
-// progressOf returns the function that turns a call's heartbeats into progress notifications.
-func progressOf(ctx context.Context, request *sdk.CallToolRequest) func(heartbeat.Beat) {
-	var beats atomic.Int64
-	return func(beat heartbeat.Beat) {
-		if token := request.Params.GetProgressToken(); token != nil {
-			// A client that has gone shows as the end of stdin.
-			_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(beats.Add(1)), Message: beat.String()})
-		}
-	}
+	return result(call, t.execute(call, given))
 }
 
 func result(call *ops.Call, reply ops.Reply) *sdk.CallToolResult {
-	defer reply.Supervisor.Close()
+	defer reply.Close()
 	reply.Report.Envelope.Meta.DurationMS = time.Since(call.Began).Milliseconds()
-	fitted, page := render.Fit(reply.Report, call.Delivery.Format, reply.Supervisor.Save)
+	fitted, page := render.Fit(reply.Report, call.Delivery.Format, reply.Save)
 	encoded := bytes.TrimSpace(page.Result)
 	return &sdk.CallToolResult{
 		Content:           []sdk.Content{&sdk.TextContent{Text: string(encoded)}},

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -30,10 +31,11 @@ type tool struct {
 var modes = []string{"background", "foreground", "foreground-raw"}
 
 type runOperands struct {
-	Command *string  `help:"The program, without its arguments."`
-	Args    []string `help:"The arguments of the program or script."`
-	Mode    string   `help:"background (the default) starts a job. foreground waits and leaves the output to proc output. foreground-raw waits and returns it."`
-	Raw     bool     `help:"Accepted and ignored: command is always run as it is."`
+	Command *string           `help:"The program, without its arguments."`
+	Args    []string          `help:"The arguments of the program or script."`
+	Env     map[string]string `help:"Variables to add to the command's environment."`
+	Mode    string            `help:"background (the default) starts a job. foreground waits and leaves the output, but for the gist of a failure, to proc output. foreground-raw waits and returns it."`
+	Raw     bool              `help:"Accepted and ignored: command is always run as it is."`
 }
 
 type procOperands struct {
@@ -54,7 +56,7 @@ func tools() []tool {
 				Name: "run",
 				Description: "Run a command, or a project script, under a limit. For work that ends (tests, builds, installs) use mode " +
 					"foreground-raw with a timeout: a hang comes back with its cause and leaves nothing running. For a server use the default " +
-					"mode, background, with ready_port or ready_pattern. No shell is involved: for pipes, run sh with args [\"-c\", TEXT].",
+					"mode, background, with ready_port or ready_pattern. command is run as it is; for pipes and && give shell instead.",
 				Annotations: &sdk.ToolAnnotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)},
 			},
 			parameters: slices.Concat(withValues(parametersOf(reflect.TypeFor[runOperands]()), "mode", modes), parametersOf(reflect.TypeFor[option.Run]())),
@@ -88,15 +90,25 @@ func tools() []tool {
 func executeRun(call *ops.Call, given arguments) ops.Reply {
 	in, o := bind[runOperands](given), bind[option.Run](given)
 	mode, operands := cmp.Or(in.Mode, "background"), in.Args
+	ways := len(slices.DeleteFunc([]*string{in.Command, o.Shell, o.Script}, func(way *string) bool { return way == nil }))
+	onlyWaits := ways == 0 && len(o.WaitFor) > 0
 	switch {
 	case !slices.Contains(modes, mode):
 		return call.Failed(report.Invalid("mode: %q is not one of %s", mode, strings.Join(modes, ", ")))
-	case (in.Command == nil) == (o.Script == nil):
-		return call.Failed(report.Invalid("give either command or script_name"))
+	case ways > 1 || ways == 0 && !onlyWaits:
+		return call.Failed(report.Invalid("give one of command, shell and script_name"))
+	case o.Script == nil && in.Command == nil && len(in.Args) > 0:
+		return call.Failed(report.Invalid("args needs command or script_name"))
 	case in.Command != nil:
 		operands = append([]string{*in.Command}, in.Args...)
 	}
-	o.Background, o.WithholdOutput = mode == "background", mode == "foreground"
+	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
+		if name == "" || strings.Contains(name, "=") || strings.Contains(name+in.Env[name], "\x00") {
+			return call.Failed(report.Invalid("env: %q cannot be set: a name is not empty and has no =, and neither it nor its value has a NUL", name))
+		}
+		o.Env = append(o.Env, name+"="+in.Env[name])
+	}
+	o.Background, o.WithholdOutput = mode == "background" && !onlyWaits, mode == "foreground"
 	return ops.Run(call, o, operands)
 }
 

@@ -5,18 +5,23 @@ import (
 	"context"
 	"time"
 
+	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobclient"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/units"
 )
 
 // Call is the setting of one call.
 type Call struct {
 	Began time.Time
+	// Limit, if not 0, bounds the call but not its work, which goes on.
+	Limit time.Duration
 	// Signals cancel the call.
 	Signals  <-chan sys.Signal
 	Delivery console.Delivery
@@ -33,13 +38,39 @@ type Reply struct {
 	Cancel engine.Cancel
 	// Supervisor is set after a foreground run. It can still save the output, and must be closed.
 	Supervisor *supervisor.Process
+	// provisional takes its place after one that was run as a job.
+	provisional *jobclient.Provisional
 }
+
+// Save keeps a foreground run's output, and returns the record's id or "".
+func (r Reply) Save() string {
+	if r.provisional != nil {
+		return r.provisional.Save()
+	}
+	return r.Supervisor.Save()
+}
+
+// Close is for a reply that its supervisor does not print.
+func (r Reply) Close() {
+	r.Supervisor.Close()
+	r.provisional.Close()
+}
+
+// CallLimit returns the limit that a server puts on each call.
+func CallLimit(call *Call, o *option.Serve) (time.Duration, error) {
+	c := call.checker()
+	limit := c.duration(setting{"--call-limit", o.CallLimit}, 0)
+	return limit, c.err
+}
+
+// patience is how long the call may wait if it is to answer within its Limit, or 0 for any time.
+func (c *Call) patience() time.Duration { return max(c.Limit-engine.Margin, c.Limit/2) }
 
 // Failed returns the reply of a call that started nothing.
 func (c *Call) Failed(err error) Reply { return Reply{Report: report.Failure(err, c.Delivery.Caller)} }
 
 func (c *Call) jobs() jobclient.Client {
-	return jobclient.Client{Began: c.Began, Signals: c.Signals, Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat}
+	return jobclient.Client{Began: c.Began, Patience: c.patience(), Signals: c.Signals, Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat}
 }
 
 func replyTo(outcome jobclient.Outcome) Reply {
@@ -59,7 +90,6 @@ func cancelled(sig sys.Signal, consequence string) Reply {
 // interruptible runs an operation that does not watch for signals itself.
 func (c *Call) interruptible(operation func(context.Context) (report.Report, error)) Reply {
 	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
 	done, caller := make(chan Reply, 1), c.Delivery.Caller
 	go func() {
 		r, err := operation(ctx)
@@ -68,10 +98,22 @@ func (c *Call) interruptible(operation func(context.Context) (report.Report, err
 		}
 		done <- Reply{Report: r}
 	}()
+	var expired <-chan time.Time
+	if c.Limit > 0 {
+		expired = time.After(time.Until(c.Began.Add(c.patience())))
+	}
 	select {
 	case reply := <-done:
+		cancel()
 		return reply
+	case <-expired:
+		time.AfterFunc(time.Minute, cancel) // What was begun, such as a stop, goes on.
+		var unfinished Reply
+		unfinished.Report.Fail(report.Problemf(envelope.StillRunning, "the call was not over within the server's limit of %s; what it began goes on", units.Format(c.Limit)).
+			Suggest(caller.Say("See how things stand with `timebox proc list`.")))
+		return unfinished
 	case sig := <-c.Signals:
+		cancel()
 		return cancelled(sig, "")
 	}
 }

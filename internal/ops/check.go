@@ -150,7 +150,24 @@ func (c *checker) beats(o option.Waiting, stable bool) console.Schedule {
 	if interval > 0 && interval < fastest {
 		c.reject(s.name+": %s is less than 50ms; 0 turns heartbeats off", units.Format(interval))
 	}
+	if s.text == nil && c.caller == option.MCP {
+		interval = 10 * time.Second // Clients give up on a call that is silent for long.
+	}
 	return console.Schedule{Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live}
+}
+
+// memory returns 0 for no limit.
+func (c *checker) memory(text *string) int64 {
+	if text == nil {
+		return 0
+	}
+	size, err := units.ParseSize(*text)
+	if err != nil {
+		c.reject("--max-memory: %v", err)
+	} else if size > 0 && size < 1<<20 {
+		c.reject("--max-memory: %s is less than 1M; a bare number is bytes, so write 500M or 2G", *text)
+	}
+	return size
 }
 
 // lines reads "A-B", "A-" or "A". last is 0 for an open end.

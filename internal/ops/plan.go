@@ -11,6 +11,7 @@ import (
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/project"
+	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
 	"github.com/timebox/timebox/internal/sys"
@@ -43,7 +44,7 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p.detach = p.choice("--on-timeout", o.OnTimeout) == "detach"
 	p.Spec = engine.Spec{
 		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Stable: o.Stable, Caller: p.caller,
-		PTY: o.PTY, NonInteractive: o.NonInteractive, Job: p.Background || p.detach,
+		Env: o.Env, PTY: o.PTY, NonInteractive: o.NonInteractive, HoldStdin: o.HoldStdin, Job: p.Background || p.detach,
 	}
 	p.Delivery.MayPassThrough = !p.Relay && !p.Spec.Job && !p.resumesJob()
 	p.checkCombinations(o)
@@ -53,8 +54,19 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 		p.planCommand(call, o, operands)
 	}
 	p.planLimits(o)
+	p.planCourse(o)
 	p.planJob(o)
+	if !p.Spec.Job && len(p.Spec.Command) == 0 && call.Limit > 0 {
+		p.Spec.Timeout = min(cmp.Or(p.limit, call.patience()), call.patience()) // A mere wait has no work to go on with.
+	}
+	p.Job = p.Spec.Job || len(p.Spec.Command) > 0 && p.mayOutlast(call.Limit)
 	return p
+}
+
+// mayOutlast reports whether a foreground run could take longer than its call may, and so must be a job.
+func (p *plan) mayOutlast(callLimit time.Duration) bool {
+	const slowestLook = 2 * time.Second
+	return callLimit > 0 && (p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestLook > callLimit)
 }
 
 func (p *plan) resumesJob() bool {
@@ -72,9 +84,9 @@ func (p *plan) checkCombinations(o *option.Run) {
 		usage{"--on-timeout detach", p.detach}, usage{"a job's --resume token", p.resumesJob()})
 	p.conflict(!p.Background, "needs --background",
 		usage{"--ready-pattern", o.ReadyPattern != nil}, usage{"--ready-port", o.ReadyPort != nil},
-		usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
+		usage{"--ready-url", o.ReadyURL != nil}, usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
 	p.conflict(!isJob && !p.resumesJob(), "needs --background or --on-timeout detach",
-		usage{"--id", o.ID != nil && !p.Relay}, usage{"--lifetime", o.Lifetime != nil})
+		usage{"--id", o.ID != nil && !p.Relay}, usage{"--lifetime", o.Lifetime != nil}, usage{"--hold-stdin", o.HoldStdin})
 	p.conflict(!p.resumesJob(), "needs --resume with a job's token", usage{"--new", o.New})
 	p.conflict(o.Shell != nil, "cannot be used with -c", usage{"--script", o.Script != nil})
 }
@@ -129,6 +141,8 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 		p.planScript(call, o, operands)
 	case len(operands) > 0:
 		p.Spec.Command = operands
+	case len(o.WaitFor) > 0 && !p.Spec.Job && o.Lock == nil && p.Spec.ResumeToken == "":
+		return
 	case p.Spec.ResumeToken != "":
 		p.reject("--resume: no command was given. Only a whole job token (job:ID:RUN) needs none; a command's own resume_token goes before that command")
 	default:
@@ -143,6 +157,7 @@ func (p *plan) planLimits(o *option.Run) {
 	p.Spec.ConnectTimeout = p.duration(setting{"--connect-timeout", o.ConnectTimeout}.orVariable("TIMEBOX_CONNECT_TIMEOUT"), 0)
 	p.Spec.IdleTimeout = p.duration(setting{"--idle-timeout", o.IdleTimeout}, 0)
 	p.Spec.StallTimeout = p.duration(setting{"--stall-timeout", o.StallTimeout}, 0)
+	p.Spec.MaxMemory = p.memory(o.MaxMemory)
 
 	var byScript, byPreset time.Duration
 	if o.Script != nil {
@@ -180,6 +195,15 @@ func (p *plan) planJob(o *option.Run) {
 		Port:    p.number("--ready-port", o.ReadyPort, 1, 65535, 0),
 		Command: p.text("--ready-cmd", o.ReadyCmd),
 	}
+	if o.ReadyURL != nil {
+		var err error
+		p.ready.URL, err = reach.ParseURL(*o.ReadyURL)
+		if err != nil {
+			p.reject("--ready-url: %v", err)
+		}
+	}
+	p.Spec.MayLaunch = p.ready.Wanted()
+	p.ready.Start = p.Background && p.Rules.Waits()
 	limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout)
 	if p.ready.Wanted() {
 		p.Spec.ReadyTimeout = cmp.Or(limit, units.Longest)

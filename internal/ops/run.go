@@ -29,7 +29,7 @@ func Run(call *Call, o *option.Run, operands []string) Reply {
 		return call.Failed(p.err)
 	case p.resumesJob():
 		reply = p.resume(call)
-	case p.Spec.Job:
+	case p.Job:
 		reply = p.startJob(call)
 	default:
 		reply = p.runForeground(call)
@@ -63,10 +63,18 @@ func (p *plan) startJob(call *Call) Reply {
 			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
 		})
 	}
-	if p.detach {
+	switch {
+	case p.detach:
 		return p.detachedReply(outcome)
+	case p.Background:
+		return replyTo(outcome)
 	}
-	return replyTo(outcome)
+	reply := p.detachedReply(outcome)
+	state := reply.Report.Envelope.Data.State
+	if over := state == envelope.StateStopped || state == envelope.StateFailed; over && p.Keep != supervisor.KeepInstead && p.Naming.ID == "" {
+		reply.provisional = jobclient.AsForeground(&reply.Report)
+	}
+	return reply
 }
 
 func (p *plan) resume(call *Call) Reply {
@@ -96,7 +104,7 @@ func (p *plan) detachedReply(outcome jobclient.Outcome) Reply {
 		r.Envelope.Meta.TimeoutMS = units.Milliseconds(p.limit)
 	}
 	if p.Keep == supervisor.KeepInstead {
-		r.Stdout, r.Stderr = nil, nil
+		r.WithholdOutput()
 	}
 	return replyTo(outcome)
 }

@@ -50,7 +50,8 @@ type Run struct {
 	ConnectTimeout  *string `group:"Limits" placeholder:"D" unset:"off" variable:"TIMEBOX_CONNECT_TIMEOUT" common:"" go:"ConnectTimeout" help:"End a command that is stuck connecting."`
 	IdleTimeout     *string `group:"Limits" placeholder:"D" unset:"off" go:"IdleTimeout" help:"End a command that prints nothing for this long."`
 	StallTimeout    *string `group:"Limits" placeholder:"D" unset:"off" common:"" go:"StallTimeout" help:"End a command that shows no sign of work."`
-	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" mcp:"-" go:"Signal" help:"The first signal."`
+	MaxMemory       *string `group:"Limits" placeholder:"SIZE" unset:"off" go:"MaxMemory" help:"End a command whose processes together hold more memory than this, such as 2G."`
+	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" go:"Signal" help:"The first signal."`
 	KillAfter       *string `group:"Ending" short:"k" placeholder:"D" unset:"a quarter of the limit, 0.5s to 5s" go:"KillAfter" help:"The grace before KILL; 0 never sends it."`
 	Leftovers       *string `group:"Ending" placeholder:"WHAT" unset:"keep" values:"keep,kill" mcp:"-" go:"KillLeftovers" help:"keep or kill the processes that outlive a command that ends by itself."`
 	Stacks          *string `group:"Ending" placeholder:"HOW" unset:"safe" values:"off,safe,all" go:"Stacks" help:"Read stacks to name the line of a hang: off, safe, or all, which briefly opens Node's inspector."`
@@ -60,11 +61,18 @@ type Run struct {
 	Verbose         bool    `group:"Progress" short:"v" mcp:"-" help:"Report each signal that is sent."`
 	StepPattern     *string `group:"Progress" placeholder:"RE" mcp:"-" go:"StepPattern" help:"Each matching line is a completed step, named by the first group."`
 
-	Shell          *string `group:"Command" short:"c" placeholder:"TEXT" common:"" mcp:"-" help:"Run shell text, with bash or else sh."`
+	Shell          *string `group:"Command" short:"c" placeholder:"TEXT" common:"" help:"Run shell text, with bash or else sh."`
 	Script         *string `group:"Command" placeholder:"NAME" mcp:"script_name" help:"Run a script of the project; see detect."`
 	Dir            *string `group:"Command" short:"C" placeholder:"DIR" mcp:"path" go:"Dir" help:"Run in this folder."`
 	NonInteractive bool    `group:"Command" common:"" go:"NonInteractive" help:"No stdin, terminal, prompts, pagers or editors."`
 	PTY            bool    `group:"Command" name:"pty" go:"PTY" help:"Give the command a terminal for stdout, so that it flushes each line."`
+
+	WaitFor        []string `group:"Waits and retries" placeholder:"TARGET" sep:"none" go:"WaitFor" help:"Start once this HOST:PORT accepts, or this URL answers with 2xx or 3xx. May be repeated, and needs no command." mcphelp:"Start once each HOST:PORT accepts, and each URL answers with 2xx or 3xx. Needs no command."`
+	Lock           *string  `group:"Waits and retries" placeholder:"NAME" go:"Lock" help:"Take turns with your other calls that give this name."`
+	Retries        *int     `group:"Waits and retries" placeholder:"N" go:"Retries" help:"Run a command that fails up to N more times, within the overall limit."`
+	RetryDelay     *string  `group:"Waits and retries" placeholder:"D" unset:"1s" go:"RetryDelay" help:"The first pause between attempts; it doubles up to 30s."`
+	AttemptTimeout *string  `group:"Waits and retries" placeholder:"D" unset:"off" go:"AttemptTimeout" help:"The limit on each attempt."`
+	RetryOn        *string  `group:"Waits and retries" placeholder:"LIST" unset:"failure,timeout,connect" go:"RetryOn" help:"What to retry, with commas between. connect alone retries only a limit that fell while connecting."`
 
 	Filter
 	Merge       bool `group:"Output" mcp:"-" go:"Merge" help:"Put both streams, in exact order, in data.stdout."`
@@ -76,8 +84,10 @@ type Run struct {
 	Lifetime     *string `group:"Jobs" placeholder:"D" unset:"8h" help:"End the job after this long; 0 is never."`
 	ReadyPattern *string `group:"Jobs" placeholder:"RE" help:"Wait until a line of the job's output matches."`
 	ReadyPort    *int    `group:"Jobs" placeholder:"N" help:"Wait until the job itself listens on this TCP port."`
+	ReadyURL     *string `group:"Jobs" name:"ready-url" placeholder:"URL" help:"Wait until this URL answers with 2xx or 3xx, whoever serves it."`
 	ReadyCmd     *string `group:"Jobs" placeholder:"TEXT" help:"Wait until this shell text succeeds."`
 	ReadyTimeout *string `group:"Jobs" placeholder:"D" unset:"30s" help:"Stop a job that is not ready by then."`
+	HoldStdin    bool    `group:"Jobs" help:"Keep the job's stdin open, for a program that quits when that ends."`
 	OnTimeout    *string `group:"Jobs" placeholder:"WHAT" unset:"kill" values:"kill,detach" help:"At the overall limit, kill the command or detach and return a resume token." mcphelp:"In the foreground: kill (the default), or detach to go on as a job that proc can wait for."`
 	Resume       *string `group:"Jobs" placeholder:"TOKEN" mcp:"-" help:"Wait again for a detached run, or hand a command its own token."`
 	New          bool    `group:"Jobs" mcp:"-" help:"With --resume: leave out the output that an earlier call returned."`
@@ -86,7 +96,17 @@ type Run struct {
 
 	// WithholdOutput saves the output and leaves it out of the envelope.
 	WithholdOutput bool `kong:"-"`
+	// Env has NAME=VALUE entries for the command.
+	Env []string `kong:"-"`
 }
+
+// Serve is the options of "mcp".
+type Serve struct {
+	CallLimit *string `placeholder:"D" unset:"none" mcp:"-" help:"Answer every call within this time; work that goes on gives STILL_RUNNING and its id."`
+}
+
+// EnvelopeOptions is for the refusal of a server that cannot start.
+func (Serve) EnvelopeOptions() Envelope { return Envelope{} }
 
 // List is the options of "proc list".
 type List struct {
@@ -132,5 +152,6 @@ type all struct {
 	Wait    Wait
 	Stop    Stop
 	Cleanup Cleanup
+	Serve   Serve
 	Run     Run
 }

@@ -56,6 +56,7 @@ func (f *fitter) limitLists(n int) {
 	}
 	if data := f.Envelope.Data; data != nil {
 		data.CompletedSteps = data.CompletedSteps[len(data.CompletedSteps)-keep(len(data.CompletedSteps)):]
+		data.EarlierAttempts = data.EarlierAttempts[len(data.EarlierAttempts)-keep(len(data.EarlierAttempts)):]
 		data.Processes = data.Processes[:keep(len(data.Processes))]
 		data.Scripts = data.Scripts[:keep(len(data.Scripts))]
 		data.Ports = data.Ports[:keep(len(data.Ports))]

@@ -21,6 +21,7 @@ func stabilize(e *envelope.Envelope) {
 	if data := e.Data; data != nil {
 		data.Process, data.Diagnosis = stableProcess(data.Process), nil
 		data.Processes = stableProcesses(data.Processes)
+		data.EarlierAttempts = stableAttempts(data.EarlierAttempts)
 		if data.KilledPIDs != nil {
 			data.KilledPIDs = make([]int, len(data.KilledPIDs))
 		}
@@ -31,6 +32,15 @@ func stabilize(e *envelope.Envelope) {
 			context.Processes, context.Diagnosis = stableProcesses(context.Processes), nil
 		}
 	}
+}
+
+func stableAttempts(attempts []envelope.Attempt) []envelope.Attempt {
+	attempts = slices.Clone(attempts)
+	for i := range attempts {
+		attempts[i].DurationMS, attempts[i].Message = 0, withoutPIDs(attempts[i].Message)
+		attempts[i].Message, _, _ = strings.Cut(attempts[i].Message, ": ")
+	}
+	return attempts
 }
 
 func stableProcesses(processes []envelope.Process) []envelope.Process {

@@ -78,6 +78,11 @@ func verdict(e envelope.Envelope) []byte {
 	if data := e.Data; data != nil && data.CurrentStep != "" {
 		say("it had got to " + data.CurrentStep)
 	}
+	if data := e.Data; data != nil {
+		for _, attempt := range data.EarlierAttempts {
+			say(fmt.Sprintf("attempt %d: %s: %s", attempt.Number, attempt.Code, attempt.Message))
+		}
+	}
 	for _, warning := range e.Warnings {
 		say("warning " + string(warning.Code) + ": " + warning.Message)
 		if warning.Context != nil {

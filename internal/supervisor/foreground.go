@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -27,8 +28,10 @@ func (s *supervisor) superviseForeground() {
 	}
 	result := s.runForeground(draft)
 	save := s.saver(draft, &result.Report)
-	if s.Delivery.Passthrough || s.Keep == KeepInstead {
+	if s.Delivery.Passthrough {
 		result.Report.Stdout, result.Report.Stderr = nil, nil
+	} else if s.Keep == KeepInstead {
+		result.Report.WithholdOutput()
 	}
 	answer := s.handOver(result, save)
 
@@ -44,7 +47,7 @@ func (s *supervisor) superviseForeground() {
 
 func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 	host := engine.Host{
-		Began: s.Began, Env: os.Environ(), Stdin: ipc.Stdin, Adopt: true, Detached: s.Relay, CallerGroup: s.CallerGroup, OnSignal: s.sending,
+		Began: s.Began, Env: os.Environ(), Stdin: ipc.Stdin, Adopt: true, Detached: s.Relay, CallerGroup: s.CallerGroup,
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)
 			draft.Write(stream, raw)
@@ -66,23 +69,37 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 		err = draft.Open() // A clash of ids must be known before the command starts.
 	}
 	if err == nil {
-		s.run, err = engine.Start(s.Spec, host)
+		s.run, err = course.Start(s.Spec, s.Rules, course.Host{Host: host, OnStart: s.started, OnEnding: s.sending, OnRetry: s.tell})
 	}
 	if err != nil {
 		failure := report.Failure(err, s.Spec.Caller)
 		failure.Envelope.Meta.TimeoutMS = units.Milliseconds(s.Spec.Timeout)
 		return engine.Result{Report: failure}
 	}
-	s.link.send(notice{Kind: noticeStarted, PID: s.run.PID()})
-	if s.Delivery.File == "" { // It may be named by its descriptor, as /dev/fd/3.
-		ipc.CloseInherited()
-	}
 	if s.Relay {
-		go s.Beats.Run(s.run.Done(), s.Began, s.run, func(beat heartbeat.Beat) { s.link.send(notice{Kind: noticeBeat, Beat: &beat}) })
+		go s.Beats.Run(s.run.Done(), s.Began, s.run, s.tell)
 	} else {
 		go s.console.Show(s.Beats, s.run.Done(), s.Began, s.run)
 	}
 	return s.attend()
+}
+
+func (s *supervisor) started(pid int, last bool) {
+	s.link.send(notice{Kind: noticeStarted, PID: pid})
+	// The envelope's file may be named by its descriptor, as /dev/fd/3.
+	if last && s.Delivery.File == "" {
+		s.closeInherited()
+	}
+}
+
+func (s *supervisor) tell(beat heartbeat.Beat) {
+	switch {
+	case s.Beats.Off:
+	case s.Relay:
+		s.link.send(notice{Kind: noticeBeat, Beat: &beat})
+	default:
+		s.console.Line(beat.String())
+	}
 }
 
 // attend serves the run until it is over, and its live output has gone out.
@@ -91,6 +108,9 @@ func (s *supervisor) attend() engine.Result {
 	go func() {
 		result := s.run.Wait()
 		s.graceRuns.Store(false)
+		if s.Rules.Attempts > 1 && result.Report.Envelope.Partial {
+			s.console.Hurry(time.Now().Add(lastWords)) // Its signals may not have been known to be the last.
+		}
 		s.console.Finish(&result.Report)
 		over <- result
 	}()
@@ -125,9 +145,11 @@ func (s *supervisor) cancel(c engine.Cancel) {
 }
 
 // sending is called for each signal to the tree.
-func (s *supervisor) sending(sig sys.Signal, pid int, killAt time.Time) {
-	s.graceRuns.Store(true)
-	s.console.Hurry(killAt.Add(lastWords))
+func (s *supervisor) sending(sig sys.Signal, pid int, killAt time.Time, final bool) {
+	if final {
+		s.graceRuns.Store(true)
+		s.console.Hurry(killAt.Add(lastWords))
+	}
 	if s.Spec.Stable {
 		pid = 0
 	}
@@ -155,7 +177,7 @@ func (s *supervisor) passThrough(host *engine.Host) (stopWatching func()) {
 // saver returns the function that saves the output once, and gives its id or "". A record that is
 // wanted in any case is saved here.
 func (s *supervisor) saver(draft *jobstore.Draft, r *report.Report) func() string {
-	if s.run == nil {
+	if r.Envelope.Data == nil {
 		return func() string { return "" }
 	}
 	whole := r.Clone()

@@ -8,6 +8,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/render"
@@ -34,6 +35,10 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	p, err := start(&request)
 	if err != nil {
 		return engine.Result{Report: report.Failure(err, request.Spec.Caller)}, nil
+	}
+	if request.Rules.Lock != "" {
+		release := course.Guard(request.Rules.Lock)
+		defer release()
 	}
 	terminal := proc.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -29,7 +30,7 @@ type job struct {
 }
 
 func (s *supervisor) superviseJob() {
-	ipc.CloseInherited()
+	s.closeInherited()
 	j := &job{supervisor: s, alarm: proc.NewAlarm(), endLeftovers: make(chan time.Duration), gone: make(chan struct{})}
 	store, err := jobstore.Open()
 	if err == nil {
@@ -46,6 +47,9 @@ func (s *supervisor) superviseJob() {
 	tidied := store.TidyAside()
 
 	result := s.run.Wait()
+	if result.Report.Envelope.Data == nil {
+		result.Report.Envelope.Data = &envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}}
+	}
 	j.leaving.Store(!result.Leftovers)
 	_ = j.owner.Finish(result.Report) // If even the spare file cannot be written, the job reads as lost.
 	if !<-released {
@@ -74,15 +78,16 @@ func (j *job) start(store *jobstore.Store) (err error) {
 	if err != nil {
 		return err
 	}
-	j.run, err = engine.Start(j.Spec, engine.Host{
+	host := course.Host{OnStart: j.started, OnEnding: j.ending}
+	host.Host = engine.Host{
 		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true, Detached: true, OnAlarm: j.alarm.Set,
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)
 			j.owner.Log.Write(stream, raw)
 			j.server.Notify()
 		},
-		OnSignal: func(sys.Signal, int, time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
-	})
+	}
+	j.run, err = course.Start(j.Spec, j.Rules, host)
 	if err != nil {
 		j.owner.Discard()
 		return err
@@ -93,12 +98,21 @@ func (j *job) start(store *jobstore.Store) (err error) {
 		j.owner.Discard()
 		return err
 	}
+	return nil
+}
+
+func (j *job) started(pid int, _ bool) {
 	state := envelope.StateRunning
 	if j.Spec.ReadyTimeout > 0 {
 		state = envelope.StateStarting
 	}
-	j.owner.Update(state, j.run.PID())
-	return nil
+	j.owner.Update(state, pid)
+}
+
+func (j *job) ending(_ sys.Signal, _ int, _ time.Time, final bool) {
+	if final {
+		go j.owner.Update(envelope.StateStopping, 0)
+	}
 }
 
 // takeSignals has a signal to this process cancel the run or, later, end its leftovers.
@@ -166,7 +180,7 @@ func (j *job) Stop(force bool) {
 	if force {
 		j.stopLeftovers(0)
 	} else {
-		j.stopLeftovers(engine.StopGrace)
+		j.stopLeftovers(engine.StopGrace(j.Spec.KillAfter))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -24,11 +25,13 @@ type supervisor struct {
 	Request
 	link    *link[notice, order]
 	console *console.Console
-	run     *engine.Run
+	run     *course.Course
 	// signals are the ones that are sent to this process rather than to the front.
 	signals <-chan sys.Signal
 	// graceRuns is true from the first signal to the end of the run.
 	graceRuns atomic.Bool
+	// closeInherited is called once no further command needs the caller's other files.
+	closeInherited func()
 }
 
 // supervisorThreads covers the clock, the pumps, the watcher and writes that may block.
@@ -38,6 +41,7 @@ const supervisorThreads = 6
 func Main(end ipc.File) int {
 	signals, caught := proc.CatchCancels()
 	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: signals}
+	s.closeInherited = sync.OnceFunc(ipc.CloseInherited)
 	first, alive := <-s.link.received
 	switch {
 	case !alive && s.link.foreign, alive && first.Request == nil:
@@ -54,7 +58,7 @@ func Main(end ipc.File) int {
 	s.Began = time.Now().Add(-min(max(0, time.Since(s.Began)), 2*time.Second))
 	proc.ReserveThreadsInTime(supervisorThreads, s.Scarce)
 	<-caught
-	if s.Spec.Job {
+	if s.Job {
 		s.superviseJob()
 	} else {
 		s.superviseForeground()
@@ -90,9 +94,7 @@ func (s *supervisor) printAlone(r report.Report, save func() string) {
 // letGo drops every file that came from the caller, and the caller's folder.
 func (s *supervisor) letGo() {
 	ipc.Release(ipc.Stdin, ipc.Stdout, ipc.Stderr)
-	if s.Delivery.File != "" || s.run == nil {
-		ipc.CloseInherited() // Otherwise that was done while the command ran.
-	}
+	s.closeInherited()
 	proc.LeaveFolder()
 }
 
@@ -118,6 +120,6 @@ func (s *supervisor) info() jobstore.Info {
 	}
 	return jobstore.Info{
 		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: s.Began, TimeoutMS: units.Milliseconds(s.Spec.Timeout),
-		Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),
+		StopGraceMS: units.Milliseconds(max(s.Spec.KillAfter, 0)), Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),
 	}
 }

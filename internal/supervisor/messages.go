@@ -5,6 +5,7 @@ import (
 
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
+	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/render"
@@ -14,7 +15,10 @@ import (
 // Request is all that a supervisor is told of a run.
 type Request struct {
 	Spec  engine.Spec
+	Rules course.Rules
 	Began time.Time
+	// Job means that the run has a record from its start, and may outlive the front.
+	Job bool
 	// Delivery is how the envelope goes out if the front dies.
 	Delivery console.Delivery
 	Beats    console.Schedule
@@ -88,7 +92,7 @@ type notice struct {
 type noticeKind string
 
 const (
-	noticeStarted noticeKind = "started" // With PID and, for a job, Record.
+	noticeStarted noticeKind = "started" // With PID, for each attempt; for a job only once, with Record.
 	noticeFailed  noticeKind = "failed"  // With the Problem that kept a job from starting.
 	noticeBeat    noticeKind = "beat"
 	noticeResult  noticeKind = "result"

@@ -1,0 +1,230 @@
+// Package course takes a call through its stages under one limit: waiting for services, taking its
+// turn, and the attempts to run the command. Each attempt is a run of package engine.
+package course
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
+)
+
+// Rules say what goes around the command. The zero value runs it once, at once.
+type Rules struct {
+	// WaitFor has targets that package reach accepts. With them the command may be empty.
+	WaitFor []string
+	Lock    string
+	// Attempts is the most that are made, or 0 if no retries were asked for.
+	Attempts   int
+	RetryDelay time.Duration
+	RetryOn    Causes
+}
+
+// Waits reports whether the command may have to wait for its start.
+func (r Rules) Waits() bool { return len(r.WaitFor) > 0 || r.Lock != "" }
+
+// Host connects a course to the process that it runs in. Its functions must not block.
+type Host struct {
+	engine.Host
+	// OnStart reports each attempt. last means that no other can follow.
+	OnStart func(pid int, last bool)
+	// OnEnding takes the place of OnSignal. final means that no attempt will follow.
+	OnEnding func(sig sys.Signal, pid int, killAt time.Time, final bool)
+	// OnRetry reports that an attempt has failed and another will follow.
+	OnRetry func(heartbeat.Beat)
+}
+
+// Course is a call under way. Its methods may be called from any goroutine.
+type Course struct {
+	spec  engine.Spec
+	rules Rules
+	host  Host
+	// interrupted ends at the first cancel.
+	interrupted context.Context
+	interrupt   context.CancelFunc
+	done        chan struct{}
+	result      engine.Result
+
+	// These belong to the goroutine that takes the course.
+	turn    *turn
+	stdin   *ipc.Replay
+	journal journal
+
+	mu     sync.Mutex
+	cancel engine.Cancel
+	// run is the latest attempt, if there is one, and attempt its number.
+	run     *engine.Run
+	attempt int
+	// past is what the attempts before it have left.
+	past past
+	// waiting is nil while an attempt runs.
+	waiting func() wait
+}
+
+// wait is what a course is doing while no attempt runs.
+type wait struct {
+	// doing completes "it is ...".
+	doing     string
+	diagnosis envelope.Diagnosis
+}
+
+// Start begins the course. If it fails, nothing was started. A command that need not wait has been started when it returns.
+func Start(spec engine.Spec, rules Rules, host Host) (*Course, error) {
+	c := &Course{spec: spec, rules: rules, host: host, done: make(chan struct{})}
+	c.interrupted, c.interrupt = context.WithCancel(context.Background())
+	if rules.Attempts > 1 && host.Stdin != ipc.NoFile && !spec.NonInteractive {
+		c.stdin = ipc.NewReplay(host.Stdin)
+	}
+	gates, err := c.gates()
+	if err == nil && len(gates) == 0 {
+		_, err = c.startAttempt()
+	} else if err == nil {
+		c.waiting = gates[0].wait
+	}
+	if err != nil {
+		c.release()
+		return nil, err
+	}
+	go c.take(gates)
+	return c, nil
+}
+
+func (c *Course) take(gates []gate) {
+	result, passed := c.pass(gates)
+	if passed {
+		result = c.attempts()
+	}
+	c.result = result
+	if !result.StillDying {
+		c.release()
+	}
+	close(c.done)
+}
+
+func (c *Course) release() {
+	c.interrupt()
+	c.turn.give()
+	if c.stdin != nil {
+		c.stdin.Close()
+	}
+}
+
+// stage returns the attempt that runs, or else what is waited for.
+func (c *Course) stage() (*engine.Run, func() wait) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting != nil {
+		return nil, c.waiting
+	}
+	return c.run, nil
+}
+
+func (c *Course) setWaiting(waiting func() wait) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.waiting = waiting
+}
+
+// latest returns nil if nothing has been started.
+func (c *Course) latest() *engine.Run {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.run
+}
+
+// PID is that of the latest attempt, or 0.
+func (c *Course) PID() int {
+	if run := c.latest(); run != nil {
+		return run.PID()
+	}
+	return 0
+}
+
+// Done is closed when the result is there.
+func (c *Course) Done() <-chan struct{} { return c.done }
+
+// Wait returns the result. Its envelope has no data if nothing was started.
+func (c *Course) Wait() engine.Result {
+	<-c.done
+	return c.result
+}
+
+// Cancel ends the course.
+func (c *Course) Cancel(cancel engine.Cancel) {
+	c.mu.Lock()
+	if c.cancel.Reason == 0 || cancel.Reason != engine.Signalled {
+		c.cancel = cancel
+	}
+	run := c.run
+	c.mu.Unlock()
+	c.interrupt()
+	if run != nil {
+		run.Cancel(cancel)
+	}
+}
+
+// cancelled makes a result say that the course was cancelled while no attempt ran.
+func (c *Course) cancelled(result engine.Result, consequence string) engine.Result {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	result.Cancel = c.cancel
+	c.cancel.Describe(&result.Report, consequence)
+	return result
+}
+
+// Suspend and Resume are those of the attempt that runs, if one does.
+func (c *Course) Suspend() { c.withRun((*engine.Run).Suspend) }
+
+// Resume undoes Suspend.
+func (c *Course) Resume() { c.withRun((*engine.Run).Resume) }
+
+func (c *Course) withRun(action func(*engine.Run)) {
+	if run := c.latest(); run != nil {
+		action(run)
+	}
+}
+
+// Ready is [engine.Run.Ready].
+func (c *Course) Ready() (inTime bool) {
+	c.withRun(func(run *engine.Run) { inTime = run.Ready() })
+	return inTime
+}
+
+// The next methods are those of the last attempt, and wait for the result.
+
+// FinishKilling also gives up the turn, if that had to wait for the tree's end.
+func (c *Course) FinishKilling() {
+	if c.Wait().StillDying {
+		c.latest().FinishKilling()
+		c.release()
+	}
+}
+
+// AwaitLeftovers is [engine.Run.AwaitLeftovers].
+func (c *Course) AwaitLeftovers(end <-chan time.Duration) {
+	<-c.done
+	c.withRun(func(run *engine.Run) { run.AwaitLeftovers(end) })
+}
+
+// OutputClosed is [engine.Run.OutputClosed]. It is nil if nothing was started.
+func (c *Course) OutputClosed() (closed <-chan struct{}) {
+	<-c.done
+	c.withRun(func(run *engine.Run) { closed = run.OutputClosed() })
+	return closed
+}
+
+// Close is [engine.Run.Close].
+func (c *Course) Close() {
+	<-c.done
+	c.withRun((*engine.Run).Close)
+}
+
+func (c *Course) failed(err error) engine.Result {
+	return engine.Result{Report: report.Failure(err, c.spec.Caller)}
+}

@@ -1,0 +1,199 @@
+package course
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// turnsVariable lists the tokens of the turns that a command runs within.
+const turnsVariable = "TIMEBOX_TURNS"
+
+// turn is the gate that lets through one call of a name at a time. It is a lock on a file, which names
+// its holder and is emptied when the turn is given up in good order.
+type turn struct {
+	name, path string
+	token      string
+	// within are the tokens of the calls that this one is nested in.
+	within []string
+	lock   *ipc.Lock
+	holder atomic.Pointer[holder]
+}
+
+// holder is the content of a turn's file. Fields may be added, since releases share it.
+type holder struct {
+	Token string `json:"token"`
+	// These are the command's, or until that has started timebox's own.
+	PID     int    `json:"pid"`
+	Start   uint64 `json:"start"`
+	Program string `json:"program"`
+}
+
+func turnFile(name string) (string, error) {
+	store, err := jobstore.Open()
+	if err != nil {
+		return "", err
+	}
+	dir, err := store.LocksDir()
+	return filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(name)))), err
+}
+
+func newTurn(name string, env []string) (*turn, error) {
+	path, err := turnFile(name)
+	t := &turn{name: name, path: path, token: rand.Text()}
+	for _, entry := range env {
+		if tokens, ok := strings.CutPrefix(entry, turnsVariable+"="); ok {
+			t.within = strings.Fields(tokens)
+		}
+	}
+	return t, err
+}
+
+func guardFile(turnFile string) string { return strings.TrimRight(turnFile, "+") + ".guard" }
+
+// Guard keeps others from the turn of a supervisor that is killed, until release is called. Whoever
+// would end that supervisor's tree holds one.
+func Guard(name string) (release func()) {
+	path, err := turnFile(name)
+	if err != nil {
+		return func() {}
+	}
+	guard, err := ipc.OpenOrCreateLock(guardFile(path))
+	if err == nil {
+		guard.AwaitFree()
+	}
+	return guard.Close
+}
+
+func (t *turn) await(ctx context.Context) error {
+	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
+		taken, err := t.try()
+		if err != nil {
+			return report.Problemf(envelope.Internal, "cannot take the lock %q: %v", t.name, err)
+		} else if taken {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (t *turn) try() (taken bool, err error) {
+	lock, err := ipc.OpenOrCreateLock(t.path)
+	if err != nil {
+		return false, err
+	}
+	err = lock.Try()
+	var other holder
+	unfinished := json.Unmarshal(lock.Content(), &other) == nil
+	if err == nil && (!unfinished || t.isNested() || !isGuarded(t.path)) {
+		t.lock = lock
+		t.announce(os.Getpid(), "timebox")
+		return true, nil
+	}
+	lock.Close()
+	if err != nil && !errors.Is(err, ipc.ErrLocked) {
+		return false, err
+	}
+	if unfinished && t.runsWithin(other) {
+		// The calls inside one holder take turns among themselves, at a file of their own.
+		t.path += "+"
+		return t.try()
+	}
+	t.holder.Store(&other)
+	return false, nil
+}
+
+func (t *turn) isNested() bool { return strings.HasSuffix(t.path, "+") }
+
+func isGuarded(path string) bool {
+	guard, err := ipc.OpenLock(guardFile(path))
+	if err != nil {
+		return false
+	}
+	defer guard.Close()
+	return errors.Is(guard.Try(), ipc.ErrLocked)
+}
+
+// runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
+func (t *turn) runsWithin(h holder) bool {
+	if slices.Contains(t.within, h.Token) {
+		return true
+	}
+	for pid := os.Getpid(); pid > 1 && h.Start != 0; {
+		p, ok := inspect.Get(pid)
+		if !ok || p.Start < h.Start {
+			return false
+		} else if p.PID == h.PID && p.Start == h.Start {
+			return true
+		}
+		pid = p.Parent
+	}
+	return false
+}
+
+// variable returns the entry for the command's environment.
+func (t *turn) variable() string {
+	return turnsVariable + "=" + strings.Join(append(slices.Clone(t.within), t.token), " ")
+}
+
+// announce names the holder to those who wait. Only a command gets a start time, and so counts as an ancestor.
+func (t *turn) announce(pid int, program string) {
+	h := holder{Token: t.token, PID: pid, Program: text.Clip(text.OneLine(program), 80)}
+	if pid != os.Getpid() {
+		p, _ := inspect.Get(pid)
+		h.Start = p.Start
+	}
+	content, _ := json.Marshal(h) // Text and numbers always encode.
+	t.lock.SetContent(content)
+}
+
+// give may be called for a nil turn, or one that was not taken.
+func (t *turn) give() {
+	if t != nil && t.lock != nil {
+		t.lock.SetContent(nil)
+		t.lock.Close()
+		t.lock = nil
+	}
+}
+
+func (t *turn) wait() wait {
+	w := wait{fmt.Sprintf("waiting for the lock %q", text.Clip(t.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock}}
+	if h := t.holder.Load(); h != nil && h.PID != 0 {
+		w.diagnosis.HolderPID, w.diagnosis.HolderProgram = h.PID, text.OneLine(h.Program)
+		w.doing += ", held by " + text.Process(w.diagnosis.HolderProgram, h.PID)
+	}
+	return w
+}
+
+func (t *turn) problem(limit envelope.Code, length time.Duration) *envelope.Error {
+	w, opening := t.wait(), "timed out after "
+	if limit == envelope.NotReady {
+		opening = "not ready after "
+	}
+	return &envelope.Error{
+		Code: limit, Phase: envelope.PhaseValidation, Diagnosis: &w.diagnosis,
+		Message:    opening + units.Format(length) + ": still " + w.doing,
+		Suggestion: "Nothing was started. Call again with a longer limit, or once the holder has ended.",
+	}
+}

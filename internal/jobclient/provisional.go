@@ -1,0 +1,38 @@
+package jobclient
+
+import (
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/jobstore"
+	"github.com/timebox/timebox/internal/report"
+)
+
+// Provisional is the record of a foreground run that was made a job in case it outlasted the call, and did not.
+type Provisional struct {
+	id    string
+	saved bool
+}
+
+// AsForeground makes the report of a finished job read as a foreground run's.
+func AsForeground(r *report.Report) *Provisional {
+	data := r.Envelope.Data
+	p := &Provisional{id: data.ID}
+	data.Process = envelope.Process{Exit: data.Exit}
+	return p
+}
+
+// Save keeps the record, and returns its id.
+func (p *Provisional) Save() string {
+	p.saved = true
+	return p.id
+}
+
+// Close removes the record unless it was saved. A nil Provisional may be closed.
+func (p *Provisional) Close() {
+	if p == nil || p.saved {
+		return
+	}
+	store, err := jobstore.Open()
+	if err == nil {
+		_ = store.Remove(p.id) // Pruning takes one that stays.
+	}
+}

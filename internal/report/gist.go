@@ -1,0 +1,40 @@
+package report
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/timebox/timebox/internal/excerpt"
+)
+
+// Gist returns the lines of both streams that tell most of a failure, in about room bytes.
+func (r Report) Gist(room int) (gist excerpt.Cut) {
+	if r.Stdout == nil {
+		return gist
+	}
+	streams := []excerpt.Excerpt{r.Stdout.Searched(), r.Stderr.Searched()}
+	for i, share := range excerpt.Shares(room, utf8.RuneLen, streams...) {
+		// The gist has no stream's name, so only stdout's markers, which --lines assumes, give numbers.
+		cut := streams[i].CutToFailures(share, utf8.RuneLen, excerpt.CutOptions{Brief: true, Ranges: i == 0 && r.Envelope.Data.ID != ""})
+		if cut.Text != "" {
+			gist.Text += strings.TrimSuffix(cut.Text, "\n") + "\n"
+		}
+		gist.Omitted += cut.Omitted
+	}
+	return gist
+}
+
+// ShowGist makes the gist of a failed run this report's output.
+func (r *Report) ShowGist(failed Report) {
+	const room = 900
+	gist := failed.Gist(room)
+	r.Output, r.Envelope.Data.Truncated = &excerpt.Excerpt{Head: []byte(gist.Text)}, new(gist.Omitted > 0)
+}
+
+// WithholdOutput leaves the streams to the record, but for the gist of a failure.
+func (r *Report) WithholdOutput() {
+	if r.Envelope.Error != nil && r.Stdout != nil {
+		r.ShowGist(*r)
+	}
+	r.Stdout, r.Stderr = nil, nil
+}

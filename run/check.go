@@ -1,0 +1,62 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/timebox/timebox/internal/course"
+	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/render"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/units"
+)
+
+func (s *Spec) forEngine() (engine.Spec, error) {
+	spec := engine.Spec{
+		Command: s.Command, Dir: s.Dir, Timeout: min(max(0, s.Timeout), units.Longest),
+		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
+		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
+		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
+		MaxMemory: s.MaxMemory, StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
+	}
+	if s.Timeout == 0 {
+		spec.Timeout = DefaultTimeout
+	}
+	var known bool
+	spec.Signal, known = sys.SignalOf(s.Signal)
+	switch {
+	case s.Signal != nil && !known:
+		return spec, report.Invalid("Signal %v is not a signal of this system", s.Signal)
+	case min(s.Timeout, s.KillAfter) < Never || min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
+		return spec, report.Invalid("a duration is negative")
+	case s.MaxMemory != 0 && s.MaxMemory < 1<<20:
+		return spec, report.Invalid("MaxMemory %d is less than 1 MiB", s.MaxMemory)
+	case !slices.Contains([]Stacks{"", StacksOff, StacksSafe, StacksAll}, s.Stacks):
+		return spec, report.Invalid("Stacks %q is not one of off, safe, all", s.Stacks)
+	case spec.Room < render.SmallestBound || spec.Room > render.LargestBound:
+		return spec, report.Invalid("MaxOutput %d is not between 1 KiB and 64 MiB", s.MaxOutput)
+	}
+	return spec, nil
+}
+
+// rules also gives spec its limit for each attempt.
+func (s *Spec) rules(spec *engine.Spec) (course.Rules, error) {
+	rules := course.Rules{WaitFor: s.WaitFor, Lock: s.Lock, RetryOn: cmp.Or(course.Causes(s.RetryOn), course.AnyCause)}
+	rules.RetryDelay = min(max(cmp.Or(s.RetryDelay, course.DefaultRetryDelay), 0), units.Longest)
+	spec.AttemptTimeout = min(s.AttemptTimeout, units.Longest)
+	switch {
+	case s.Retries < 0 || s.Retries > course.MostRetries:
+		return rules, report.Invalid("Retries %d is not between 0 and %d", s.Retries, course.MostRetries)
+	case s.RetryDelay < Never || s.AttemptTimeout < 0:
+		return rules, report.Invalid("a duration is negative")
+	case rules.RetryOn&^course.AnyCause != 0:
+		return rules, report.Invalid("RetryOn %d is not made of OnFailure, OnTimeout and OnConnect", s.RetryOn)
+	case len(s.Command) == 0 && s.Lock != "":
+		return rules, report.Invalid("no command was given")
+	case s.Retries > 0:
+		rules.Attempts = s.Retries + 1
+	}
+	return rules, nil
+}
