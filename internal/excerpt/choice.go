@@ -16,40 +16,79 @@ type choice struct {
 	prices     *prices
 	size       int64
 	markerCost int
+	// room is what is left.
+	room int
+}
+
+// A bid is a unit's claim to be kept.
+type bid struct {
+	unit  int
+	value float32
+	// alone means that it holds even if the unit then needs a marker of its own.
+	alone bool
+}
+
+// bids returns the claims, strongest first. Context is worth less away from what is kept, and a scrap
+// or a line that has often come is worth nothing there.
+func (c *choice) bids() []bid {
+	const often, scrap = 3, 8
+	bids := make([]bid, 0, 2*len(c.units))
+	for i := range c.units {
+		if c.repeats(i) {
+			continue
+		}
+		u := &c.units[i]
+		bids = append(bids, bid{i, u.value, u.pinned})
+		if u.weight >= fair || u.copies < often && len(u.body) > scrap {
+			bids = append(bids, bid{i, max(ownClaim*u.score, aloneShare*u.value), true})
+		}
+	}
+	slices.SortFunc(bids, func(a, b bid) int {
+		if a.value != b.value {
+			return cmp.Compare(b.value, a.value)
+		}
+		return b.unit - a.unit
+	})
+	return bids
 }
 
 // fill keeps units in order of value while they fit.
 func (c *choice) fill(room int) {
 	clear(c.kept)
-	var order []int
-	for i := range c.units {
-		if !c.repeats(i) {
-			order = append(order, i)
-		}
-	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(c.units[b].value, c.units[a].value), b-a) })
-	room -= c.markerCost
-	for _, i := range order {
-		if c.kept[i] || !c.joins(i, i-1) && !c.joins(i, i+1) && !c.standsAlone(i) {
+	c.room = room - c.markerCost
+	for _, b := range c.bids() {
+		if c.kept[b.unit] || !b.alone && !c.joins(b.unit, b.unit-1) && !c.joins(b.unit, b.unit+1) {
 			continue
 		}
-		from, to := c.reach(i, -1), c.reach(i, 1)
-		extra := c.extraCost(from, to)
-		if extra > room {
-			continue
-		}
-		room -= extra
-		for ; from <= to; from++ {
-			c.kept[from] = true
+		c.keep(b.unit)
+		if c.kept[b.unit] {
+			c.grow(b, 1)
+			c.grow(b, -1)
 		}
 	}
 }
 
-// standsAlone reports whether a unit is worth keeping without a neighbour. Context is not, except beyond
-// a run of repeats, which it cannot cross.
-func (c *choice) standsAlone(i int) bool {
-	u := c.units[i]
-	return u.bulk || u.score > 0 && u.score >= u.value || c.repeats(i-1) || c.repeats(i+1)
+// keep takes a unit, if it fits.
+func (c *choice) keep(i int) {
+	from, to := c.reach(i, -1), c.reach(i, 1)
+	extra := c.extraCost(from, to)
+	if extra > c.room {
+		return
+	}
+	c.room -= extra
+	for ; from <= to; from++ {
+		c.kept[from] = true
+	}
+}
+
+// grow takes the neighbours that were passed over for standing alone.
+func (c *choice) grow(b bid, direction int) {
+	for i := b.unit + direction; i >= 0 && i < len(c.units) && c.joins(i, i-direction); i += direction {
+		if c.kept[i] || c.units[i].value < b.value || c.repeats(i) {
+			return
+		}
+		c.keep(i)
+	}
 }
 
 // repeats reports whether a unit is inside a run of lines that are identical, or of near-identical failures.
@@ -59,7 +98,7 @@ func (c *choice) repeats(i int) bool {
 	}
 	u := c.units[i]
 	return !u.bulk && !u.from.midLine && !slices.ContainsFunc(c.units[i-shownRepeats:i+shownRepeats+1], func(other unit) bool {
-		return other.shape != u.shape || u.score == 0 && !bytes.Equal(other.text, u.text)
+		return other.shape != u.shape || u.weight == 0 && !bytes.Equal(other.text, u.text)
 	})
 }
 

@@ -37,6 +37,7 @@ func (e Excerpt) CutToFailures(room int, cost Cost, options CutOptions) Cut {
 	for i := range units {
 		units[i].cost = p.of(units[i].text)
 	}
+	readUnits(units)
 	scoreUnits(units, e.Size())
 	valueUnits(units, e.Size(), room, options.Brief)
 	firstLine := options.firstLine(e)

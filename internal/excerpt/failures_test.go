@@ -74,7 +74,14 @@ var failures = []struct {
 		" FAIL  a.test.js > adds\nAssertionError: expected [ 2 ] to equal [ 3 ]\n\n- Expected\n+ Received\n\n  [\n    1,\n-   3,\n+   2,\n  ]\n\n ❯ a.test.js:5:8\n",
 		Location{"a.test.js", 5, 8, "AssertionError: expected [ 2 ] to equal [ 3 ]"},
 	},
-	{"/app/a.js\n  3:7  error  'x' is assigned a value but never used  no-unused-vars\n", Location{}},
+	{
+		"/app/a.js\n  1:5  warning  'y' is never used  no-unused-vars\n  3:7  error    'x' is not defined  no-undef\n",
+		Location{"/app/a.js", 3, 7, "3:7  error    'x' is not defined  no-undef"},
+	},
+	{
+		"java.lang.AssertionError: expected:<3> but was:<4>\n\tat org.junit.Assert.fail(Assert.java:89)\n\tat CartTest.total(CartTest.java:30)\n",
+		Location{"CartTest.java", 30, 0, "java.lang.AssertionError: expected:<3> but was:<4>"},
+	},
 	{"> Task :test FAILED\n\n* What went wrong:\nExecution failed for task ':test'.\n> There were failing tests.\n", Location{}},
 	{"#9 4.120 E: Unable to locate package libfoo\n#9 ERROR: process did not complete successfully: exit code: 100\n", Location{}},
 	{"not ok 7 - sum\n  expected: 3\n  actual: 4\n", Location{}},
@@ -118,6 +125,7 @@ func TestHarmlessLinesAreNoEvidence(t *testing.T) {
 	for _, line := range []string{
 		"cc -Werror -c error.c", "12 passed, 0 failed", "Failures: 0, Errors: 0", "test_handles_error PASSED", "  ✓ fails on a bad id",
 		"added http-errors@2.0.0", "the step exited with 0", "test fails_early ... ok", "  12 | panic(err)", "12:30:45: started",
+		"answered with status 200", "2/9 Test #2: fails early ....   Passed    0.01 sec",
 	} {
 		if evidence := (Excerpt{Head: []byte(line + "\n")}).Evidence(); evidence != 0 {
 			t.Errorf("%q: %v", line, evidence)
@@ -244,6 +252,7 @@ func TestACutIsTheTextWithItsGapsMarked(t *testing.T) {
 func BenchmarkScan(b *testing.B) {
 	for name, format := range map[string]string{
 		"routine": "2026-01-02T03:04:05Z INFO worker 7 finished item %d in 12ms\n",
+		"prose":   "compiling the shared module %d with the default options and linking it into the test program\n",
 		"errors":  "2026-01-02T03:04:05Z ERROR worker 7 cannot finish item %d\n",
 	} {
 		b.Run(name, func(b *testing.B) {

@@ -39,7 +39,8 @@ func (e Excerpt) Location() (Location, bool) {
 	units := e.scored()
 	var failures []int
 	for i, u := range units {
-		if u.score >= weak && !u.closes {
+		isHeading := len(bytes.TrimSpace(u.body)) <= len(u.cue)+len(":")
+		if u.weight >= weak && !u.closes && !isHeading {
 			failures = append(failures, i)
 		}
 	}
@@ -55,9 +56,13 @@ func (e Excerpt) Location() (Location, bool) {
 
 // locationNear looks in a failure's own line, then in the lines that belong to it, then just before it.
 func locationNear(units []unit, failure int) (Location, bool) {
+	row, found := locationOfRow(units, failure)
+	if found {
+		return row, true
+	}
 	at := []int{failure}
 	for i := failure + 1; i < min(len(units), failure+linesAfter) && units[i-1].to == units[i].from; i++ {
-		if !continues(units[i].text) && units[i].score == 0 && i > failure+linesBefore {
+		if !continues(units[i].body) && units[i].weight == 0 && i > failure+linesBefore {
 			break
 		}
 		at = append(at, i)
@@ -66,18 +71,18 @@ func locationNear(units []unit, failure int) (Location, bool) {
 		at = append(at, i)
 	}
 	// An indented message just before a verdict is that verdict's, and what follows is the next test's.
-	if failure > 0 && continues(units[failure-1].text) && !continues(units[min(failure+1, len(units)-1)].text) {
+	if failure > 0 && continues(units[failure-1].body) && !continues(units[min(failure+1, len(units)-1)].body) {
 		slices.SortStableFunc(at[1:], func(a, b int) int { return cmp.Compare(min(max(a-failure, 0), 1), min(max(b-failure, 0), 1)) })
 	}
 	for _, i := range at {
-		location, found := locationIn(units[i].text)
+		location, found := locationIn(units[i].body)
 		if !found {
 			continue
 		}
 		message := units[failure].text
 		if isPythonFrame(units[i].text) {
 			location, message = innermostFrame(units, i, location)
-		} else if units[i].score > 0 && !continues(units[failure].text) && i < failure {
+		} else if units[i].weight > 0 && !continues(units[failure].body) && i < failure {
 			message = units[i].text
 		}
 		location.Message, _ = joinValid(bytes.TrimSpace(withoutStamp(message)))
@@ -86,13 +91,32 @@ func locationNear(units []unit, failure int) (Location, bool) {
 	return Location{}, false
 }
 
+// rowPattern matches a row such as "  3:7  error", which linters list under the name of a file.
+var rowPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s+(\d{1,7}):(\d{1,5})\s`) })
+
+func locationOfRow(units []unit, row int) (Location, bool) {
+	numbers, heading := rowPattern().FindSubmatch(units[row].body), row
+	for heading > 0 && units[heading-1].to == units[heading].from && rowPattern().Match(units[heading].body) {
+		heading--
+	}
+	file := bytes.TrimSpace(units[heading].body)
+	if numbers == nil || bytes.ContainsAny(file, " \t") {
+		return Location{}, false
+	}
+	location, found := locationIn(bytes.Join([][]byte{file, numbers[1], numbers[2]}, []byte(":")))
+	if found {
+		location.Message, _ = joinValid(bytes.TrimSpace(units[row].body))
+	}
+	return location, found
+}
+
 func isPythonFrame(line []byte) bool { return bytes.Contains(line, []byte(`File "`)) }
 
 // innermostFrame follows a Python traceback, which ends with the failing frame and then the exception.
 func innermostFrame(units []unit, i int, location Location) (Location, []byte) {
-	for i+1 < len(units) && units[i].to == units[i+1].from && continues(units[i].text) {
+	for i+1 < len(units) && units[i].to == units[i+1].from && continues(units[i].body) {
 		i++
-		if inner, found := locationIn(units[i].text); found && isPythonFrame(units[i].text) {
+		if inner, found := locationIn(units[i].body); found && isPythonFrame(units[i].text) {
 			location = inner
 		}
 	}
@@ -100,7 +124,7 @@ func innermostFrame(units []unit, i int, location Location) (Location, []byte) {
 }
 
 func locationIn(line []byte) (Location, bool) {
-	if reportsSuccess(withoutStamp(line)) {
+	if reportsSuccess(line) || isForeignFrame(line) {
 		return Location{}, false
 	}
 	for _, groups := range locationPattern().FindAllSubmatch(line, -1) {
@@ -112,6 +136,13 @@ func locationIn(line []byte) (Location, bool) {
 		}
 	}
 	return Location{}, false
+}
+
+// isForeignFrame recognises the frames of Java's own libraries and of JUnit, which name a file without its folder.
+func isForeignFrame(line []byte) bool {
+	return slices.ContainsFunc([]string{"at java.", "at jdk.", "at org.junit."}, func(start string) bool {
+		return bytes.HasPrefix(bytes.TrimSpace(line), []byte(start))
+	})
 }
 
 // isForeign recognises the files of libraries and runtimes, and hosts, whose ports look like lines.

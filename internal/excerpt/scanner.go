@@ -16,23 +16,11 @@ const (
 	passageSize = 768
 	maxPassages = 128
 	maxRepeats  = 32
+	// lookBack is how many passages before the report of a bad exit are kept with it.
+	lookBack = 12
 	// leastRepeat is the shortest run of similar lines that is worth recording.
 	leastRepeat = 8
 )
-
-// Passage is a stretch of a text that shows a failure, or lies next to one that does.
-type Passage struct {
-	// Offset and Line count the bytes and the newlines before Text.
-	Offset int64  `json:"offset"`
-	Line   int64  `json:"line"`
-	Text   []byte `json:"text"`
-	// MidLine means that Text starts inside a line.
-	MidLine bool `json:"mid_line,omitempty"`
-	// Score ranks the passages of one text.
-	Score float32 `json:"score"`
-}
-
-func (p Passage) end() int64 { return p.Offset + int64(len(p.Text)) }
 
 // Repeat is a run of near-identical lines that speak of failure.
 type Repeat struct {
@@ -43,10 +31,16 @@ type Repeat struct {
 
 // scanner keeps the passages of a stream that most likely explain a failure.
 type scanner struct {
+	// index finds the lines that are worth judging.
 	index *cueIndex
+	// frame holds the text of the waiting passages, and then what is not yet scanned.
 	frame []byte
-	// latest waits for the score of the passage after it, whose context it may be.
-	latest Passage
+	// frameOffset counts the bytes before frame.
+	frameOffset int64
+	// waiting are the latest passages, which may yet turn out to be the context of a failure. Their Text is not set.
+	waiting []Passage
+	// scanned is where the next passage starts.
+	scanned place
 	// afterglow is the score that the next passage has as context of those before it.
 	afterglow float32
 	best      []Passage
@@ -61,7 +55,7 @@ type scanner struct {
 func newScanner() *scanner { return &scanner{index: sharedIndex(), frame: make([]byte, 0, frameSize)} }
 
 func (s *scanner) add(text []byte) {
-	for len(text) > 0 && s.latest.end() < SearchLimit {
+	for len(text) > 0 && s.scanned.offset < SearchLimit {
 		taken := min(len(text), frameSize-len(s.frame))
 		s.frame, text = append(s.frame, text[:taken]...), text[taken:]
 		if len(s.frame) == frameSize {
@@ -72,52 +66,54 @@ func (s *scanner) add(text []byte) {
 
 // scanFrame scans until no more than leave bytes are left.
 func (s *scanner) scanFrame(leave int) {
-	rest := s.frame
-	for len(rest) > leave {
+	for rest := s.frame[s.scanned.offset-s.frameOffset:]; len(rest) > leave; {
 		length := passageLength(rest)
 		s.scanPassage(rest[:length])
 		rest = rest[length:]
 	}
-	s.frame = append(s.frame[:0], rest...)
+	s.release(lookBack)
+	// From here on, a weak cue could hardly win a passage its place.
+	if len(s.best) == maxPassages && s.best[s.weakest].Score > fair+warning {
+		s.index = narrowIndex()
+	}
 }
 
-func passageLength(text []byte) int {
-	if len(text) <= passageSize {
-		return len(text)
+// release offers all waiting passages but the last so many, and drops their text from the frame.
+func (s *scanner) release(hold int) {
+	count, from := max(0, len(s.waiting)-hold), 0
+	for i, p := range s.waiting[:count] {
+		end := s.scanned.offset
+		if i+1 < len(s.waiting) {
+			end = s.waiting[i+1].Offset
+		}
+		p.Text = s.frame[from : end-s.frameOffset]
+		s.offer(p)
+		from += len(p.Text)
 	}
-	text = text[:min(len(text), 2*passageSize)]
-	if n := bytes.IndexByte(text[passageSize:], '\n'); n >= 0 {
-		return passageSize + n + 1
-	}
-	return breakPoint(text, passageSize)
-}
-
-// breakPoint returns where to end a piece of an overlong line: after its last space past least bytes.
-func breakPoint(text []byte, least int) int {
-	if n := bytes.LastIndexByte(text[least:], ' '); n >= 0 {
-		return least + n + 1
-	}
-	return len(text) - UnfinishedRune(text)
+	s.waiting = append(s.waiting[:0], s.waiting[count:]...)
+	s.frame, s.frameOffset = append(s.frame[:0], s.frame[from:]...), s.frameOffset+int64(from)
 }
 
 func (s *scanner) scanPassage(text []byte) {
-	previous := &s.latest
-	next := Passage{
-		Offset: previous.end(), Line: previous.Line + newlines(previous.Text),
-		MidLine: len(previous.Text) > 0 && !endsLine(previous.Text),
+	best := s.scoreLines(text, s.scanned.line)
+	context, falls := 0.7*best.weight, float32(0.4)
+	if best.closes {
+		falls = 0.88
 	}
-	score := s.scoreLines(text, next.Line)
-	previous.Score = max(previous.Score, 0.7*score)
-	s.offer(*previous)
-	next.Text, next.Score = append(previous.Text[:0], text...), max(score, s.afterglow)
-	s.latest, s.afterglow = next, max(0.8*score, 0.6*s.afterglow)
+	for i := len(s.waiting) - 1; i >= max(0, len(s.waiting)-lookBack) && context >= faint/2; i-- {
+		s.waiting[i].Score, context = max(s.waiting[i].Score, context), context*falls
+	}
+	s.waiting = append(s.waiting, Passage{
+		Offset: s.scanned.offset, Line: s.scanned.line, MidLine: s.scanned.midLine, Score: max(best.weight, s.afterglow),
+	})
+	s.scanned, s.afterglow = s.scanned.after(text), max(0.8*best.weight, 0.7*s.afterglow)
 	if s.afterglow < faint/2 {
 		s.afterglow = 0
 	}
 }
 
-// scoreLines returns the best score among the lines, each divided by how often its shape has come.
-func (s *scanner) scoreLines(text []byte, line int64) (best float32) {
+// scoreLines returns the best score among the lines, and whether one of them closes.
+func (s *scanner) scoreLines(text []byte, line int64) (best verdict) {
 	for from := 0; ; {
 		start, end, found := s.index.nextCuedLine(text, from)
 		if !found {
@@ -127,7 +123,8 @@ func (s *scanner) scoreLines(text []byte, line int64) (best float32) {
 		lineShape := shapeOf(text[start:end])
 		count := s.shapes.add(lineShape)
 		if count <= leastRepeat {
-			best = max(best, s.index.judge(text[start:end]).score/float32(count))
+			v := s.judge(text[start:end])
+			best.weight, best.closes = max(best.weight, v.weight/float32(count)), best.closes || v.closes
 		}
 		if endsLine(text[:end]) {
 			s.extendRun(lineShape, line)
@@ -141,6 +138,20 @@ func (s *scanner) scoreLines(text []byte, line int64) (best float32) {
 			s.extendRun(lineShape, line)
 		}
 	}
+}
+
+// judge favours the first lines with each cue, so that many failures cannot crowd out the first.
+func (s *scanner) judge(line []byte) verdict {
+	const firstFew = 3
+	line = withoutStamp(line)
+	v := sharedIndex().judge(line, likelyBody(line))
+	if v.clears {
+		v.weight = warning
+	}
+	if v.weight >= fair && s.shapes.add(^shapeOf([]byte(v.cue))) <= firstFew {
+		v.weight *= 1.5
+	}
+	return v
 }
 
 func (s *scanner) extendRun(lineShape shape, line int64) {
@@ -195,7 +206,7 @@ func weaker(a, b Passage) bool { return a.Score < b.Score || a.Score == b.Score 
 // findings returns what would be found if the stream ended after more. The scanner may go on.
 func (s *scanner) findings(more ...[]byte) ([]Passage, []Repeat) {
 	final := *s
-	final.frame, final.latest.Text = bytes.Clone(s.frame), bytes.Clone(s.latest.Text)
+	final.frame, final.waiting = bytes.Clone(s.frame), slices.Clone(s.waiting)
 	final.best, final.repeats = slices.Clone(s.best), slices.Clone(s.repeats)
 	for i := range final.best {
 		final.best[i].Text = bytes.Clone(final.best[i].Text)
@@ -204,24 +215,8 @@ func (s *scanner) findings(more ...[]byte) ([]Passage, []Repeat) {
 		final.add(text)
 	}
 	final.scanFrame(0)
-	final.offer(final.latest)
+	final.release(0)
 	final.endRun()
 	slices.SortFunc(final.best, byOffset)
 	return final.best, final.repeats
-}
-
-func byOffset(a, b Passage) int { return cmp.Compare(a.Offset, b.Offset) }
-
-// bestPassages returns the passages of the highest scores that fit in room bytes, in their order.
-func bestPassages(passages []Passage, room int) []Passage {
-	ranked := slices.Clone(passages)
-	slices.SortStableFunc(ranked, func(a, b Passage) int { return cmp.Compare(b.Score, a.Score) })
-	var kept []Passage
-	for _, p := range ranked {
-		if len(p.Text) <= room {
-			kept, room = append(kept, p), room-len(p.Text)
-		}
-	}
-	slices.SortFunc(kept, byOffset)
-	return kept
 }

@@ -8,36 +8,59 @@ import (
 
 // A verdict is what a line's own words say.
 type verdict struct {
-	// score is how strongly it speaks of a failure, from 0 to about 2.
-	score float32
+	// weight is how strongly it speaks of a failure, from 0 to about 2.
+	weight float32
 	// cue is the text of its strongest cue, or "" for a warning.
 	cue string
 	// closes means that it reports a program's end, so that the reason is in the lines before it.
 	closes bool
+	// clears means that it reports a good end, so that the lines before it did no harm.
+	clears bool
 }
 
-func (x *cueIndex) judge(line []byte) verdict {
-	line = withoutStamp(line)
+// judge takes a line and its body, which is the same or an end of it.
+func (x *cueIndex) judge(line, body []byte) verdict {
 	var v verdict
 	var best, total float32
 	warns := false
+	margin := len(line) - len(body)
 	for at, c := range x.matches(line) {
-		weight := weigh(c, line, at)
+		var weight float32
+		if at < margin {
+			weight = weigh(c, line, at)
+		} else {
+			weight = weigh(c, body, at-margin)
+		}
 		if weight > best {
 			best, v.cue = weight, c.text
 		}
 		total += weight
 		warns = warns || c.weight == faint && weight > 0 && best == weight
-		v.closes = v.closes || c.form == status && weight > 0
+		if c.form == status {
+			v.closes = v.closes || weight > 0
+			v.clears = v.clears || exitStatus(line[at+len(c.text):]) == "0"
+		}
 	}
-	v.score = best + min(total-best, 1)/5
+	v.weight = best + min(total-best, 1)/5
 	switch {
-	case v.score == 0 || reportsSuccess(line) || quotesSource(line):
+	case v.clears && !v.closes:
+		return verdict{clears: true}
+	case v.weight == 0 || reportsSuccess(body) || quotesSource(body):
 		return verdict{}
 	case warns && !v.closes:
-		v.score, v.cue = min(v.score, warning), ""
+		v.weight, v.cue = min(v.weight, warning), ""
 	}
 	return v
+}
+
+// exitStatus returns the number that text starts with, or "". A status of HTTP is not one.
+func exitStatus(text []byte) string {
+	text = bytes.TrimLeft(text, " :(='\"[-")
+	number := string(text[:len(text)-len(bytes.TrimLeft(text, "0123456789x"))])
+	if number == "" || !isDigit(number[0]) || len(number) == 3 && number >= "200" && number != "255" {
+		return ""
+	}
+	return number
 }
 
 const (
@@ -55,13 +78,13 @@ func weigh(c cue, line []byte, at int) float32 {
 	case symbol:
 		return c.weight
 	case opener:
-		if len(bytes.TrimSpace(before)) > 0 {
+		if len(bytes.Trim(before, " \t_")) > 0 {
 			return 0
 		}
 		return c.weight
 	case status:
-		number := bytes.TrimLeft(line[at+len(c.text):], " :(=")
-		if len(number) == 0 || !isDigit(number[0]) || number[0] == '0' {
+		number := exitStatus(line[at+len(c.text):])
+		if number == "" || number == "0" {
 			return 0
 		}
 		return c.weight
@@ -177,10 +200,20 @@ func quotesSource(line []byte) bool {
 // reportsSuccess recognises the lines of passing tests, whose names often speak of failure.
 func reportsSuccess(line []byte) bool {
 	line = bytes.TrimLeft(bytes.TrimSpace(line), "-=[ ")
-	for _, start := range [...]string{"✓", "✔", "√", "ok ", "OK ", "PASS", "RUN ", "SKIP"} {
+	for _, start := range [...]string{"✓", "✔", "√", "✅", "ok ", "ok\t", "OK ", "PASS ", "PASS:", "PASS]", "PASSED", "Passed ", "RUN ", "SKIP"} {
 		if bytes.HasPrefix(line, []byte(start)) {
 			return true
 		}
 	}
-	return bytes.HasSuffix(line, []byte(" ok")) || bytes.Contains(line, []byte(" PASSED")) || bytes.Contains(line, []byte(" XFAIL"))
+	for _, end := range [...]string{" ok", " OK", " OK]"} {
+		if bytes.HasSuffix(line, []byte(end)) {
+			return true
+		}
+	}
+	for _, part := range [...]string{" PASSED", " SKIPPED", " XFAIL", "  Passed ", "' passed ("} {
+		if bytes.Contains(line, []byte(part)) {
+			return true
+		}
+	}
+	return false
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"math"
 	"sync"
 )
 
@@ -14,23 +15,32 @@ const (
 
 // cueIndex finds where a cue may start, at the cost of one multiplication and one look-up a byte.
 type cueIndex struct {
-	// slots holds an index into groups, or 0.
+	// slots holds an index into groups, or 0. Slots share a group when there are too few.
 	slots  [1 << hashBits]uint8
-	groups [][]cue
+	groups [math.MaxUint8 + 1][]cue
 }
 
-var sharedIndex = sync.OnceValue(func() *cueIndex {
-	index := &cueIndex{groups: make([][]cue, 1)}
+var (
+	sharedIndex = sync.OnceValue(func() *cueIndex { return newCueIndex(faint) })
+	// narrowIndex lacks the weak cues, which are most of those that a log has.
+	narrowIndex = sync.OnceValue(func() *cueIndex { return newCueIndex(fair) })
+)
+
+func newCueIndex(leastWeight float32) *cueIndex {
+	index, used := &cueIndex{}, 0
 	for _, c := range cues() {
+		if c.weight < leastWeight {
+			continue
+		}
 		slot := index.slotAt([]byte(c.text))
 		if *slot == 0 {
-			*slot = uint8(len(index.groups))
-			index.groups = append(index.groups, nil)
+			*slot = uint8(1 + used%math.MaxUint8)
+			used++
 		}
 		index.groups[*slot] = append(index.groups[*slot], c)
 	}
 	return index
-})
+}
 
 // eitherCase makes letters of both cases the same, and a few other bytes with them.
 const eitherCase = 0x2020202020202020
@@ -86,7 +96,8 @@ func (x *cueIndex) nextCuedLine(text []byte, from int) (start, end int, found bo
 }
 
 func hasPrefixFold(text []byte, lower string) bool {
-	if len(text) < len(lower) {
+	// The first bytes have been looked at, so the last one is likelier to differ.
+	if len(text) < len(lower) || text[len(lower)-1]|0x20 != lower[len(lower)-1]|0x20 {
 		return false
 	}
 	for i := range len(lower) {

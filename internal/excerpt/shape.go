@@ -1,33 +1,6 @@
 package excerpt
 
-import (
-	"bytes"
-	"strings"
-)
-
-// withoutStamp drops what a CI system or a logger puts in front of every line: dates, times and
-// counters, as in "2026-01-02T03:04:05.678Z " or "#12 3.456 ". The line's own indentation stays.
-func withoutStamp(line []byte) []byte {
-	// The names of a job and a step may stand before a date, each followed by a tab.
-	const names, date = 160, len("2006-01-02T")
-	if tab := bytes.Index(line[:min(len(line), names)], []byte("\t20")); tab > 0 && tab+date < len(line) && line[tab+date] == 'T' {
-		line = line[tab+1:]
-	}
-	for {
-		digits, end := 0, 0
-		for ; end < len(line); end++ {
-			if isDigit(line[end]) {
-				digits++
-			} else if strings.IndexByte("-:./,+TZ[]#", line[end]) < 0 {
-				break
-			}
-		}
-		if digits == 0 || digits == end || end == len(line) || line[end] != ' ' {
-			return line
-		}
-		line = line[end+1:]
-	}
-}
+import "bytes"
 
 // A shape is the same for lines that differ only in their numbers, ids and spacing.
 type shape uint32
@@ -74,19 +47,24 @@ func differOnlyInDigits(a, b []byte) bool {
 	return true
 }
 
-// openingOf returns the shape of a line's first word, which lines of routine progress have in common.
-func openingOf(line []byte) shape {
-	first, _, _ := bytes.Cut(bytes.TrimSpace(withoutStamp(line)), []byte(" "))
-	return shapeOf(first)
+// openingOf returns the shape of a line up to the end of its first word, which the frames of a stack,
+// the rows of a list and lines of routine progress have in common.
+func openingOf(body []byte) shape {
+	end := 0
+	for end < len(body) && !isLetter(body[end]) {
+		end++
+	}
+	for end < len(body) && isLetter(body[end]) {
+		end++
+	}
+	return shapeOf(body[:end])
 }
 
+func isBlank(body []byte) bool { return len(bytes.TrimSpace(body)) == 0 }
+
 // continues reports whether a line looks like more of the message before it: indented, blank, or part of a difference.
-func continues(line []byte) bool {
-	line = withoutStamp(line)
-	if bytes.HasPrefix(line, []byte("- ")) || bytes.HasPrefix(line, []byte("+ ")) {
-		return true
-	}
-	return len(line) == 0 || line[0] == ' ' || line[0] == '\t' || line[0] == '\n'
+func continues(body []byte) bool {
+	return len(body) == 0 || body[0] <= ' ' || body[0] == '+' || body[0] == '-' && !bytes.HasPrefix(body, []byte("--"))
 }
 
 // shapeCounts counts shapes in fixed memory. A shape whose slot is taken by another starts anew.

@@ -11,16 +11,25 @@ import (
 type unit struct {
 	from, to place
 	text     []byte
+	// body is text without what is put before every line.
+	body []byte
 	// bulk means that it is many lines at one end of a large cut, which are kept without a look.
 	bulk  bool
 	shape shape
 	// cost is what text takes of the room.
 	cost int
 	verdict
-	// distance is how far it parts the units on its two sides.
-	distance float32
+	precedents
+	// succeeds means that it reports a passing test, and endsStep that what came before it is over.
+	succeeds, endsStep bool
+	// score is its weight, less what its place and its precedents take from that.
+	score float32
+	// novelty falls from 1 with its precedents. distance is how far it parts the units on its two sides.
+	novelty, distance float32
 	// value orders the units for keeping.
 	value float32
+	// pinned means that it is kept for where it stands, whatever it says.
+	pinned bool
 }
 
 // stretch is a known part of a text.
