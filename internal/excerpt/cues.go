@@ -54,7 +54,7 @@ func cues() []cue {
 		"terminated", "timed out", "exceeded", "denied", "refused", "err!", "err_", "reason:", "went wrong", "died at", "giving up")
 	// Tests, compilers, formatters and package managers.
 	add(word, fair, "assert", "expected", "unexpected", "mismatch", "but got", "but was", "falsifi", "counterexample", "dubious",
-		"undefined", "undeclared", "unresolved", "not in scope", "not defined", "unbound", "did you mean", "would reformat",
+		"undefined", "undeclared", "unresolved", "not in scope", "not defined", "unbound", "did you mean", "reformat",
 		"cannot", "can't", "can not", "could not", "couldn't", "unable to", "not found", "no such", "no match", "unmet ", "unsatisf")
 	add(word, weak, "invalid", "illegal", "missing", "unknown", "unrecogni", "unsupported", "incompatible", "incorrect", "conflict",
 		"does not", "doesn't", "did not", "didn't", "is not", "are not", "was not", "has not", "not be", "not allowed", "not permitted",
@@ -68,7 +68,7 @@ func cues() []cue {
 	// How the report of one failure starts.
 	add(opener, strong, "not ok", "e   ", "** (")
 	add(opener, fair, "@@ -", "diff -", "diff in ", " 1) ", " 2) ", " 3) ", "___ ", "^^^^", "^~~~", "^-- ")
-	add(symbol, strong, "✗ ", "✘ ", "✖ ", "✕ ", "❌ ", "⨯ ", "*** [", " [e]\n")
+	add(symbol, strong, "✗ ", "✘ ", "✖ ", "✕ ", "❌ ", "⨯ ", "*** [", ": *** ", " [e]\n")
 	add(symbol, fair, " × ", "● ", "🚫")
 	for _, text := range strings.Fields(".js: .ts: .tsx: .jsx: .vue: .css: scss: .py: .go: .rb: .rs: .md: .rst: .sh: java: .kt: cala: .clj: " +
 		".php: .cpp: .cc: .hpp: .cs( wift: dart: .hs: .ex: .exs: .erl: .lua: .pl: .tex: .yml: yaml: json:") {
