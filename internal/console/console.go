@@ -2,6 +2,7 @@
 package console
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"slices"
@@ -46,7 +47,9 @@ type Console struct {
 	// envelopeBy is when an envelope stops waiting too. It is zero until a limit fires or a cancel comes.
 	envelopeBy time.Time
 	// unwritten counts the live output that has not reached the reader, queued or dropped.
-	unwritten  int64
+	unwritten int64
+	// failure is the first error of a write.
+	failure    error
 	used       bool
 	usedStatus bool
 	closed     bool
@@ -184,8 +187,9 @@ func (c *Console) work() {
 		e := c.queue[0]
 		c.queue[0], c.queue, c.busySince = entry{}, c.queue[1:], time.Now()
 		c.mu.Unlock()
-		_ = c.write(e) // A broken stream loses what is sent to it, and nobody could be told.
+		err := c.write(e)
 		c.mu.Lock()
+		c.failure = cmp.Or(c.failure, err)
 		c.backlog -= len(e.text)
 		if e.kind == raw {
 			c.unwritten -= int64(len(e.text))

@@ -50,10 +50,26 @@ func (c *Console) Finish(r *report.Report) {
 	lost, stream := c.close(), "stderr"
 	if c.stdout != nil {
 		lost, stream = lost+c.stdout.close(), "stdout or stderr"
+		c.stdout.reportFailure(r)
 	}
 	if lost > 0 {
 		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because %s was not read in time", lost, stream),
 			&envelope.WarningContext{OmittedBytes: lost})
+	}
+}
+
+// reportFailure is for the only copy of the command's stdout. A reader that has left is no failure.
+func (c *Console) reportFailure(r *report.Report) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failure == nil || ipc.IsReaderGone(c.failure) {
+		return
+	}
+	message := "cannot write stdout: " + c.failure.Error()
+	if r.Envelope.Error == nil {
+		r.Fail(&report.Problem{Code: envelope.Internal, Message: message})
+	} else {
+		r.Warn(envelope.WarnOutputLost, message, nil)
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 // shownRepeats is how many lines are kept at each end of a run of repeats.
 const shownRepeats = 2
 
+// fewFailures is the longest run of failures that differ in a name or a number and still count one by one.
+const fewFailures = 24
+
 // choice is the units that a cut keeps.
 type choice struct {
 	units      []unit
@@ -96,10 +99,24 @@ func (c *choice) repeats(i int) bool {
 	if i < shownRepeats || i+shownRepeats >= len(c.units) {
 		return false
 	}
-	u := c.units[i]
-	return !u.bulk && !u.from.midLine && !slices.ContainsFunc(c.units[i-shownRepeats:i+shownRepeats+1], func(other unit) bool {
-		return other.shape != u.shape || u.weight == 0 && !bytes.Equal(other.text, u.text)
-	})
+	u := &c.units[i]
+	around := c.units[i-shownRepeats : i+shownRepeats+1]
+	if u.bulk || u.from.midLine || slices.ContainsFunc(around, func(other unit) bool { return other.shape != u.shape }) {
+		return false
+	}
+	identical := !slices.ContainsFunc(around, func(other unit) bool { return !bytes.Equal(other.text, u.text) })
+	return identical || u.weight > 0 && (u.weight < fair || c.inLongRun(i))
+}
+
+// inLongRun reports whether more than fewFailures units in a row have the shape of this one.
+func (c *choice) inLongRun(i int) bool {
+	length := 1
+	for _, direction := range []int{-1, 1} {
+		for at := i + direction; at >= 0 && at < len(c.units) && length <= fewFailures && c.units[at].shape == c.units[i].shape; at += direction {
+			length++
+		}
+	}
+	return length > fewFailures
 }
 
 // touches reports whether nothing lies between two neighbours. Past the units are the ends of the text.

@@ -61,6 +61,28 @@ func join(a, b []byte) []byte {
 	return slices.Concat(a, b)
 }
 
+// After leaves out the first n lines, as far as they lie in the head or in passages.
+func (e Excerpt) After(n int64) Excerpt {
+	start := place{}
+	for line := range bytes.Lines(e.Head) {
+		if start.line < n && endsLine(line) {
+			start = start.after(line)
+		}
+	}
+	rest := e
+	rest.Head, rest.Passages, rest.Repeats = e.Head[start.offset:], nil, nil
+	if e.FirstLine != 0 {
+		rest.FirstLine += start.line
+	}
+	for _, p := range e.Passages {
+		if p.Offset >= start.offset && p.Line+newlines(p.Text) > n {
+			p.Offset, p.Line = p.Offset-start.offset, p.Line-start.line
+			rest.Passages = append(rest.Passages, p)
+		}
+	}
+	return rest
+}
+
 // LastLines reduces an excerpt to the last n lines of its text.
 func (e Excerpt) LastLines(n int64) Excerpt {
 	last := e.lastLines(n)

@@ -9,13 +9,13 @@ import (
 // Passage is a stretch of a text that shows a failure, or lies next to one that does.
 type Passage struct {
 	// Offset and Line count the bytes and the newlines before Text.
-	Offset int64  `json:"offset"`
-	Line   int64  `json:"line"`
-	Text   []byte `json:"text"`
+	Offset int64
+	Line   int64
+	Text   []byte
 	// MidLine means that Text starts inside a line.
-	MidLine bool `json:"mid_line,omitempty"`
+	MidLine bool
 	// Score ranks the passages of one text.
-	Score float32 `json:"score"`
+	Score float32
 }
 
 func (p Passage) end() int64 { return p.Offset + int64(len(p.Text)) }

@@ -25,8 +25,8 @@ const (
 // Repeat is a run of near-identical lines that speak of failure.
 type Repeat struct {
 	// Line counts the newlines before the run.
-	Line  int64 `json:"line"`
-	Count int64 `json:"count"`
+	Line  int64
+	Count int64
 }
 
 // scanner keeps the passages of a stream that most likely explain a failure.

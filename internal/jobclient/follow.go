@@ -19,7 +19,10 @@ type follower struct {
 	shown, unsearched jobstore.Position
 	// missed counts the bytes that the logs did not keep.
 	missed int64
-	latest atomic.Pointer[time.Time]
+	// matchEnd is where the matched line ends, and linesAfter counts those that came with it.
+	matchEnd   jobstore.Position
+	linesAfter int
+	latest     atomic.Pointer[time.Time]
 }
 
 func newFollower(w *waiter) *follower {
@@ -63,10 +66,22 @@ func (f *follower) searching() bool { return f.waiter.Pattern != nil && f.waiter
 func (f *follower) search(text []byte) {
 	if f.searching() {
 		for start, end := range f.waiter.Pattern.Lines(text) {
-			f.waiter.matched = bytes.Clone(text[start:end])
+			f.waiter.matched, f.matchEnd, text = bytes.Clone(text[start:end]), f.position, text[end:]
 			break
 		}
 	}
+	if !f.searching() {
+		f.linesAfter += bytes.Count(text, []byte{'\n'})
+	}
+}
+
+// endOfMatch returns where in raw the matched line ends, once raw has been searched.
+func (f *follower) endOfMatch(raw []byte) int {
+	end := len(raw)
+	for range f.linesAfter + 1 {
+		end = bytes.LastIndexByte(raw[:max(end, 0)], '\n')
+	}
+	return end + 1
 }
 
 func (f *follower) catchUp() {
@@ -106,6 +121,9 @@ func (f *follower) take(stream int, raw []byte) {
 	}
 	if f.searching() {
 		f.cleaners[stream].Add(from(f.unsearched))
+		if !f.searching() {
+			f.matchEnd[stream] += int64(f.endOfMatch(raw))
+		}
 	}
 	if unshown := from(f.shown); f.waiter.Live && len(unshown) > 0 {
 		f.waiter.Console.Tee(stream, unshown)

@@ -9,6 +9,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 )
@@ -98,18 +99,47 @@ func countLines(reader *jobstore.Reader, stream int, from, to int64, options cap
 	return text.stream.Lines(), text.missing == 0
 }
 
-// reread replaces a report's output with what the logs hold after a position.
-func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.Position) {
+// unchangedLines returns how many of the lines before from still read as they did then, and whether all
+// before from was kept. The latest of them may have been redrawn since.
+func unchangedLines(reader *jobstore.Reader, stream int, from int64, options capture.Options) (lines int64, whole bool) {
+	const redrawable, room = 256, 64 << 10
+	lines, whole = countLines(reader, stream, 0, from, options)
+	if !whole || lines == 0 {
+		return lines, whole
+	}
+	latest := func(to int64) [][]byte {
+		filter := capture.Filter{FirstLine: max(lines-redrawable, 0) + 1, LastLine: lines}
+		text := newLogText(context.Background(), capture.Options{Filter: filter, Room: room, Columns: options.Columns})
+		reader.Stream(stream, 0, to, text.sink())
+		kept, _ := text.stream.Excerpt()
+		return slices.Collect(bytes.Lines(slices.Concat(kept.Head, kept.Tail)))
+	}
+	then, now := latest(from), latest(reader.End[stream])
+	same := 0
+	for same < min(len(then), len(now)) && bytes.Equal(then[same], now[same]) {
+		same++
+	}
+	return lines - int64(len(then)-same), true
+}
+
+// reread replaces a report's output with what the logs hold after a position. Where they have lost
+// their middle, the report's own output serves instead if it is usable, since the run has searched that.
+func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.Position, usable bool) {
 	reader := w.record.OpenReader()
 	defer reader.Close()
 	selector := report.Selector{Path: w.Selection}
 	var captured [2]report.Captured
-	for stream := range captured {
+	for stream, own := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {
 		options := w.cleaning(w.record, stream, filter, w.room())
 		options.FindFailures = true
 		// Skipping lines rather than bytes keeps their numbers, and gives an unfinished one again, whole.
 		from := after[stream]
-		skipped, whole := countLines(reader, stream, 0, from, options)
+		skipped, whole := unchangedLines(reader, stream, from, options)
+		headEnd, tailStart := reader.Gap(stream)
+		if usable && headEnd != tailStart && from < tailStart && own.FirstLine != 0 {
+			captured[stream].Text = own.After(skipped - (own.FirstLine - 1))
+			continue
+		}
 		if whole && from < reader.End[stream] {
 			from, options.SkipLines = 0, skipped
 		}

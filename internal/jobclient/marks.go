@@ -17,7 +17,7 @@ func (w *waiter) markReturned(r *report.Report) {
 
 // markSearched lets a later wait for the same pattern look for its next match.
 func (w *waiter) markSearched(r *report.Report) {
-	w.mark(r, func(reads *jobstore.Reads) { reads.Searched = reads.Searched.Later(w.follower.position) })
+	w.mark(r, func(reads *jobstore.Reads) { reads.Searched = reads.Searched.Later(w.follower.matchEnd) })
 }
 
 func (w *waiter) mark(r *report.Report, move func(*jobstore.Reads)) {

@@ -113,7 +113,8 @@ func (w *waiter) present(r *report.Report, hasOutput bool) {
 		filter = own.Filter()
 	}
 	if !asStarted || !hasOutput || after != (jobstore.Position{}) || w.logsHaveMore(r) {
-		w.reread(r, filter, after.Later(r.Since))
+		usable := w.New && hasOutput && asStarted && filter == capture.Filter{}
+		w.reread(r, filter, after.Later(r.Since), usable)
 	}
 }
 

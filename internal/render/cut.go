@@ -88,7 +88,7 @@ func (f *fitter) truncationMessage(omitted, total int64, onlyStderr bool) string
 }
 
 func (f *fitter) advice(onlyStderr bool) string {
-	numbered := slices.ContainsFunc([]*excerpt.Excerpt{f.Stdout, f.Stderr}, func(e *excerpt.Excerpt) bool { return e != nil && e.FirstLine != 0 })
+	numbered := slices.ContainsFunc([]*excerpt.Excerpt{f.Stdout, f.Stderr}, func(e *excerpt.Excerpt) bool { return e != nil && e.Size() > 0 && e.FirstLine != 0 })
 	read := "`timebox proc output " + f.Envelope.Data.ID
 	switch {
 	case f.terse:

@@ -6,8 +6,9 @@ import (
 	"unicode/utf16"
 )
 
-// maxDepth keeps a value within what common JSON readers accept; jq's limit is 256.
-const maxDepth = 200
+// maxDepth keeps a value within what common JSON readers accept; jq's limit is 256, with the
+// envelope's own levels, and it counts an object as two.
+const maxDepth = 250
 
 // makeJSONReadable sees to it that no value from the output makes a reader refuse the whole envelope.
 func (f *fitter) makeJSONReadable() {
@@ -27,12 +28,17 @@ func depth(value []byte) (deepest int) {
 			i++
 		case b == '"':
 			inString = !inString
-		case !inString && (b == '[' || b == '{'):
+		case inString:
+		case b == '[':
 			level++
-			deepest = max(deepest, level)
-		case !inString && (b == ']' || b == '}'):
+		case b == '{':
+			level += 2
+		case b == ']':
 			level--
+		case b == '}':
+			level -= 2
 		}
+		deepest = max(deepest, level)
 	}
 	return deepest
 }
