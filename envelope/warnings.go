@@ -43,4 +43,5 @@ const (
 	WarnFilterCannotSee      WarningCode = "FILTER_CANNOT_SEE"
 	WarnSandboxed            WarningCode = "SANDBOXED"
 	WarnUnreadableFile       WarningCode = "UNREADABLE_FILE"
+	WarnTasksNotRead         WarningCode = "TASKS_NOT_READ"
 )

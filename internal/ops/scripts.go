@@ -17,17 +17,38 @@ import (
 
 // Detect lists the scripts of the project in dir.
 func Detect(call *Call, _ *option.Envelope, dir string) Reply {
+	stable := call.Delivery.Stable
 	return call.interruptible(func(context.Context) (report.Report, error) {
-		found, err := project.Detect(dir)
-		scripts := make([]envelope.Script, len(found))
-		for i, script := range found {
+		found, err := project.Read(dir)
+		if stable {
+			found = asReleased(found)
+		}
+		scripts := make([]envelope.Script, len(found.Scripts))
+		for i, script := range found.Scripts {
 			scripts[i] = envelope.Script{
 				Name: script.Name, Command: text.ShellJoin(script.Command(nil)), Source: script.Source,
 				TimeoutMS: cmp.Or(project.LimitForScript(script.Name), engine.DefaultTimeout).Milliseconds(),
 			}
 		}
-		return report.Success(&envelope.Data{Scripts: scripts}), err
+		r := report.Success(&envelope.Data{Scripts: scripts})
+		if len(found.Unread) > 0 {
+			r.Note(envelope.WarnTasksNotRead, describeUnread(found.Unread), nil)
+		}
+		return r, err
 	})
+}
+
+// asReleased leaves out what release 0.1.0 did not show, for a stable envelope.
+func asReleased(found project.Project) project.Project {
+	return project.Project{Scripts: project.Unshadowed(found.Scripts)}
+}
+
+func describeUnread(places []string) string {
+	short := make([]string, len(places))
+	for i, place := range places {
+		short[i] = text.Clip(place, 120)
+	}
+	return "more tasks may be in what timebox does not read: " + text.List(short, 10)
 }
 
 // planScript reads the project's files under the call's limit, since they may be large or on a slow disk.
@@ -38,7 +59,7 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	}
 	found, dir := make(chan lookup, 1), p.Spec.Dir
 	go func() {
-		script, err := findScript(dir, *o.Script)
+		script, err := findScript(dir, *o.Script, o.Stable)
 		found <- lookup{script, err}
 	}()
 	// Only the script's command could still change the limit.
@@ -61,21 +82,36 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	}
 }
 
-func findScript(dir, name string) (project.Script, error) {
-	scripts, err := project.Detect(dir)
+func findScript(dir, name string, stable bool) (project.Script, error) {
+	found, err := project.Read(dir)
 	// A broken file matters only if no earlier one has the script.
-	if script, ok := project.Find(scripts, name); ok {
+	script, ok := project.Find(found.Scripts, name)
+	if ok {
 		return script, nil
 	} else if err != nil {
 		return script, err
 	}
-	if len(scripts) == 0 {
-		return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q: no project file in this folder defines any", name).
-			Suggest("Use -C to name the project's folder.")
+	if stable {
+		found = asReleased(found)
 	}
-	names := make([]string, len(scripts))
-	for i, script := range scripts {
+	return script, scriptNotFound(name, found)
+}
+
+func scriptNotFound(name string, found project.Project) *report.Problem {
+	problem := report.Problemf(envelope.ScriptNotFound, "there is no script %q", name)
+	names := make([]string, len(found.Scripts))
+	for i, script := range found.Scripts {
 		names[i] = script.Name
 	}
-	return project.Script{}, report.Problemf(envelope.ScriptNotFound, "there is no script %q; the known ones are %s", name, text.List(names, 60))
+	if len(names) > 0 {
+		problem.Message += "; the known ones are " + text.List(names, 60)
+	}
+	if len(found.Unread) > 0 {
+		problem.Message += "; " + describeUnread(found.Unread)
+		problem.Suggest("If the task is there, give its whole command in place of a script's name.")
+	} else if len(names) == 0 {
+		problem.Message += ": no project file in this folder defines any"
+		problem.Suggest("Use -C to name the project's folder.")
+	}
+	return problem
 }

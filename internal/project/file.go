@@ -75,6 +75,9 @@ func (f file) lineAt(offset int) int {
 	return 1 + bytes.Count(f.text[:min(max(0, offset), len(f.text))], []byte{'\n'})
 }
 
+// statement names a statement of the file, for Project.Unread.
+func (f file) statement(text string) string { return "`" + strings.TrimSpace(text) + "` in " + f.name }
+
 func (f file) problem(line int, cause string) error {
 	return report.Invalid("%s:%d: %s", f.path(), line, cause)
 }

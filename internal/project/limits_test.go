@@ -195,6 +195,8 @@ func BenchmarkDetect(b *testing.B) {
 		"products/Makefile":     filled("", ". ", ":"),
 		"targets/Makefile":      numbered("t%d:\n", maxNames),
 		"lines/justfile":        filled("", "a\n", ""),
+		"includes/Makefile":     filled("", "include a\n", ""),
+		"quotes/justfile":       filled("a := (", "'' #\n", ")"),
 		"attributes/justfile":   filled("[", "a,", "]"),
 		"scripts/package.json":  `{"scripts":{` + numbered(`"t%d":"",`, maxNames-1) + `"last":""}}`,
 		"nested/package.json":   filled(`{"a":[`, strings.Repeat("[", 9000)+strings.Repeat("]", 9000)+",", "1]}"),

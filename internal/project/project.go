@@ -12,9 +12,21 @@ import (
 	"github.com/timebox/timebox/internal/report"
 )
 
+// Project is what the files of one folder define.
+type Project struct {
+	// Scripts ends with those that are Shadowed.
+	Scripts []Script
+	// Unread names the files, includes and tables that may define more.
+	Unread []string
+}
+
 // Script is a named task.
 type Script struct {
 	Name string
+	// Shadowed marks a script that lost its own name to another, so that Name is of the form "make:test".
+	Shadowed bool
+	// tool is the "make" of that form.
+	tool string
 	// Source is the file that defines it.
 	Source string
 	// The command is before, the caller's arguments, and after. separator goes before any arguments.
@@ -40,7 +52,7 @@ func (s Script) Command(args []string) []string {
 // A reader may stop once it has more than maxNames scripts.
 var sources = []struct {
 	names []string
-	read  func(file) ([]Script, error)
+	read  func(file) (Project, error)
 }{
 	{[]string{"package.json"}, packageScripts},
 	{[]string{"go.mod"}, goScripts},
@@ -50,38 +62,71 @@ var sources = []struct {
 	{[]string{"justfile", ".justfile"}, justScripts},
 }
 
-// Detect lists the scripts of the project in dir. Where two have one name, the earlier source wins.
-// With the error for a broken file, it returns the scripts of the sources before that.
+// Detect returns the scripts that Read finds.
 func Detect(dir string) ([]Script, error) {
+	found, err := Read(dir)
+	return found.Scripts, err
+}
+
+// Read reads the project in dir. With the error for a broken file, it returns what the sources before that define.
+func Read(dir string) (Project, error) {
 	entries, err := os.ReadDir(cmp.Or(dir, "."))
 	if err != nil {
-		return nil, report.Invalid("cannot read the folder %q: %v", dir, errors.Unwrap(err))
+		return Project{}, report.Invalid("cannot read the folder %q: %v", dir, errors.Unwrap(err))
 	}
-	var scripts, guesses []Script
-	taken := make(map[string]bool)
+	var written, guesses []Script
+	unread := otherTaskFiles(entries)
 	for _, source := range sources {
-		f, err := readFile(dir, findName(entries, source.names))
+		found, err := readSource(dir, findName(entries, source.names), source.read)
 		if errors.Is(err, errNoFile) {
 			continue
 		} else if err != nil {
-			return scripts, err
+			return Project{settleNames(written), unread}, err
 		}
-		found, err := source.read(f)
-		if err != nil {
-			return scripts, err
-		} else if len(found) > maxNames {
-			return scripts, f.tooMany("scripts")
-		}
-		for _, script := range found {
-			script.Source = f.name
+		unread = append(unread, found.Unread...)
+		for _, script := range found.Scripts {
 			if script.guessed {
 				guesses = append(guesses, script)
-			} else if !taken[script.Name] {
-				scripts, taken[script.Name] = append(scripts, script), true
+			} else {
+				written = append(written, script)
 			}
 		}
 	}
-	return append(scripts, slices.DeleteFunc(guesses, func(s Script) bool { return taken[s.Name] })...), nil
+	return Project{settleNames(append(written, guesses...)), unread}, nil
+}
+
+func readSource(dir, name string, read func(file) (Project, error)) (Project, error) {
+	f, err := readFile(dir, name)
+	if err != nil {
+		return Project{}, err
+	}
+	found, err := read(f)
+	if err == nil && len(found.Scripts) > maxNames {
+		err = f.tooMany("scripts")
+	}
+	for i := range found.Scripts {
+		found.Scripts[i].Source = f.name
+	}
+	return found, err
+}
+
+// otherTaskFiles returns the names of the task files that are not among the sources.
+func otherTaskFiles(entries []os.DirEntry) (names []string) {
+	patterns := strings.Fields(`deno.json deno.jsonc gulpfile.* gruntfile.* nx.json taskfile.y*ml taskfile.dist.y*ml mise.toml .mise.toml
+		pom.xml build.xml *.gradle *.gradle.kts build.sbt project.clj bb.edn rakefile composer.json mix.exs *.sln *.slnx *.csproj *.fsproj
+		tox.ini tox.toml noxfile.py tasks.py pipfile pixi.toml hatch.toml poe_tasks.* makefile.toml magefile.go earthfile
+		cmakelists.txt meson.build makefile.am build.zig package.swift module.bazel build.bazel dune-project *.cabal`)
+	for _, entry := range entries {
+		name := strings.ToLower(entry.Name())
+		matches := func(pattern string) bool {
+			start, end, wild := strings.Cut(pattern, "*")
+			return name == pattern || wild && strings.HasPrefix(name, start) && strings.HasSuffix(name, end)
+		}
+		if !entry.IsDir() && slices.ContainsFunc(patterns, matches) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
 }
 
 // findName prefers an exact name to one in another letter case.
@@ -96,23 +141,6 @@ func findName(entries []os.DirEntry, names []string) string {
 	return ""
 }
 
-// Find returns the script of that name or, failing that, the only one that differs in letter case alone.
-func Find(scripts []Script, name string) (Script, bool) {
-	var similar []Script
-	for _, script := range scripts {
-		if script.Name == name {
-			return script, true
-		}
-		if strings.EqualFold(script.Name, name) {
-			similar = append(similar, script)
-		}
-	}
-	if len(similar) != 1 {
-		return Script{}, false
-	}
-	return similar[0], true
-}
-
 func exists(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))
 	return err == nil
@@ -123,15 +151,16 @@ func named(name string, program ...string) Script {
 	if strings.HasPrefix(name, "-") {
 		program = append(slices.Clone(program), "--")
 	}
-	return Script{Name: name, before: append(slices.Clone(program), name)}
+	words := append(slices.Clone(program), name)
+	return Script{Name: name, tool: words[0], before: words}
 }
 
-func goScripts(file) ([]Script, error) {
+func goScripts(file) (Project, error) {
 	var scripts []Script
 	for _, name := range []string{"build", "test", "vet"} {
 		script := named(name, "go")
 		script.after = []string{"./..."}
 		scripts = append(scripts, script)
 	}
-	return scripts, nil
+	return Project{Scripts: scripts}, nil
 }
