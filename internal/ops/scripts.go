@@ -108,10 +108,10 @@ func scriptNotFound(name string, found project.Project) *report.Problem {
 	}
 	if len(found.Unread) > 0 {
 		problem.Message += "; " + describeUnread(found.Unread)
-		problem.Suggest("If the task is there, give its whole command in place of a script's name.")
+		return problem.Suggest("If the task is there, give its whole command in place of a script's name.")
 	} else if len(names) == 0 {
 		problem.Message += ": no project file in this folder defines any"
-		problem.Suggest("Use -C to name the project's folder.")
+		return problem.Suggest("Use -C to name the project's folder.")
 	}
 	return problem
 }

@@ -13,12 +13,13 @@ func justScripts(f file) (Project, error) {
 	var found Project
 	var attributes []string
 	for rest := string(f.text); rest != "" && len(found.Scripts) <= maxNames; {
-		if strings.ContainsAny(rest[:1], " \t\n#") {
-			// A recipe's body is not in just's language, and its quotes need not pair.
-			_, rest, _ = strings.Cut(rest, "\n")
-			continue
+		var item string
+		var size int
+		if strings.ContainsAny(rest[:1], " \t\n") {
+			size = justBodyLineSize(rest)
+		} else {
+			item, size = justItem(rest)
 		}
-		item, size := justItem(rest)
 		if size == 0 {
 			line := f.lineAt(len(f.text) - len(rest))
 			found.Unread = append(found.Unread, fmt.Sprintf("%s from line %d (a quote or bracket is not closed)", f.name, line))
@@ -26,7 +27,9 @@ func justScripts(f file) (Project, error) {
 		}
 		written := rest[:size]
 		rest = rest[size:]
-		if strings.HasPrefix(item, "[") {
+		if strings.TrimSpace(item) == "" {
+			continue
+		} else if strings.HasPrefix(item, "[") {
 			attributes = slices.AppendSeq(attributes, strings.FieldsFuncSeq(item, func(r rune) bool { return strings.ContainsRune("[], \t", r) }))
 			continue
 		}
@@ -50,7 +53,8 @@ func justItem(text string) (item string, size int) {
 		c, step := text[size], 1
 		switch c {
 		case '\n', '#':
-			if depth <= 0 {
+			// A comment at the very start is read as an item with nothing in it.
+			if depth <= 0 && size > 0 {
 				return kept.String(), size
 			}
 			line, _, _ := strings.Cut(text[size:], "\n")
@@ -74,6 +78,29 @@ func justItem(text string) (item string, size int) {
 		return "", 0
 	}
 	return kept.String(), size
+}
+
+// justBodyLineSize measures a line of a recipe's body, where a quote starts a string only between {{ and }}.
+// It gives 0 if that string has no end.
+func justBodyLineSize(text string) (size int) {
+	for interpolating := false; size < len(text); {
+		rest, step := text[size:], 1
+		switch {
+		case rest[0] == '\n':
+			return size + 1
+		case strings.HasPrefix(rest, "{{{{"):
+			step = 4
+		case strings.HasPrefix(rest, "{{"), strings.HasPrefix(rest, "}}"):
+			interpolating, step = rest[0] == '{', 2
+		case interpolating && strings.ContainsAny(rest[:1], "\"'`"):
+			step = justStringSize(rest)
+		}
+		if step == 0 {
+			return 0
+		}
+		size += step
+	}
+	return size
 }
 
 // justStringSize measures the string or backtick that text starts with, and gives 0 if it has no end.

@@ -24,6 +24,7 @@ var justForms = []string{
 	"YES a \\\n  b='c': \\\n  (_dep b)",
 	"YES a=(\n'x' +\n'y'\n):",
 	"YES a='''\nno:\n''':",
+	"YES:\n  echo {{ '\nno:\n' }} {{{{ it's",
 	"YES :\n\t#!/bin/sh\n\techo '''",
 	"[doc('a, private, b')]\n[group: 'c']\nYES:",
 	"[unix]\n[windows]\nYES:",

@@ -9,7 +9,8 @@ import (
 // settleNames leaves each name to the first script that has it. The others go to the end, under names that nothing
 // has in any letter case. Repeats, and guesses that lose, are dropped.
 func settleNames(scripts []Script) []Script {
-	var winners, losers []Script
+	var losers []Script
+	winners := make([]Script, 0, len(scripts))
 	commands := make(map[string][][]string, len(scripts))
 	for _, script := range scripts {
 		earlier := commands[script.Name]
@@ -24,7 +25,7 @@ func settleNames(scripts []Script) []Script {
 		commands[script.Name] = append(earlier, script.before)
 	}
 	// claims counts the tries at each name, so that no number is tried twice.
-	claims := make(map[string]int)
+	claims := make(map[string]int, len(scripts))
 	for _, script := range winners {
 		claims[strings.ToLower(script.Name)] = 1
 	}

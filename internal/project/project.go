@@ -84,6 +84,7 @@ func Read(dir string) (Project, error) {
 			return Project{settleNames(written), unread}, err
 		}
 		unread = append(unread, found.Unread...)
+		written = slices.Grow(written, len(found.Scripts))
 		for _, script := range found.Scripts {
 			if script.guessed {
 				guesses = append(guesses, script)
