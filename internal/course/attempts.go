@@ -175,7 +175,7 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 func (c *Course) pause(length time.Duration, failed envelope.Attempt) {
 	end := time.Now().Add(length)
 	c.setWaiting(func() wait {
-		doing := "waiting " + units.Rough(max(time.Until(end), 0)) + " to retry after " + string(failed.Code)
+		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) + " to retry after " + string(failed.Code)
 		return wait{doing, envelope.Diagnosis{Kind: envelope.KindSleeping}}
 	})
 	if c.host.OnRetry != nil {

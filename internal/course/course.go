@@ -20,6 +20,8 @@ type Rules struct {
 	// WaitFor has targets that package reach accepts. With them the command may be empty.
 	WaitFor []string
 	Lock    string
+	// Token tells this call's turn from others. It is made as needed.
+	Token string
 	// Attempts is the most that are made, or 0 if no retries were asked for.
 	Attempts   int
 	RetryDelay time.Duration
@@ -178,7 +180,7 @@ func (c *Course) cancelled(result engine.Result, consequence string) engine.Resu
 	return result
 }
 
-// Suspend and Resume are those of the attempt that runs, if one does.
+// Suspend is that of the attempt that runs, if one does.
 func (c *Course) Suspend() { c.withRun((*engine.Run).Suspend) }
 
 // Resume undoes Suspend.

@@ -34,7 +34,7 @@ func (c *Course) gates() (gates []gate, err error) {
 		gates = append(gates, s)
 	}
 	if c.rules.Lock != "" {
-		c.turn, err = newTurn(c.rules.Lock, c.host.Env)
+		c.turn, err = newTurn(c.rules, c.host.Env)
 		gates = append(gates, c.turn)
 	}
 	if err == nil && len(c.spec.Command) > 0 {

@@ -1,6 +1,7 @@
 package course
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -46,18 +47,18 @@ type holder struct {
 	Program string `json:"program"`
 }
 
-func turnFile(name string) (string, error) {
+func locksDir() (string, error) {
 	store, err := jobstore.Open()
 	if err != nil {
 		return "", err
 	}
-	dir, err := store.LocksDir()
-	return filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(name)))), err
+	return store.LocksDir()
 }
 
-func newTurn(name string, env []string) (*turn, error) {
-	path, err := turnFile(name)
-	t := &turn{name: name, path: path, token: rand.Text()}
+func newTurn(rules Rules, env []string) (*turn, error) {
+	dir, err := locksDir()
+	t := &turn{name: rules.Lock, token: cmp.Or(rules.Token, rand.Text())}
+	t.path = filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(t.name))))
 	for _, entry := range env {
 		if tokens, ok := strings.CutPrefix(entry, turnsVariable+"="); ok {
 			t.within = strings.Fields(tokens)
@@ -66,20 +67,24 @@ func newTurn(name string, env []string) (*turn, error) {
 	return t, err
 }
 
-func guardFile(turnFile string) string { return strings.TrimRight(turnFile, "+") + ".guard" }
+func guardFile(dir, token string) string { return filepath.Join(dir, filepath.Base(token)+".guard") }
 
-// Guard keeps others from the turn of a supervisor that is killed, until release is called. Whoever
-// would end that supervisor's tree holds one.
-func Guard(name string) (release func()) {
-	path, err := turnFile(name)
-	if err != nil {
+// Guard keeps others from the turn that the rules will take, if the process that takes it is killed,
+// until release is called. Whoever would then end the tree calls it.
+func (r *Rules) Guard() (release func()) {
+	if r.Lock == "" {
 		return func() {}
 	}
-	guard, err := ipc.OpenOrCreateLock(guardFile(path))
-	if err == nil {
-		guard.AwaitFree()
+	r.Token = rand.Text()
+	dir, err := locksDir()
+	if err != nil {
+		return func() {} // Taking the turn will report that.
 	}
-	return guard.Close
+	guard, _ := ipc.CreateLock(guardFile(dir, r.Token))
+	return func() {
+		_ = os.Remove(guardFile(dir, r.Token))
+		guard.Close()
+	}
 }
 
 func (t *turn) await(ctx context.Context) error {
@@ -106,7 +111,7 @@ func (t *turn) try() (taken bool, err error) {
 	err = lock.Try()
 	var other holder
 	unfinished := json.Unmarshal(lock.Content(), &other) == nil
-	if err == nil && (!unfinished || t.isNested() || !isGuarded(t.path)) {
+	if err == nil && (!unfinished || !ipc.IsLocked(guardFile(filepath.Dir(t.path), other.Token))) {
 		t.lock = lock
 		t.announce(os.Getpid(), "timebox")
 		return true, nil
@@ -122,17 +127,6 @@ func (t *turn) try() (taken bool, err error) {
 	}
 	t.holder.Store(&other)
 	return false, nil
-}
-
-func (t *turn) isNested() bool { return strings.HasSuffix(t.path, "+") }
-
-func isGuarded(path string) bool {
-	guard, err := ipc.OpenLock(guardFile(path))
-	if err != nil {
-		return false
-	}
-	defer guard.Close()
-	return errors.Is(guard.Try(), ipc.ErrLocked)
 }
 
 // runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
@@ -170,7 +164,11 @@ func (t *turn) announce(pid int, program string) {
 
 // give may be called for a nil turn, or one that was not taken.
 func (t *turn) give() {
-	if t != nil && t.lock != nil {
+	if t == nil {
+		return
+	}
+	_ = os.Remove(guardFile(filepath.Dir(t.path), t.token)) // Its maker may have been killed.
+	if t.lock != nil {
 		t.lock.SetContent(nil)
 		t.lock.Close()
 		t.lock = nil

@@ -26,10 +26,10 @@ func newClient(t *testing.T) *client {
 	return connect(newBox(t), binary)
 }
 
-func connect(b *box, server string) *client {
+func connect(b *box, server string, flags ...string) *client {
 	t := b.t
 	t.Helper()
-	c := &client{box: b, server: exec.Command(server, "mcp"), progress: make(chan string, 1000)}
+	c := &client{box: b, server: exec.Command(server, append([]string{"mcp"}, flags...)...), progress: make(chan string, 1000)}
 	c.server.Dir, c.server.Env = c.dir, c.env
 	options := &mcp.ClientOptions{ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
 		c.progress <- r.Params.Message

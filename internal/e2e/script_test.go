@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,7 +31,7 @@ var update = flag.Bool("update", false, "rewrite the golden files in testdata")
 //	warns CODE...       it has exactly these warnings
 //	fits BYTES          the envelope is no longer
 //	keep NAME PATH      set a variable from the envelope
-//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, hole or hole6
+//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, web, hole or hole6
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -154,6 +155,11 @@ func cmdServe(ts *testscript.TestScript, _ bool, args []string) {
 	switch args[1] {
 	case "free":
 		ts.Check(listener.Close())
+	case "web":
+		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			status, _ := strconv.Atoi(r.URL.Path[1:])
+			w.WriteHeader(status)
+		})) //nolint:errcheck // It ends with its listener.
 	case "trickle":
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

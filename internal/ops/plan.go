@@ -33,6 +33,8 @@ type plan struct {
 	limit time.Duration
 	// limitGiven means that the limit comes from the command line rather than from a default.
 	limitGiven bool
+	// scriptName is that of the script in its own file, once it is found.
+	scriptName string
 	ready      jobclient.Readiness
 	// cutShort is the reply if a signal or the limit came while the plan was being made.
 	cutShort *Reply
@@ -161,7 +163,7 @@ func (p *plan) planLimits(o *option.Run) {
 
 	var byScript, byPreset time.Duration
 	if o.Script != nil {
-		byScript = project.LimitForScript(*o.Script)
+		byScript = project.LimitForScript(cmp.Or(p.scriptName, *o.Script))
 	}
 	kind := p.choice("--preset", o.Preset)
 	if o.Preset != nil && kind != "auto" {

@@ -27,7 +27,7 @@ func Detect(call *Call, _ *option.Envelope, dir string) Reply {
 		for i, script := range found.Scripts {
 			scripts[i] = envelope.Script{
 				Name: script.Name, Command: text.ShellJoin(script.Command(nil)), Source: script.Source,
-				TimeoutMS: cmp.Or(project.LimitForScript(script.Name), engine.DefaultTimeout).Milliseconds(),
+				TimeoutMS: cmp.Or(project.LimitForScript(script.OwnName()), engine.DefaultTimeout).Milliseconds(),
 			}
 		}
 		r := report.Success(&envelope.Data{Scripts: scripts})
@@ -71,6 +71,7 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	}
 	select {
 	case l := <-found:
+		p.scriptName = l.script.OwnName()
 		p.Spec.Command, p.Naming, p.err = l.script.Command(args), jobstore.Naming{Name: l.script.Name, Bare: p.Spec.Job}, l.err
 	case sig := <-call.Signals:
 		p.cutShort = new(cancelled(sig, "nothing was started"))

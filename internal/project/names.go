@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,10 +38,13 @@ func settleNames(scripts []Script) []Script {
 			name = wanted + ":" + strconv.Itoa(claims[key])
 		}
 		claims[strings.ToLower(name)] = 1
-		losers[i].Name, losers[i].Shadowed = name, true
+		losers[i].Name, losers[i].lostName, losers[i].Shadowed = name, script.Name, true
 	}
 	return append(winners, losers...)
 }
+
+// OwnName is what the script's own file calls it.
+func (s Script) OwnName() string { return cmp.Or(s.lostName, s.Name) }
 
 func (s Script) qualifiedName() string { return s.tool + ":" + s.Name }
 

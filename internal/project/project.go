@@ -25,8 +25,8 @@ type Script struct {
 	Name string
 	// Shadowed marks a script that lost its own name to another, so that Name is of the form "make:test".
 	Shadowed bool
-	// tool is the "make" of that form.
-	tool string
+	// tool is the "make" of that form, and lostName the "test".
+	tool, lostName string
 	// Source is the file that defines it.
 	Source string
 	// The command is before, the caller's arguments, and after. separator goes before any arguments.

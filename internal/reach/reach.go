@@ -83,7 +83,8 @@ func (t *Target) Await(ctx context.Context) bool {
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
 		try, cancel := context.WithTimeout(ctx, patience)
 		err := t.try(try)
-		unanswered := try.Err() != nil || errors.Is(err, context.DeadlineExceeded)
+		network, fromNetwork := errors.AsType[net.Error](err)
+		unanswered := try.Err() != nil || fromNetwork && network.Timeout()
 		cancel()
 		switch {
 		case err == nil:

@@ -8,7 +8,6 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/render"
@@ -36,10 +35,8 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	if err != nil {
 		return engine.Result{Report: report.Failure(err, request.Spec.Caller)}, nil
 	}
-	if request.Rules.Lock != "" {
-		release := course.Guard(request.Rules.Lock)
-		defer release()
-	}
+	releaseGuard := request.Rules.Guard()
+	defer releaseGuard()
 	terminal := proc.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()
 	suspender := terminal.CatchSuspend()

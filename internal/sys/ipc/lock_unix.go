@@ -82,7 +82,7 @@ func (l *Lock) Try() error {
 	return nil
 }
 
-// AwaitFree blocks a thread until nobody holds the lock alone, and then shares it. It cannot be cancelled.
+// AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
 	defer beforeBlocking().Stop()
 	_ = l.flock(unix.LOCK_SH)

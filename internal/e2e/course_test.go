@@ -1,0 +1,79 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+)
+
+func TestCancelDuringAPauseEndsTheRetries(t *testing.T) {
+	b := newBox(t)
+	c := b.timebox("0", "--retries", "5", "--retry-delay", "1h", "sh", "-c", "echo x >>tries; echo why; exit 1")
+	c.startUntilHeartbeat(b) // The first one announces the pause.
+	must(t, c.Process.Signal(syscall.SIGTERM))
+	c.finish().fails("CANCELLED").is("data.stdout", "why\n").is("meta.exit_code", 143)
+	equal(t, b.read("tries"), "x\n")
+}
+
+func TestCancelDuringAnAttemptEndsTheRetries(t *testing.T) {
+	c := newBox(t).timebox("--retries", "5", "--retry-delay", "0", "sh", "-c", "echo started >&3; exec sleep 600").start()
+	c.report()
+	must(t, c.Process.Signal(syscall.SIGTERM))
+	c.finish().fails("CANCELLED").is("meta.attempts", 1)
+	equal(t, c.treeGone(), "")
+}
+
+func TestKillDuringAWaitStillGivesAnEnvelope(t *testing.T) {
+	b := newBox(t)
+	b.run("--background", "--lock", "db", "sleep", "600").ok()
+	c := b.timebox("--lock", "db", "--heartbeat-interval", "50ms", "true")
+	c.startUntilHeartbeat(b)
+	must(t, c.Process.Signal(syscall.SIGTERM))
+	c.finish().fails("CANCELLED").is("partial", false)
+}
+
+func TestAKilledHolderKeepsItsTurnUntilItsTreeIsGone(t *testing.T) {
+	needLinuxBackEnd(t)
+	need(t, "flock")
+	for name, victim := range map[string]func(*call, int) int{
+		"front":      func(c *call, _ int) int { return c.Process.Pid },
+		"supervisor": func(_ *call, supervisor int) int { return supervisor },
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := newBox(t)
+			c := b.timebox("--lock", "db", "-k", "0.3", "sh", "-c", `trap "" TERM; exec 9>held; flock 9; setsid sleep 600 & echo $PPID >&3; wait`).start()
+			must(t, syscall.Kill(victim(c, c.reportedPID()), syscall.SIGKILL))
+			b.run("--lock", "db", "flock", "-n", "held", "true").ok()
+			c.wait()
+		})
+	}
+}
+
+func TestMCPAnswersWithinItsCallLimit(t *testing.T) {
+	b := newBox(t)
+	c := connect(b, binary, "--call-limit", "1.5s")
+	b.run("mkfifo", "go").ok()
+
+	first := c.call("run", arguments{"shell": "cat go; echo $WORD", "env": arguments{"WORD": "done"}, "mode": "foreground-raw"}).fails("STILL_RUNNING")
+	wait := arguments{"action": "wait", "process_id": first.Get("data.id").Str}
+	c.call("proc", wait).fails("STILL_RUNNING")
+	b.run("sh", "-c", ": >go").ok()
+	c.call("proc", wait).ok().is("data.stdout", "done\n")
+
+	// A run that ends in time reads as any other, and leaves no job behind.
+	c.call("run", arguments{"shell": "echo quick", "mode": "foreground-raw"}).ok().is("data.stdout", "quick\n").is("data.id", "")
+	c.call("proc", arguments{"action": "list"}).is("data.total_count", 1)
+
+	// Work keeps its own limit, and the wait for readiness goes on after the call.
+	own := c.call("run", arguments{"shell": "sleep 600", "mode": "foreground-raw", "timeout": "2s", "signal": "INT"}).fails("STILL_RUNNING")
+	b.run("proc", "wait", own.Get("data.id").Str).fails("TIMEOUT").is("data.signal", "SIGINT")
+	c.call("run", arguments{"shell": "cat go; echo up; sleep 600", "id": "web", "ready_pattern": "up"}).fails("STILL_RUNNING")
+	b.run("sh", "-c", `: >go; until timebox proc status web | grep -q '"state":"running"'; do sleep 0.02; done`).ok()
+}
+
+func TestMCPForegroundShowsWhyItFailed(t *testing.T) {
+	c := newClient(t)
+	c.call("run", arguments{"shell": "echo fine", "mode": "foreground"}).ok().is("data.output", "")
+	c.call("run", arguments{"shell": "echo 'error: no' >&2; exit 2", "mode": "foreground"}).fails("COMMAND_FAILED").is("data.output", "error: no\n")
+	c.call("run", arguments{"shell": "true", "command": "true"}).fails("INVALID_ARGUMENT")
+	c.call("run", arguments{"shell": "true", "env": arguments{"A=B": "c"}}).fails("INVALID_ARGUMENT")
+}
