@@ -156,10 +156,11 @@ func cmdServe(ts *testscript.TestScript, _ bool, args []string) {
 	case "free":
 		ts.Check(listener.Close())
 	case "web":
-		go http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		withStatus := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			status, _ := strconv.Atoi(r.URL.Path[1:])
 			w.WriteHeader(status)
-		})) //nolint:errcheck // It ends with its listener.
+		})
+		go func() { _ = http.Serve(listener, withStatus) }()
 	case "trickle":
 		go func() {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {

@@ -23,7 +23,8 @@ type Handle struct {
 	byChild, byLooking func() bool
 }
 
-// Signal sends the signals in order. It is the only function that signals another process.
+// Signal sends the signals in order, and it is no error if one ends the process before the next.
+// It is the only function that signals another process.
 func (h Handle) Signal(sequence ...sys.Signal) error {
 	if h.number <= 1 {
 		return ErrUnproved // To kill(2), these numbers mean our own group, or everyone.
@@ -47,12 +48,12 @@ func (h Handle) Signal(sequence ...sys.Signal) error {
 	if h.isGroup {
 		number = -number
 	}
-	for _, sig := range sequence {
+	for i, sig := range sequence {
 		err := target.signal(syscall.Signal(sig))
 		if errors.Is(err, errors.ErrUnsupported) {
 			err = unix.Kill(number, syscall.Signal(sig))
 		}
-		if err != nil {
+		if err != nil && (i == 0 || !errors.Is(err, unix.ESRCH)) {
 			return err
 		}
 	}
