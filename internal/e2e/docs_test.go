@@ -78,7 +78,7 @@ func TestDocsNameEveryFlagAndCode(t *testing.T) {
 	c := newBox(t).timebox("describe", "manifest").start()
 	c.wait()
 	var docs []byte
-	for _, page := range []string{"flags", "envelope", "jobs"} {
+	for _, page := range []string{"flags", "envelope", "jobs", "scripting", "recipes"} {
 		content, err := os.ReadFile("../../docs/" + page + ".md")
 		must(t, err)
 		docs = append(docs, content...)

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
@@ -38,6 +39,11 @@ func annotation(failure *envelope.Error, r *report.Report, dir string) []byte {
 
 // placeOf looks in the output only where the command failed by itself: a hang need not be where an error was.
 func placeOf(failure *envelope.Error, r *report.Report) (place excerpt.Location, known bool) {
+	if d := failure.Diagnosis; d != nil && strings.Contains(d.Location, ":") {
+		colon := strings.LastIndex(d.Location, ":")
+		line, err := strconv.Atoi(d.Location[colon+1:])
+		return excerpt.Location{File: d.Location[:colon], Line: line}, err == nil
+	}
 	if failure.Code != envelope.CommandFailed && failure.Code != envelope.CommandKilled {
 		return place, false
 	}

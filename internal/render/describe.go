@@ -113,7 +113,7 @@ func runtime(p envelope.Process) string {
 }
 
 func doing(d *envelope.Diagnosis) string {
-	facts := []string{text.Process(d.Program, d.PID), d.Address, d.Path, d.Prompt, d.Reason}
+	facts := []string{text.Process(d.Program, d.PID), d.Address, d.Path, d.Prompt, d.Reason, d.Location}
 	if d.HolderPID != 0 {
 		facts = append(facts, "held by "+text.Process(d.HolderProgram, d.HolderPID))
 	}

@@ -62,6 +62,12 @@ func (f *fitter) limitLists(n int) {
 		data.Ports = data.Ports[:keep(len(data.Ports))]
 		data.KilledPIDs = data.KilledPIDs[:keep(len(data.KilledPIDs))]
 	}
+	for _, diagnosis := range f.diagnoses() {
+		if *diagnosis != nil {
+			*diagnosis = new(**diagnosis)
+			(*diagnosis).Stack = (*diagnosis).Stack[:keep(len((*diagnosis).Stack))]
+		}
+	}
 	for _, warning := range f.Envelope.Warnings {
 		if context := warning.Context; context != nil {
 			context.Processes = context.Processes[:keep(len(context.Processes))]
@@ -71,6 +77,26 @@ func (f *fitter) limitLists(n int) {
 	if dropped > 0 {
 		f.Warn(envelope.WarnListTruncated, text.Count(dropped, "list item", "list items")+f.format.Caller.Say(" left out; raise --max-output"), nil)
 	}
+}
+
+// diagnoses returns each field that can hold one. What they point to is shared with other reports.
+func (f *fitter) diagnoses() (fields []**envelope.Diagnosis) {
+	e := &f.Envelope
+	if e.Error != nil {
+		fields = append(fields, &e.Error.Diagnosis)
+	}
+	if e.Data != nil {
+		fields = append(fields, &e.Data.Diagnosis)
+	}
+	if e.Data != nil && e.Data.Failure != nil {
+		fields = append(fields, &e.Data.Failure.Diagnosis)
+	}
+	for _, warning := range e.Warnings {
+		if warning.Context != nil {
+			fields = append(fields, &warning.Context.Diagnosis)
+		}
+	}
+	return fields
 }
 
 func (f *fitter) limitTexts(limit int) {

@@ -74,6 +74,11 @@ func verdict(e envelope.Envelope) []byte {
 	if failure := e.Error; failure != nil {
 		say(string(failure.Code) + ": " + failure.Message)
 		say(failure.Suggestion)
+		if failure.Diagnosis != nil && failure.Diagnosis.Location != "" {
+			for _, frame := range failure.Diagnosis.Stack {
+				say("| " + describeFrame(frame))
+			}
+		}
 	}
 	if data := e.Data; data != nil && data.CurrentStep != "" {
 		say("it had got to " + data.CurrentStep)
@@ -95,4 +100,11 @@ func verdict(e envelope.Envelope) []byte {
 		say("resume token: " + e.ResumeToken)
 	}
 	return lines.Bytes()
+}
+
+func describeFrame(frame envelope.Frame) string {
+	if frame.Line == 0 {
+		return strings.TrimSpace(frame.Function + " " + frame.File)
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %s:%d", frame.Function, frame.File, frame.Line))
 }
