@@ -2,7 +2,6 @@ package golang
 
 import (
 	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,7 +33,7 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 		return build{}, stack.ErrOtherRuntime
 	}
 	defer image.Close()
-	file, err := peek.ELF(image)
+	file, err := peek.ReadELF(ctx, image)
 	if err != nil || file.Section(".go.buildinfo") == nil {
 		return build{}, stack.ErrOtherRuntime
 	}
@@ -68,7 +67,7 @@ func readBuildInfo(c peek.Cursor) (version, mainPackage string) {
 	return version, strings.TrimPrefix(firstLine, "path\t")
 }
 
-func moduleArea(file *elf.File, target stack.Target, path string) (span, error) {
+func moduleArea(file *peek.ELF, target stack.Target, path string) (span, error) {
 	section := file.Section(".go.module")
 	if section == nil {
 		section = file.Section(".noptrdata")

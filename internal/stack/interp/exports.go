@@ -1,9 +1,9 @@
 package interp
 
 import (
-	"debug/elf"
 	"slices"
 
+	"github.com/timebox/timebox/internal/stack/peek"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -28,39 +28,41 @@ func LoadExports(memory *Memory, mappings []inspect.Mapping, path string) Export
 
 func (e *Exports) load(base uint64) {
 	const (
-		magic                              = elf.ELFMAG + "\x02\x01"
-		segmentsAt, segmentCountAt         = 32, 56
-		segmentSize, offsetAt, addressAt   = 56, 8, 16
-		entrySize, maxEntries, maxSegments = 16, 256, 64
+		segmentsAt, segmentCountAt = 32, 56
+		offsetAt, addressAt        = 8, 16
+		dynamicSegment             = 2
+		// The tags of the dynamic entries.
+		lastTag, namesTag, symbolsTag, hashTag = 0, 5, 6, 0x6ffffef5
+		entrySize, maxEntries, maxSegments     = 16, 256, 64
 	)
 	m := e.memory
-	m.Expect(m.CString(base, len(magic)) == magic)
+	m.Expect(m.CString(base, len(peek.Magic)) == peek.Magic)
 	var dynamic uint64
 	for i := range min(uint64(uint16(m.Uint32(base+segmentCountAt))), maxSegments) {
-		segment := base + m.Word(base+segmentsAt) + i*segmentSize
-		kind := elf.ProgType(m.Uint32(segment))
-		if kind == elf.PT_LOAD && m.Word(segment+offsetAt) == 0 {
+		segment := base + m.Word(base+segmentsAt) + i*peek.SegmentSize
+		kind := m.Uint32(segment)
+		if kind == peek.LoadedSegment && m.Word(segment+offsetAt) == 0 {
 			e.bias = base - m.Word(segment+addressAt)
 		}
-		if kind == elf.PT_DYNAMIC {
+		if kind == dynamicSegment {
 			dynamic = m.Word(segment + addressAt)
 		}
 	}
 	for i := range uint64(maxEntries) {
 		entry := e.bias + dynamic + i*entrySize
-		tag, address := elf.DynTag(m.Word(entry)), m.Word(entry+WordSize)
+		tag, address := m.Word(entry), m.Word(entry+WordSize)
 		// glibc relocates these entries in place, and musl does not.
 		if address < base {
 			address += e.bias
 		}
 		switch tag {
-		case elf.DT_NULL:
+		case lastTag:
 			return
-		case elf.DT_GNU_HASH:
+		case hashTag:
 			e.hash = address
-		case elf.DT_SYMTAB:
+		case symbolsTag:
 			e.symbols = address
-		case elf.DT_STRTAB:
+		case namesTag:
 			e.names = address
 		}
 	}
@@ -68,7 +70,7 @@ func (e *Exports) load(base uint64) {
 
 // Address is where a symbol lies in the process, or 0 if this file does not define it.
 func (e Exports) Address(name string) uint64 {
-	const headerSize, sectionAt, valueAt, maxChain = 16, 6, 8, 256
+	const headerSize, sectionAt, valueAt, maxChain, undefined = 16, 6, 8, 256, 0
 	if e.hash == 0 {
 		return 0
 	}
@@ -83,9 +85,9 @@ func (e Exports) Address(name string) uint64 {
 	first := m.Uint32(buckets + uint64(hash%bucketCount)*4)
 	for index := first; index >= firstHashed && index-first < maxChain; index++ {
 		link := m.Uint32(chains + uint64(index-firstHashed)*4)
-		symbol := e.symbols + uint64(index)*elf.Sym64Size
+		symbol := e.symbols + uint64(index)*peek.SymbolSize
 		if link|1 == hash|1 && m.CString(e.names+uint64(m.Uint32(symbol)), len(name)+1) == name {
-			if elf.SectionIndex(uint16(m.Uint32(symbol+sectionAt))) == elf.SHN_UNDEF {
+			if uint16(m.Uint32(symbol+sectionAt)) == undefined {
 				return 0
 			}
 			return e.bias + m.Word(symbol+valueAt)

@@ -2,7 +2,6 @@ package native
 
 import (
 	"cmp"
-	"debug/elf"
 	"slices"
 	"sort"
 
@@ -42,7 +41,7 @@ func (o *object) describe(address uint64) (description, bool) {
 }
 
 // frameTable gives the descriptions by address, from the linker's table if there is one.
-func (o *object) frameTable(frames *elf.Section) (count int, entry func(int) indexEntry) {
+func (o *object) frameTable(frames *peek.Section) (count int, entry func(int) indexEntry) {
 	// The version, and the three encodings that all linkers use.
 	const usualHeader, headerSize, entrySize = 0x3b031b01, 12, 8
 	table := o.file.Section(".eh_frame_hdr")
@@ -60,7 +59,7 @@ func (o *object) frameTable(frames *elf.Section) (count int, entry func(int) ind
 }
 
 // indexFrames serves programs that gcc linked statically.
-func (o *object) indexFrames(frames *elf.Section) []indexEntry {
+func (o *object) indexFrames(frames *peek.Section) []indexEntry {
 	const mostBytes = 4 << 20
 	index := []indexEntry{}
 	for c := o.pages.At(frames.Offset); c.Before(frames.Offset + min(frames.Size, mostBytes)); {
@@ -75,7 +74,7 @@ func (o *object) indexFrames(frames *elf.Section) []indexEntry {
 	return index
 }
 
-func (o *object) readDescription(frames *elf.Section, offset uint64) (d description, ok bool) {
+func (o *object) readDescription(frames *peek.Section, offset uint64) (d description, ok bool) {
 	const relativeToField = 0x10
 	c := o.pages.At(offset)
 	length, back := uint64(c.U32()), uint64(c.U32())

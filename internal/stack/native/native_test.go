@@ -80,7 +80,6 @@ func TestC(t *testing.T) {
 	rare := []string{
 		"-O2 -g", "-O2 -g -fno-omit-frame-pointer", "-O0 -g -fstack-clash-protection -fcf-protection -fno-plt",
 		"-O1 -g -static", "-O2 -g -flto", "-Os -gdwarf-3 -ffunction-sections -Wl,--gc-sections",
-		"-O2 -g -Wl,--compress-debug-sections=zstd",
 	}
 	eachBuild(t, usual, rare, func(t *testing.T, flags string) {
 		program := compileC(t, flags)

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"debug/elf"
 	"io"
 	"strings"
 
@@ -13,7 +12,7 @@ type object struct {
 	path  string
 	image io.ReaderAt
 	pages *peek.Pages
-	file  *elf.File
+	file  *peek.ELF
 	// bias turns an address in the file into one in memory.
 	bias uint64
 	// index lists the frame descriptions of a file that has no table of them.
@@ -34,7 +33,7 @@ func (p *program) object(path string) *object {
 	}
 	o = &object{path: path, image: image, pages: peek.NewPages(p.ctx, image)}
 	var err error
-	o.file, err = peek.ELF(image)
+	o.file, err = peek.ReadELF(p.ctx, image)
 	if err != nil {
 		o.close()
 		return nil

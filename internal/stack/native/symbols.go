@@ -1,34 +1,34 @@
 package native
 
 import (
-	"debug/elf"
 	"encoding/binary"
 	"slices"
 	"strings"
 
-	"github.com/ianlancetaylor/demangle"
+	"github.com/timebox/timebox/internal/stack/native/demangle"
+	"github.com/timebox/timebox/internal/stack/peek"
 )
 
 // symbols names the function around each of the sorted addresses, in one pass. An address that no
 // symbol covers gets "": the nearest would be another function's.
 func (o *object) symbols(addresses []uint64) []string {
-	const mostSymbols = 2 << 20
+	const mostSymbols, typeMask, function = 2 << 20, 0xf, 2
 	names := make([]string, len(addresses))
 	table := o.file.Section(".symtab")
 	if table == nil {
 		table = o.file.Section(".dynsym")
 	}
-	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > mostSymbols*elf.Sym64Size {
+	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > mostSymbols*peek.SymbolSize {
 		return names
 	}
 	texts := o.file.Sections[table.Link].Offset
 	c := o.pages.At(table.Offset)
-	for range table.Size / elf.Sym64Size {
-		symbol := c.Bytes(elf.Sym64Size)
+	for range table.Size / peek.SymbolSize {
+		symbol := c.Bytes(peek.SymbolSize)
 		if symbol == nil {
 			break
 		}
-		if elf.ST_TYPE(symbol[4]) != elf.STT_FUNC {
+		if symbol[4]&typeMask != function {
 			continue
 		}
 		start, size := binary.LittleEndian.Uint64(symbol[8:]), binary.LittleEndian.Uint64(symbol[16:])
@@ -47,18 +47,13 @@ func (o *object) symbols(addresses []uint64) []string {
 func underscores(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 
 // readable demangles a name, without parameters, template arguments or the suffixes of the compiler's copies.
-func readable(symbol string) (name string) {
-	const longestInput, outputBits = 2048, 9
-	symbol, _, _ = strings.Cut(symbol, "@")
-	if !strings.HasPrefix(symbol, "_Z") && !strings.HasPrefix(symbol, "_R") {
-		name, _, _ = strings.Cut(symbol, ".")
-		return name[:min(len(name), 1<<outputBits)]
+func readable(symbol string) string {
+	const longest = 512
+	name, _, _ := strings.Cut(symbol, "@")
+	if strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") {
+		name = demangle.Name(name)
+	} else {
+		name, _, _ = strings.Cut(name, ".")
 	}
-	name = symbol[:min(len(symbol), 1<<outputBits)]
-	if len(symbol) > longestInput {
-		return name
-	}
-	defer func() { _ = recover() }() // The mangled name will do.
-	name = demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams, demangle.NoClones, demangle.MaxLength(outputBits))
-	return strings.ReplaceAll(strings.ReplaceAll(name, "::<>", ""), "<>", "")
+	return name[:min(len(name), longest)]
 }

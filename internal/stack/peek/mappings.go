@@ -1,7 +1,6 @@
 package peek
 
 import (
-	"debug/elf"
 	"sort"
 
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -17,11 +16,10 @@ func MappingAt(mappings []inspect.Mapping, address uint64) *inspect.Mapping {
 }
 
 // Bias is what to add to an address in the file to get the one in memory, given a mapping of its code.
-func Bias(file *elf.File, code *inspect.Mapping) (bias uint64, ok bool) {
-	for _, segment := range file.Progs {
-		overlaps := segment.Off < code.Offset+(code.End-code.Start) && code.Offset < segment.Off+segment.Filesz
-		if segment.Type == elf.PT_LOAD && segment.Flags&elf.PF_X != 0 && overlaps {
-			return (code.Start - code.Offset) - (segment.Vaddr - segment.Off), true
+func Bias(file *ELF, code *inspect.Mapping) (bias uint64, ok bool) {
+	for _, s := range file.code {
+		if s.offset < code.Offset+(code.End-code.Start) && code.Offset < s.offset+s.size {
+			return (code.Start - code.Offset) - (s.address - s.offset), true
 		}
 	}
 	return 0, false

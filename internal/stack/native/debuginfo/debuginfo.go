@@ -4,7 +4,6 @@ package debuginfo
 
 import (
 	"context"
-	"debug/elf"
 	"errors"
 	"io"
 	"slices"
@@ -22,7 +21,7 @@ type Call struct {
 }
 
 // Present reports whether a file has what Lookup needs.
-func Present(file *elf.File) bool {
+func Present(file *peek.ELF) bool {
 	return findSection(file, "info") != nil && findSection(file, "line") != nil
 }
 
@@ -46,8 +45,7 @@ var errTooLarge = errors.New("the debug information is too large")
 
 // Lookup gives, for each of the sorted addresses that the file describes, the calls that were inlined
 // there, innermost first, and then the function that holds them.
-func Lookup(ctx context.Context, file *elf.File, image io.ReaderAt, addresses []uint64) (calls map[uint64][]Call, err error) {
-	defer peek.Recover(&err)
+func Lookup(ctx context.Context, file *peek.ELF, image io.ReaderAt, addresses []uint64) (calls map[uint64][]Call, err error) {
 	r := &reader{ctx: ctx, starts: []uint64{0}, units: map[uint64]*unit{}}
 	open := func(name string) *section { return r.openSection(findSection(file, name), image) }
 	r.info, r.abbreviations, r.unitIndex = open("info"), open("abbrev"), open("aranges")

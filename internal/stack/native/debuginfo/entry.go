@@ -1,14 +1,39 @@
 package debuginfo
 
 import (
-	"debug/dwarf"
-
 	"github.com/timebox/timebox/internal/stack/peek"
+)
+
+// tag is the kind of an entry, and attribute that of one of its fields.
+type (
+	tag       uint32
+	attribute uint32
+)
+
+// Those that matter here, named as in sections 7.5.3 and 7.5.4 of DWARF 5.
+const (
+	tagInlinedSubroutine tag = 0x1d
+	tagSubprogram        tag = 0x2e
+
+	attrName           attribute = 0x03
+	attrStmtList       attribute = 0x10
+	attrLowpc          attribute = 0x11
+	attrHighpc         attribute = 0x12
+	attrCompDir        attribute = 0x1b
+	attrAbstractOrigin attribute = 0x31
+	attrSpecification  attribute = 0x47
+	attrRanges         attribute = 0x55
+	attrCallFile       attribute = 0x58
+	attrCallLine       attribute = 0x59
+	attrLinkageName    attribute = 0x6e
+	attrStrOffsetsBase attribute = 0x72
+	attrAddrBase       attribute = 0x73
+	attrRnglistsBase   attribute = 0x74
 )
 
 // entry has the attributes that matter here of one debugging information entry.
 type entry struct {
-	tag                               dwarf.Tag
+	tag                               tag
 	name, linkageName, origin         value
 	low, high, ranges                 value
 	callFile, callLine                uint64
@@ -28,31 +53,31 @@ func (e *entry) readAs(s *shape, u *unit, c *peek.Cursor) {
 	for _, f := range s.fields {
 		v := u.readValue(c, f)
 		switch f.attribute {
-		case dwarf.AttrName:
+		case attrName:
 			e.name = v
-		case dwarf.AttrLinkageName, attrOldLinkageName:
+		case attrLinkageName, attrOldLinkageName:
 			e.linkageName = v
-		case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
+		case attrAbstractOrigin, attrSpecification:
 			e.origin = v
-		case dwarf.AttrLowpc:
+		case attrLowpc:
 			e.low = v
-		case dwarf.AttrHighpc:
+		case attrHighpc:
 			e.high = v
-		case dwarf.AttrRanges:
+		case attrRanges:
 			e.ranges = v
-		case dwarf.AttrCallFile:
+		case attrCallFile:
 			e.callFile = v.number
-		case dwarf.AttrCallLine:
+		case attrCallLine:
 			e.callLine = v.number
-		case dwarf.AttrCompDir:
+		case attrCompDir:
 			e.dir = v
-		case dwarf.AttrStmtList:
+		case attrStmtList:
 			e.lines = v
-		case dwarf.AttrStrOffsetsBase:
+		case attrStrOffsetsBase:
 			e.textBase = v.number
-		case dwarf.AttrAddrBase:
+		case attrAddrBase:
 			e.addressBase = v.number
-		case dwarf.AttrRnglistsBase:
+		case attrRnglistsBase:
 			e.rangesBase = v.number
 		}
 	}
@@ -99,7 +124,7 @@ func (u *unit) scopes(addresses []uint64) (scopes [][]scope, ok bool) {
 		if s == nil {
 			continue
 		}
-		if !s.hasCode || s.tag != dwarf.TagSubprogram && s.tag != dwarf.TagInlinedSubroutine {
+		if !s.hasCode || s.tag != tagSubprogram && s.tag != tagInlinedSubroutine {
 			u.skip(s, &c)
 			continue
 		}
@@ -107,7 +132,7 @@ func (u *unit) scopes(addresses []uint64) (scopes [][]scope, ok bool) {
 		u.eachRange(&e, func(code span) {
 			from, to := code.within(addresses)
 			for i := from; i < to; i++ {
-				if e.tag == dwarf.TagSubprogram {
+				if e.tag == tagSubprogram {
 					scopes[i] = scopes[i][:0]
 				}
 				if len(scopes[i]) == deepest {

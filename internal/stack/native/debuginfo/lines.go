@@ -1,9 +1,6 @@
 package debuginfo
 
 import (
-	"debug/dwarf"
-	"errors"
-	"io"
 	"path"
 
 	"github.com/timebox/timebox/internal/stack/peek"
@@ -11,115 +8,130 @@ import (
 
 // lineTable is what a unit's line program says of some addresses.
 type lineTable struct {
-	dir   string
-	files []*dwarf.LineFile
-	rows  []Call
+	unit    *unit
+	folders []string
+	files   []fileEntry
+	rows    []Call
+}
+
+// fileEntry is a file or folder as a header lists it.
+type fileEntry struct {
+	name   string
+	folder uint64
 }
 
 func (t *lineTable) file(index uint64) string {
-	if index >= uint64(len(t.files)) {
+	if index >= uint64(len(t.files)) || t.files[index].name == "" {
 		return ""
 	}
-	return t.path(t.files[index])
-}
-
-func (t *lineTable) path(file *dwarf.LineFile) string {
-	switch {
-	case file == nil:
+	entry := t.files[index]
+	if entry.folder >= uint64(len(t.folders)) {
 		return ""
-	case path.IsAbs(file.Name):
-		return path.Clean(file.Name)
 	}
-	return path.Join(t.dir, file.Name)
+	return under(under(t.unit.text(t.unit.root.dir), t.folders[entry.folder]), entry.name)
 }
 
-// readLines gives nil if the program is missing or malformed.
+func under(folder, name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(folder, name)
+}
+
+// readLines gives nil if the program is missing or malformed. Section 6.2 of DWARF 5 has its format.
 func (u *unit) readLines(addresses []uint64) *lineTable {
-	lines := u.lineReader()
-	if lines == nil {
-		return nil
-	}
-	table := &lineTable{dir: u.text(u.root.dir), rows: make([]Call, len(addresses))}
-	var row dwarf.LineEntry
-	previous, dropped := dwarf.LineEntry{EndSequence: true}, false
-	for u.reader.ctx.Err() == nil {
-		err := lines.Next(&row)
-		if errors.Is(err, io.EOF) {
-			table.files = lines.Files()
-			return table
-		}
-		if err != nil {
-			break
-		}
-		if previous.EndSequence {
-			dropped = originAt(row.Address).dropped
-		} else if !dropped {
-			from, to := span{previous.Address, row.Address}.within(addresses)
-			for i := from; i < to; i++ {
-				table.rows[i] = Call{File: table.path(previous.File), Line: previous.Line}
-			}
-		}
-		previous = row
-	}
-	return nil
-}
-
-// lineReader has debug/dwarf run the unit's line program, by showing it a file that holds nothing else.
-func (u *unit) lineReader() *dwarf.LineReader {
-	r := u.reader
-	c := r.lines.At(u.root.lines.number)
+	c := u.reader.lines.At(u.root.lines.number)
 	end := readLength(&c)
-	if u.root.lines.class == absent || c.Failed() {
+	version := c.Unsigned(2)
+	if u.root.lines.class == absent || version < 2 || version > 5 || end > u.reader.lines.size {
 		return nil
 	}
-	textBytes := u.measureFileTable(c)
-	if textBytes < 0 {
-		return nil
+	if version == 5 {
+		c.Skip(2) // The sizes of an address and of a segment selector.
 	}
-	const emptyUnit, emptyRoot = "\x08\x00\x00\x00\x04\x00\x00\x00\x00\x00\x08\x00", 11
-	data, err := dwarf.New([]byte{0}, nil, nil, []byte(emptyUnit), r.load(r.lines, u.root.lines.number, end), nil, nil, nil)
-	if err != nil {
-		return nil
-	}
-	err = data.AddSection(".debug_line_str", r.load(r.lineTexts, 0, uint64(textBytes)))
-	if err != nil {
-		return nil
-	}
-	lines, _ := data.LineReader(&dwarf.Entry{Offset: emptyRoot, Field: []dwarf.Field{{Attr: dwarf.AttrStmtList, Val: int64(0)}}})
-	return lines
-}
-
-// measureFileTable says how much of .debug_line_str a line program refers to, or gives -1 if its header
-// is unsound. debug/dwarf would allocate for any number of files that a header claims.
-func (u *unit) measureFileTable(c peek.Cursor) int64 {
-	const fixedFields, mostNames, longestName = 11, 1 << 14, 4096
-	if c.Unsigned(2) < 5 {
-		return 0
-	}
-	c.Skip(fixedFields)
-	c.Skip(uint64(c.U8()) - 1) // The lengths of the standard opcodes.
-	var reach uint64
-	for range 2 { // Folders, then files.
-		fields := make([]field, c.U8())
-		for i := range fields {
-			c.Varint()
-			fields[i].form = form(c.Varint())
-		}
-		count := c.Varint()
-		if count > mostNames {
-			return -1
-		}
-		for range count {
-			for _, f := range fields {
-				v := u.readValue(&c, f)
-				if v.class == lineTextOffset {
-					reach = max(reach, v.number+longestName)
-				}
-			}
-		}
+	headerSize := c.Unsigned(4)
+	program := u.reader.lines.At(c.Position() + headerSize)
+	m := readMachine(&c, version)
+	table := &lineTable{unit: u, rows: make([]Call, len(addresses))}
+	if version == 5 {
+		table.readEntries(&c)
+	} else {
+		table.readOldEntries(&c)
 	}
 	if c.Failed() {
-		return -1
+		return nil
 	}
-	return int64(min(reach, u.reader.lineTexts.size))
+	previous, dropped := row{last: true}, false
+	for r := range m.rows(&program, end) {
+		if previous.last {
+			dropped = originAt(r.address).dropped
+		} else if !dropped {
+			from, to := span{previous.address, r.address}.within(addresses)
+			for i := from; i < to; i++ {
+				table.rows[i] = Call{File: table.file(previous.file), Line: max(previous.line, 0)}
+			}
+		}
+		previous = r
+	}
+	if program.Failed() {
+		return nil
+	}
+	return table
+}
+
+// mostNameBytes bounds what a header's files and folders may take, each with a charge for being there.
+const mostNameBytes, entryBytes = 2 << 20, 64
+
+func (t *lineTable) readEntries(c *peek.Cursor) {
+	for _, folder := range t.readList(c) {
+		t.folders = append(t.folders, folder.name)
+	}
+	t.files = t.readList(c)
+}
+
+func (t *lineTable) readList(c *peek.Cursor) (entries []fileEntry) {
+	const isPath, isFolder = 1, 2
+	fields := make([]field, c.U8())
+	for i := range fields {
+		fields[i] = field{attribute: attribute(c.Varint()), form: form(c.Varint())}
+	}
+	size := 0
+	for count := c.Varint(); count > 0 && !c.Failed(); count-- {
+		var entry fileEntry
+		for _, f := range fields {
+			switch {
+			case f.attribute == isPath && f.form == formString:
+				entry.name = c.Text()
+			case f.attribute == isPath:
+				entry.name = t.unit.text(t.unit.readValue(c, f))
+			case f.attribute == isFolder:
+				entry.folder = t.unit.readValue(c, f).number
+			default:
+				t.unit.readValue(c, f)
+			}
+		}
+		entries, size = append(entries, entry), charge(c, size, entry.name)
+	}
+	return entries
+}
+
+// readOldEntries is for the versions before 5, which count both lists from 1.
+func (t *lineTable) readOldEntries(c *peek.Cursor) {
+	t.folders, t.files = []string{""}, []fileEntry{{}}
+	size := 0
+	for name := c.Text(); name != ""; name = c.Text() {
+		t.folders, size = append(t.folders, name), charge(c, size, name)
+	}
+	for name := c.Text(); name != ""; name = c.Text() {
+		t.files, size = append(t.files, fileEntry{name, c.Varint()}), charge(c, size, name)
+		c.Varint() // The file's time,
+		c.Varint() // and its length.
+	}
+}
+
+func charge(c *peek.Cursor, size int, name string) int {
+	if size > mostNameBytes {
+		c.Fail()
+	}
+	return size + entryBytes + len(name)
 }

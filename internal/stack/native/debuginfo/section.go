@@ -2,7 +2,7 @@ package debuginfo
 
 import (
 	"bytes"
-	"debug/elf"
+	"compress/zlib"
 	"io"
 
 	"github.com/timebox/timebox/internal/stack/peek"
@@ -20,21 +20,21 @@ type section struct {
 	size   uint64
 }
 
-func findSection(file *elf.File, name string) *elf.Section {
+func findSection(file *peek.ELF, name string) *peek.Section {
 	found := file.Section(".debug_" + name)
-	if found == nil || found.Type == elf.SHT_NOBITS {
+	if found == nil || found.Empty {
 		return nil
 	}
 	return found
 }
 
 // openSection gives an empty section for nil.
-func (r *reader) openSection(header *elf.Section, image io.ReaderAt) *section {
+func (r *reader) openSection(header *peek.Section, image io.ReaderAt) *section {
 	s := &section{source: bytes.NewReader(nil)}
 	switch {
 	case header == nil:
-	case header.Flags&elf.SHF_COMPRESSED != 0:
-		s.source, s.size = &inflater{reader: r, stream: header.Open()}, header.Size
+	case header.Compressed:
+		s.source, s.size = r.openCompressed(header, image)
 	default:
 		s.source, s.size = io.NewSectionReader(image, int64(header.Offset), int64(header.Size)), header.Size
 	}
@@ -42,19 +42,15 @@ func (r *reader) openSection(header *elf.Section, image io.ReaderAt) *section {
 	return s
 }
 
-// load returns a part whole, or nil.
-func (r *reader) load(s *section, start, end uint64) []byte {
-	const largest = 4 << 20
-	if end < start || end > s.size {
-		return nil
+// openCompressed knows zlib, and gives an empty section for anything else.
+func (r *reader) openCompressed(header *peek.Section, image io.ReaderAt) (source io.ReaderAt, size uint64) {
+	const withZlib, sizeAt, headerSize = 1, 8, 24
+	pages := peek.NewPages(r.ctx, image)
+	stream, err := zlib.NewReader(io.NewSectionReader(image, int64(header.Offset+headerSize), int64(header.Size-headerSize)))
+	if err != nil || pages.U32(header.Offset) != withZlib {
+		return bytes.NewReader(nil), 0
 	}
-	if end-start > largest {
-		r.err = errTooLarge
-		return nil
-	}
-	data := make([]byte, end-start)
-	n, _ := s.source.ReadAt(data, int64(start))
-	return data[:n]
+	return &inflater{reader: r, stream: stream}, pages.Word(header.Offset + sizeAt)
 }
 
 // inflater decompresses a section as far as it is read. The user's units come first, since the linker keeps their order.

@@ -1,7 +1,6 @@
 package debuginfo
 
 import (
-	"debug/dwarf"
 	"slices"
 )
 
@@ -18,7 +17,7 @@ type unit struct {
 
 // shape is an abbreviation: what entries of one sort consist of.
 type shape struct {
-	tag                 dwarf.Tag
+	tag                 tag
 	fields              []field
 	hasCode, sizeVaries bool
 	// size is that of every entry's values, or 0 if it varies or is not known yet.
@@ -26,7 +25,7 @@ type shape struct {
 }
 
 type field struct {
-	attribute dwarf.Attr
+	attribute attribute
 	form      form
 	constant  uint64
 }
@@ -119,10 +118,10 @@ func (r *reader) readShapes(offset, lastCode uint64) map[uint64]*shape {
 		if code == 0 {
 			break
 		}
-		s := &shape{tag: dwarf.Tag(c.Varint())}
+		s := &shape{tag: tag(c.Varint())}
 		c.Skip(1) // Whether it has children, which the order of entries makes needless.
 		for ; count < mostFields; count++ {
-			f := field{attribute: dwarf.Attr(c.Varint()), form: form(c.Varint())}
+			f := field{attribute: attribute(c.Varint()), form: form(c.Varint())}
 			if f.form == 0 {
 				shapes[code] = s
 				break
@@ -131,7 +130,7 @@ func (r *reader) readShapes(offset, lastCode uint64) map[uint64]*shape {
 				f.constant = uint64(c.SignedVarint())
 			}
 			s.fields = append(s.fields, f)
-			s.hasCode = s.hasCode || f.attribute == dwarf.AttrHighpc || f.attribute == dwarf.AttrRanges
+			s.hasCode = s.hasCode || f.attribute == attrHighpc || f.attribute == attrRanges
 			s.sizeVaries = s.sizeVaries || f.form.sizeVaries()
 		}
 	}
