@@ -61,17 +61,29 @@ func (v *view) idleNodeTest() *Finding {
 	if dump := v.history.stacks.ByPID[worker.PID]; dump != nil && len(dump.KeepsAlive) > 0 {
 		hasTimer = slices.Contains(dump.KeepsAlive, "Timeout")
 	}
-	const longestPoll = 2 * time.Second
 	f := found(envelope.KindThreads, worker)
 	switch {
 	case !hasTimer:
 		f.Variant = IdleLoop
-	case loop.Timeout <= longestPoll:
+	case v.pollsInLoop(worker, loop):
 		f.Kind = envelope.KindSleeping
 	default:
 		f.Kind, f.Reason = envelope.KindUnknown, "a test awaits either a long timer or an event that does not come"
 	}
 	return f
+}
+
+// pollsInLoop tells a test's short timers from a runner's long ones. The reporters of jest and vitest
+// tick too, about twice a second, in a process that may also run the tests.
+func (v *view) pollsInLoop(p *inspect.Process, loop *inspect.Thread) bool {
+	const longestPoll, reportersRate = 2 * time.Second, 3.5
+	reports := len(p.Arguments) > 1 && containsAny(path.Base(p.Arguments[1]), "jest", "vitest")
+	if !reports {
+		return loop.Timeout <= longestPoll
+	}
+	earlier := v.history.before(900 * time.Millisecond)
+	was := threadByID(earlier.process(p), loop.ID)
+	return was != nil && float64(loop.Wakeups-was.Wakeups) > reportersRate*(v.At-earlier.At).Seconds()
 }
 
 // likeliestNodeWorker is nil unless every process at the bottom of the runner is an idle event loop.

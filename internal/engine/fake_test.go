@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
@@ -20,6 +23,8 @@ type fakeTree struct {
 	ignores   bool
 	killFails error
 	blind     bool
+	// read stands in for the readers of stacks. Without it, no process can be read.
+	read func(context.Context, survey.Access) *stack.Dump
 
 	began   time.Time
 	changed chan struct{}
@@ -143,6 +148,12 @@ func startScene(t *testing.T, spec Spec, host Host, tree *fakeTree) scene {
 	}
 	source := fakeSource{make(chan string), make(chan struct{})}
 	r.tree, r.pumps = tree, []*pump{newPump(source, Stdout, r.output, &r.host)}
+	r.stacks.read = func(ctx context.Context, _ *inspect.Process, access survey.Access) (*stack.Dump, error) {
+		if tree.read == nil {
+			return nil, stack.ErrOtherRuntime
+		}
+		return tree.read(ctx, access), nil
+	}
 	r.supervise()
 	return scene{r, tree, source.written}
 }
@@ -153,6 +164,9 @@ func (s scene) story() string {
 	outcome := "ok"
 	if e.Error != nil {
 		outcome = string(e.Error.Code)
+	}
+	if e.Error != nil && e.Error.Diagnosis != nil && e.Error.Diagnosis.Location != "" {
+		outcome += "@" + e.Error.Diagnosis.Location
 	}
 	for _, warning := range e.Warnings {
 		outcome += "+" + string(warning.Code)

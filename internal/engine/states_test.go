@@ -118,8 +118,9 @@ func TestABlockedCopyKeepsTheClock(t *testing.T) {
 
 func TestTransitionRefusesEveryOtherStep(t *testing.T) {
 	allowed := map[[2]state]bool{
-		{running, settling}: true, {running, terminating}: true, {settling, terminating}: true,
-		{settling, draining}: true, {terminating, draining}: true, {draining, done}: true,
+		{running, settling}: true, {running, looking}: true, {looking, terminating}: true, {running, terminating}: true,
+		{settling, terminating}: true,
+		{settling, draining}:    true, {terminating, draining}: true, {draining, done}: true,
 	}
 	for from := running; from <= done; from++ {
 		for to := running; to <= done; to++ {

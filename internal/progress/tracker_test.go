@@ -39,6 +39,34 @@ func TestSummary(t *testing.T) {
 	}
 }
 
+func TestStepsOfTestRunners(t *testing.T) {
+	for output, want := range map[string]string{
+		"running 3 tests\ntest a::one ... ok\ntest a::two - should panic ... FAILED\ntest a::three ... ": `["a::one" "a::two"] "a::three"`,
+		"test a::slow has been running for over 60 seconds\ntest result: ok. 1 passed\n":                 `[] "a::slow"`,
+		"test_a (m.Case.test_a) ... printed\nok\ntest_b (m.Case) ... skipped 'x'\ntest_c (m.Case) ... ":  `["m.Case.test_a" "m.Case.test_b"] "m.Case.test_c"`,
+		"# Subtest: adds\nok 1 - adds\nnot ok 2 - divides # TODO\n    # Subtest: waits\n":                `["adds" "divides"] "waits"`,
+		"✔ adds (1.25ms)\n✖ divides (3ms)\n✖ failing tests:\n":                                           `["adds" "divides"] ""`,
+		"PASS src/a.test.js (5.1 s)\n  ✓ adds (2 ms)\nFAIL b.test.ts\n":                                  `["src/a.test.js" "adds" "b.test.ts"] ""`,
+		" ✓ a.test.ts  (2 tests | 1 skipped) 3ms\n FAIL  b.test.ts > divides\n":                          `["a.test.ts"] ""`,
+		"ok  \tshop/cart\t0.1s\nok then\nFAIL\tshop/pay\ntest the cable ... now\ntesting (a b) ... ok\n": `[] ""`,
+	} {
+		for _, released := range []bool{false, true} {
+			tracker, _ := New("")
+			if released {
+				tracker.KeepToReleasedSteps()
+				want = `[] ""`
+			}
+			end := strings.LastIndex(output, "\n") + 1
+			tracker.Stderr([]byte(output[:end]))
+			summary := tracker.Summary(nil, []byte(output[end:]))
+			got := fmt.Sprintf("%q %q", summary.Completed, summary.Current)
+			if got != want || len(summary.Released.Completed) > 0 || summary.Released.Current != "" {
+				t.Errorf("%q:\n got %s and %v\nwant %s", output, got, summary.Released, want)
+			}
+		}
+	}
+}
+
 func TestASlowStepPatternIsAbandoned(t *testing.T) {
 	abandon := make(chan struct{})
 	close(abandon)
