@@ -10,6 +10,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -139,7 +140,7 @@ func TestTextHasNoFile(t *testing.T) {
 
 func FuzzImage(f *testing.F) {
 	program, _ := startNested(f, "bash")
-	interptest.Fuzz(f, Read, interptest.Capture(f, Read, program.Root()))
+	stacktest.Fuzz(f, Read, stacktest.Record(f, Read, program.Root()))
 }
 
 func BenchmarkRead(b *testing.B) {

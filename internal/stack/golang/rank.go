@@ -32,7 +32,7 @@ func (p *program) rank(goroutines []goroutine) []stack.Thread {
 	var all []ranked
 	for _, g := range goroutines {
 		g, frames := p.trace(g)
-		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !hasOwn(frames)
+		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
 		if g.alive() && !ofRuntime {
 			all = append(all, p.describe(g, frames))
 		}
@@ -57,9 +57,9 @@ func (p *program) describe(g goroutine, frames []stack.Frame) ranked {
 	if slices.ContainsFunc(p.target.Process().Threads, func(t inspect.Thread) bool { return t.ID == thread }) {
 		r.ID = thread
 	}
-	own := hasOwn(frames)
+	own := stack.HasOwn(frames)
 	if frames == nil {
-		startedByUser := hasOwn(p.placeAt(memory.Word(g.address+p.layout.goPC) - 1).frames)
+		startedByUser := stack.HasOwn(p.placeAt(memory.Word(g.address+p.layout.goPC) - 1).frames)
 		own = startedByUser || r.Test != "" || g.id == mainID
 	}
 	// One that has not begun yet is merely new.
@@ -85,7 +85,7 @@ func (p *program) describe(g goroutine, frames []stack.Frame) ranked {
 // doubt orders goroutines of one role.
 func (r *ranked) doubt() int {
 	switch {
-	case !hasOwn(r.Frames):
+	case !stack.HasOwn(r.Frames):
 		return 3
 	case r.Wait == stack.Timed || r.Wait == stack.ForClient:
 		return 2

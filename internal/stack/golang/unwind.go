@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -145,7 +144,7 @@ func (p *program) unwindRunning(g goroutine, registers inspect.Registers) []stac
 	}
 	frames := p.unwind(memory, g.stack, memory.Word(fp+wordSize), fp+2*wordSize, false)
 	// That skips one frame, which must not be the user's.
-	if !hasOwn(frames) || !inPackage(frames[0], "runtime") && !inPackage(frames[0], "time") {
+	if !stack.HasOwn(frames) || !inPackage(frames[0], "runtime") && !inPackage(frames[0], "time") {
 		return nil
 	}
 	return frames
@@ -158,10 +157,6 @@ func (p *program) threadOf(memory *peek.Pages, g goroutine) int {
 		return 0
 	}
 	return int(memory.U32(m + p.layout.threadID))
-}
-
-func hasOwn(frames []stack.Frame) bool {
-	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Own })
 }
 
 func inPackage(frame stack.Frame, name string) bool {

@@ -26,7 +26,8 @@ var ErrGarbled = errors.New("memory does not have the expected shape")
 var ErrTooLarge = errors.New("too much memory to read")
 
 // Memory reads each page of a process once, and at most 16 MiB in all. After the first failure,
-// which Err gives, every read yields zeros, so a chase of pointers ends by itself.
+// which Err gives, every read yields zeros, so a chase of pointers ends by itself. Unlike peek.Pages
+// it never forgets a page, so that objects which a running program changes are seen in one state.
 type Memory struct {
 	ctx    context.Context
 	source io.ReaderAt

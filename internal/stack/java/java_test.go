@@ -17,6 +17,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -248,6 +249,6 @@ Found one Java-level deadlock:
 `)
 	target := interptest.Start(f, nil, "sleep", "3600").Root()
 	f.Fuzz(func(t *testing.T, text string) {
-		interptest.CheckShape(t, explain(parseDump(text), newSources(t.Context(), target, "", "")))
+		stacktest.CheckShape(t, explain(parseDump(text), newSources(t.Context(), target, "", "")))
 	})
 }

@@ -31,7 +31,7 @@ func (p *program) rank(threads []thread) *stack.Dump {
 	dump := &stack.Dump{Runtime: stack.Native}
 	hasLines := false
 	for _, s := range p.sites {
-		hasLines = hasLines || slices.ContainsFunc(s.frames, isOwn)
+		hasLines = hasLines || stack.HasOwn(s.frames)
 	}
 	var all []ranked
 	for _, t := range threads {
@@ -67,7 +67,7 @@ func describe(t *thread, isMain, hasLines bool) ranked {
 	}
 	r.activity = activityOf(t, frames)
 	r.Wait = r.activity.wait(t)
-	own := slices.ContainsFunc(frames, isOwn) ||
+	own := stack.HasOwn(frames) ||
 		!hasLines && slices.ContainsFunc(t.calls, func(c call) bool { return !isSystemObject(c.site.object.path) })
 	switch {
 	case r.Test == "" && runsRustTests(frames):
@@ -101,7 +101,5 @@ func inheritTest(all []ranked) {
 		all[0].Test = tests[0]
 	}
 }
-
-func isOwn(frame stack.Frame) bool { return frame.Own }
 
 func isExit(frame stack.Frame) bool { return frame.Function == "exit" && !frame.Own }

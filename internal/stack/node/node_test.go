@@ -16,6 +16,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -206,7 +207,7 @@ func FuzzReply(f *testing.F) {
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		found, err := parseReply(reply)
 		if err == nil {
-			interptest.CheckShape(t, explain(found, target))
+			stacktest.CheckShape(t, explain(found, target))
 		}
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 )
 
 var freeThreaded = flag.String("free-threaded", "python3.14t", "an interpreter without the GIL")
@@ -36,7 +37,7 @@ func TestCodeThatIsNotTheUsers(t *testing.T) {
 			if err != nil || len(dump.Threads) != 1 || interptest.Place(dump).Own {
 				t.Fatalf("%s: %+v, %v", command[1], dump, err)
 			}
-			interptest.CheckShape(t, dump)
+			stacktest.CheckShape(t, dump)
 		}
 	})
 }
@@ -123,7 +124,7 @@ func TestWhatIsDeclined(t *testing.T) {
 		}
 	})
 	t.Run("an unknown version", func(t *testing.T) {
-		image := interptest.Capture(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
+		image := stacktest.Record(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
 		version := interp.LoadExports(interp.NewMemory(t.Context(), image), image.Mappings(), interpreterImage(image)).Address("Py_Version")
 		if version == 0 {
 			t.Skip("needs Python 3.11 or later")
@@ -135,7 +136,7 @@ func TestWhatIsDeclined(t *testing.T) {
 		}
 	})
 	t.Run("a frame that is its own caller", func(t *testing.T) {
-		image := interptest.Capture(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
+		image := stacktest.Record(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
 		memory := interp.NewMemory(t.Context(), image)
 		python, err := identify(memory, image, interpreterImage(image))
 		if err != nil {
@@ -164,7 +165,7 @@ func startCrowd(t testing.TB, threads int) stack.Target {
 }
 
 func FuzzImage(f *testing.F) {
-	interptest.Fuzz(f, Read, interptest.Capture(f, Read, startCrowd(f, 2)))
+	stacktest.Fuzz(f, Read, stacktest.Record(f, Read, startCrowd(f, 2)))
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -10,7 +10,8 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// Fuzz damages an image. The reader must then not panic, not run until it is cut off, and not allocate much.
+// Fuzz damages an image. The reader must then not panic, not run until it is cut off, not allocate much,
+// and give an error or a well-formed dump.
 func Fuzz(f *testing.F, read stack.Reader, image *Image) {
 	const seeds, mostAllocated = 60, 64 << 20
 	random := rand.NewChaCha8([32]byte{})
@@ -30,11 +31,29 @@ func Fuzz(f *testing.F, read stack.Reader, image *Image) {
 		if errors.Is(err, context.DeadlineExceeded) || (dump == nil) == (err == nil) {
 			t.Fatalf("got %v with %s", err, Format(dump))
 		}
+		if dump != nil {
+			CheckShape(t, dump)
+		}
 		allocated := after.TotalAlloc - before.TotalAlloc
 		if allocated > mostAllocated {
 			t.Fatalf("allocated %d bytes", allocated)
 		}
 	})
+}
+
+// CheckShape checks what holds of every dump.
+func CheckShape(t *testing.T, dump *stack.Dump) {
+	for _, thread := range dump.Threads {
+		// The readers of machine code list a running thread even if they cannot unwind it.
+		if len(thread.Frames) == 0 && dump.Runtime != stack.Go && dump.Runtime != stack.Native {
+			t.Errorf("a thread without frames: %+v", thread)
+		}
+		for _, frame := range thread.Frames {
+			if frame.Line < 0 || frame.File == "" && (frame.Own || frame.Line > 0) {
+				t.Errorf("an impossible frame: %+v", frame)
+			}
+		}
+	}
 }
 
 // CutShort ends the context at one read after another. The reader must then give that context's error and no dump.

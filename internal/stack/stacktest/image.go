@@ -51,7 +51,7 @@ func Record(t testing.TB, read stack.Reader, live stack.Target) *Image {
 	return image
 }
 
-// editSize is that of one edit: a page (2 bytes), an offset (2), a length (1) and the bytes to put there (8).
+// editSize is that of one edit: a page (2 bytes), an offset (2), a manner (1) and bytes to go by (8).
 const editSize = 13
 
 // Edited returns a copy that has been overwritten as the edits say. Any bytes are valid edits.
@@ -61,10 +61,32 @@ func (m *Image) Edited(edits []byte) *Image {
 	for ; len(edits) >= editSize; edits = edits[editSize:] {
 		key := m.order[int(binary.LittleEndian.Uint16(edits))%len(m.order)]
 		page := slices.Clone(edited.pages[key])
-		copy(page[int(binary.LittleEndian.Uint16(edits[2:]))%len(page):], edits[5:6+edits[4]%8])
+		overwrite(page, uint64(key.number)*pageSize, edits[2:editSize])
 		edited.pages[key] = page
 	}
 	return &edited
+}
+
+// overwrite mostly puts up to 8 bytes anywhere. Since those seldom make a pointer, it may instead aim
+// a word at the wrong object: where another word of the page points, or at its own surroundings.
+func overwrite(page []byte, address uint64, edit []byte) {
+	const word, copied, looped = 8, 0xc0, 0xe0
+	offset, manner, content := int(binary.LittleEndian.Uint16(edit))%len(page), edit[2], edit[3:]
+	aligned := offset &^ (word - 1)
+	switch {
+	case manner >= looped:
+		copy(page[aligned:], binary.LittleEndian.AppendUint64(nil, address+uint64(aligned)-uint64(content[0]%8)*word))
+	case manner >= copied:
+		other := int(binary.LittleEndian.Uint16(content)) % len(page) &^ (word - 1)
+		copy(page[aligned:], page[other:min(other+word, len(page))])
+	default:
+		copy(page[offset:], content[:1+manner%8])
+	}
+}
+
+// SetWord changes a word of the memory that was recorded.
+func (m *Image) SetWord(address, value uint64) {
+	binary.LittleEndian.PutUint64(m.pages[pageKey{number: int64(address / pageSize)}][address%pageSize:], value)
 }
 
 // Replace returns a copy in which some bytes have become others of the same length, wherever a page has them.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -42,10 +43,7 @@ func Each(t *testing.T, usual, others string, test func(t *testing.T, program st
 // Start runs a command in a folder with the given files, or skips the test if it is not installed.
 func Start(t testing.TB, files Files, command ...string) *Program {
 	t.Helper()
-	_, err := exec.LookPath(command[0])
-	if err != nil {
-		t.Skipf("needs %s", command[0])
-	}
+	stacktest.Need(t, command[0])
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	for name, content := range files {
