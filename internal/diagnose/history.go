@@ -20,6 +20,8 @@ type Sample struct {
 	Lines, Bytes int64
 	// Growth changes when the text grows, but not when it is redrawn.
 	Growth int64
+	// Silent is how long ago the last byte of output came.
+	Silent time.Duration
 	// Recent is the latest complete output, and Pending the unfinished line after it.
 	Recent, Pending string
 }

@@ -132,8 +132,11 @@ func kinds() []kind {
 			// A deadlock outranks a sleep: the sleep will end, and is often a loop that waits for the other.
 			envelope.KindThreads,
 			[]rule{
-				{rank: 250, atRest: (*view).blockedNonServer}, {rank: 256, atRest: (*view).idleNodeTest}, {rank: 350, atRest: (*view).blockedThread},
-				{rank: 360, atRest: (*view).deadlockedLeaf}, {rank: 400, atRest: (*view).deadlockedWrapper},
+				{rank: 250, atRest: (*view).blockedNonServer},
+				{rank: 256, atRest: (*view).idleNodeTest},
+				{rank: 350, atRest: (*view).blockedThread},
+				{rank: 360, atRest: (*view).deadlockedLeaf},
+				{rank: 400, atRest: (*view).deadlockedWrapper},
 			},
 			func(f Finding) string {
 				return f.pick("blocked with every thread waiting on another", variants{
@@ -145,8 +148,11 @@ func kinds() []kind {
 		{
 			envelope.KindSleeping,
 			[]rule{
-				{rank: 252, atRest: (*view).sleepingNonServer}, {rank: 258, atRest: (*view).pollingScript}, {rank: 370, atRest: (*view).sleepingThread},
-				{rank: 380, atRest: (*view).sleepingLeaf}, {rank: 420, atRest: (*view).sleepingWrapper},
+				{rank: 252, atRest: (*view).sleepingNonServer},
+				{rank: 258, atRest: (*view).pollingScript},
+				{rank: 370, atRest: (*view).sleepingThread},
+				{rank: 380, atRest: (*view).sleepingLeaf},
+				{rank: 420, atRest: (*view).sleepingWrapper},
 			},
 			words("waiting on a timer"), advise("It is sleeping or polling. Check what it waits for; raise the limit only if that will come."),
 		},

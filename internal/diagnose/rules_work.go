@@ -82,10 +82,12 @@ func (v *view) describeWork(f *Finding) {
 	}
 	f.MemoryBytes = p.Resident
 	earlier := v.history.before(900 * time.Millisecond)
+	// A suite of slow tests is in one call for a moment too, but it has printed something of late.
+	silent := v.Silent >= min(v.At/3, 15*time.Second)
 	// A heap that is collected grows in steps, but one that has stopped growing was only being filled.
 	if v.growthSince(earlier, p) >= fastGrowth && v.growthSince(v.history.before(450*time.Millisecond), p) >= fastGrowth/4 {
 		f.Variant, f.Growth = Growing, v.growthSince(earlier, p)
-	} else if f.Location != "" && !f.InCaller && v.Growth == v.history.before(450*time.Millisecond).Growth && v.staysInTheSameCalls(p) {
+	} else if f.Location != "" && !f.InCaller && silent && v.staysInTheSameCalls(p) {
 		f.Variant = Looping
 	}
 }

@@ -114,6 +114,7 @@ func (o *output) describe(s *diagnose.Sample) {
 	if o.holdUps.Load() > 0 {
 		o.heldSamples++
 	}
+	s.Silent = time.Since(o.silentSince())
 	s.Growth = o.streams[Stdout].Growth() + o.streams[Stderr].Growth() + o.heldSamples
 	s.Lines, s.Bytes, s.Recent = o.lines+o.heldSamples, o.bytes, string(lastBytes(o.tracker.Recent(), 4096))
 	for _, pending := range o.pending() {

@@ -8,16 +8,16 @@ import (
 // runners follows cargo test, unittest, TAP, node --test, jest, vitest and mocha.
 type runners struct {
 	ignored bool
-	// seen means that a line of theirs has come, after which they are looked for in all the output.
-	seen bool
+	// seenAt is the offset of their latest line. They are looked for only so far beyond it, to spare a flood.
+	seenAt int64
 	// current has been named, and has no verdict yet.
 	current string
 }
 
-func (r *runners) reads(offset int64) bool { return !r.ignored && (r.seen || offset < pytestReach) }
+func (r *runners) reads(offset int64) bool { return !r.ignored && offset < r.seenAt+pytestReach }
 
 // readRunners takes a line that is not empty, without its indent.
-func (s *steps) readRunners(line []byte) {
+func (s *steps) readRunners(line []byte, offset int64) {
 	line = bytes.TrimRight(line[:min(len(line), 4*maxName)], " ")
 	name, ended := runnerLine(line)
 	if len(name) == 0 {
@@ -28,7 +28,7 @@ func (s *steps) readRunners(line []byte) {
 		name, ended = []byte(s.runners.current), true
 	}
 	step := stepName(name)
-	s.runners.seen = true
+	s.runners.seenAt = offset
 	if !ended {
 		s.runners.current = step
 		return

@@ -95,7 +95,7 @@ const pytestReach = 1 << 20
 
 // idle reports whether, from offset on, only a line with '{', '=' or '/' can be a step.
 func (s *steps) idle(offset int64) bool {
-	return offset >= pytestReach && !s.pytest && len(s.tests) == 0 && !s.runners.seen
+	return offset >= pytestReach && !s.pytest && len(s.tests) == 0 && !s.runners.reads(offset)
 }
 
 // scan reads whole lines that begin offset bytes into the output.
@@ -108,7 +108,7 @@ func (s *steps) scan(lines []byte, offset int64, hasJSON bool) {
 			line = line[1:]
 		}
 		if len(line) > 0 && s.runners.reads(offset) {
-			s.readRunners(line)
+			s.readRunners(line, offset)
 		}
 		switch {
 		case len(line) == 0:

@@ -30,10 +30,11 @@ type segment struct{ offset, address, size uint64 }
 // Numbers of the ELF format, for 64-bit files.
 const (
 	// Magic goes on to say 64 bits and little-endian.
-	Magic                   = "\x7fELF\x02\x01"
-	SegmentSize, SymbolSize = 56, 24
-	LoadedSegment           = 1
-	sectionSize             = 64
+	Magic         = "\x7fELF\x02\x01"
+	SegmentSize   = 56
+	SymbolSize    = 24
+	LoadedSegment = 1
+	sectionSize   = 64
 )
 
 // ReadELF parses the headers of a file for amd64, the one architecture whose stacks can be read.
