@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -140,44 +139,43 @@ func (v *view) emptyPipe() *Finding {
 // it left behind. What the daemon waits for is beside the point.
 func (h *History) findHeldPipe() *Finding {
 	v := newView(h, h.last())
-	holders := v.leftoverHolders()
-	if len(holders) == 0 || h.findBusy() != nil || h.findTransfer() != nil {
+	leftovers, ends := v.pipeEnds()
+	if len(leftovers) == 0 || h.findBusy() != nil || h.findTransfer() != nil {
 		return nil
 	}
 	for w := range waiters(v.all()) {
-		holder := holders[w.file.Path]
-		// A parent that follows the output of a living child may have any number of other pipes.
-		if holder == nil || w.Write || w.thread.ID != w.process.PID || !v.within(w.process, h.Command) || v.hasChild(w.process) {
+		holder := leftovers[w.file.Path]
+		if holder == nil || w.Write || ends[w.file.Path] != 1 || w.thread.ID != w.process.PID || !v.within(w.process, h.Command) {
 			continue
 		}
-		f := found(envelope.KindPipe, w.process)
-		f.Variant, f.HolderPID, f.HolderProgram = HeldOpen, holder.PID, text.OneLine(holder.Name)
-		return f
+		// A parent that follows the output of a living child may have any number of other pipes.
+		if w.direct() || !slices.Contains(v.wrappers, w.process) {
+			f := found(envelope.KindPipe, w.process)
+			f.Variant, f.HolderPID, f.HolderProgram = HeldOpen, holder.PID, text.OneLine(holder.Name)
+			return f
+		}
 	}
 	return nil
 }
 
-// leftoverHolders gives, for each pipe, a process that has it and no longer descends from the command.
-// It leaves out the pipes to which one that does still writes its output.
-func (v *view) leftoverHolders() map[string]*inspect.Process {
-	holders, written := map[string]*inspect.Process{}, map[string]bool{}
+// pipeEnds gives, for each pipe, a process that may write to it and no longer descends from the command,
+// and how many ends are held by those that still do.
+func (v *view) pipeEnds() (leftovers map[string]*inspect.Process, ends map[string]int) {
+	leftovers, ends = map[string]*inspect.Process{}, map[string]int{}
 	for _, p := range v.all() {
 		leftover := !v.within(p, v.history.Command)
 		for _, file := range p.Files {
 			switch {
-			case file.Kind != inspect.FilePipe || file.FD == 0:
-			case leftover:
-				holders[file.Path] = p
-			case file.FD <= 2:
-				written[file.Path] = true
+			case file.Kind != inspect.FilePipe || file.Path == v.history.Stdin:
+			case leftover && file.FD != 0:
+				leftovers[file.Path] = p
+			case !leftover && (file.FD != 0 || waitsVisibly(p, 0)):
+				ends[file.Path]++
 			}
 		}
 	}
-	maps.DeleteFunc(holders, func(pipe string, _ *inspect.Process) bool { return written[pipe] || pipe == v.history.Stdin })
-	return holders
+	return leftovers, ends
 }
-
-func (v *view) hasChild(p *inspect.Process) bool { return slices.Contains(v.wrappers, p) }
 
 // disk wants the same thread in that state twice, since every process passes through it.
 func (v *view) disk() *Finding {

@@ -70,7 +70,8 @@ func findDeadlock(processes []*inspect.Process) *Finding {
 		return nil
 	}
 	f := found(envelope.KindThreads, processes[i])
-	if hasCall(processes[i], inspect.CallPoll) {
+	first := threadByID(processes[i], f.PID)
+	if first != nil && first.Call == inspect.CallPoll {
 		f.Variant = IdleLoop
 	}
 	return f
@@ -93,8 +94,13 @@ func findSleep(processes []*inspect.Process) *Finding {
 
 func deadlocked(p *inspect.Process) bool {
 	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-		return !housekeeping(&t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
+		return !housekeeping(&t) && !schedulesForV8(p, &t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
 	})
+}
+
+// schedulesForV8 knows the thread that Node starts first. Its timers are those of the garbage collector.
+func schedulesForV8(p *inspect.Process, t *inspect.Thread) bool {
+	return isNode(p.Name) && len(p.Threads) > 1 && p.Threads[1].ID == t.ID && t.Call == inspect.CallPoll
 }
 
 // waitsForNothing recognises an event loop that has no timeout, and only the means to wake itself.
@@ -128,7 +134,7 @@ func timedThreads(p *inspect.Process) []inspect.Thread {
 			file := p.File(w.FD)
 			return file != nil && file.Kind == inspect.FileTimer
 		})
-		return housekeeping(&t) || !t.Timed && !onTimer && t.Call != inspect.CallSleep
+		return housekeeping(&t) || schedulesForV8(p, &t) || !t.Timed && !onTimer && t.Call != inspect.CallSleep
 	})
 }
 

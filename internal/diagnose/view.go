@@ -11,7 +11,8 @@ import (
 type view struct {
 	*Sample
 	history *History
-	// leaves have no children. The others are mostly wrappers, whose own timers say nothing.
+	// leaves have no children, and those that were left behind come last. The others
+	// are mostly wrappers, whose own timers say nothing.
 	leaves, wrappers []*inspect.Process
 	ports            []int
 	byPID            map[int]*inspect.Process
@@ -24,13 +25,19 @@ func newView(h *History, s *Sample) *view {
 		parents[s.Processes[i].Parent] = true
 		v.byPID[s.Processes[i].PID] = &s.Processes[i]
 	}
+	var leftovers []*inspect.Process
 	for i := range s.Processes {
-		if p := &s.Processes[i]; parents[p.PID] {
+		p := &s.Processes[i]
+		switch {
+		case parents[p.PID]:
 			v.wrappers = append(v.wrappers, p)
-		} else {
+		case v.within(p, h.Command):
 			v.leaves = append(v.leaves, p)
+		default:
+			leftovers = append(leftovers, p)
 		}
 	}
+	v.leaves = append(v.leaves, leftovers...)
 	slices.Reverse(v.wrappers)
 	return v
 }

@@ -33,10 +33,11 @@ type look struct {
 
 // lookThenEnd ends a tree that is running, after reading its stacks if that is wanted and there is time.
 func (r *Run) lookThenEnd(seen *observation, then ending) {
-	if seen != nil {
-		r.finding = seen.finding
-	}
 	work := r.effortBefore(then)
+	if seen != nil {
+		// A tree that takes long to list takes long to end, and needs more of the margin for that.
+		r.finding, work.until = seen.finding, work.until.Add(-min(seen.cost, safeLook/2))
+	}
 	if !r.readsStacks(seen) || time.Until(work.until) <= 0 {
 		r.terminate(then)
 		return

@@ -1,0 +1,97 @@
+package diagnose
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/timebox/timebox/internal/stack"
+	pi "github.com/timebox/timebox/internal/sys/inspect"
+)
+
+func standing(wait stack.Wait, frames ...stack.Frame) *stack.Dump {
+	return &stack.Dump{Threads: []stack.Thread{{Wait: wait, Frames: frames}}}
+}
+
+func own(function, file string) stack.Frame {
+	return stack.Frame{Function: function, File: file, Line: 5, Own: true}
+}
+
+func TestTheStackKeepsTheLocationInView(t *testing.T) {
+	p := process("python", pi.CallFutex)
+	for file, want := range map[string]string{"/app/a.py": "a.py:5", "/application/a.py": "/application/a.py:5", "/app/a\nb.py": "a b.py:5"} {
+		var frames []stack.Frame
+		for depth := range 40 {
+			frames = append(frames, stack.Frame{Function: fmt.Sprint("f", depth)})
+		}
+		frames[20] = own("mine", file)
+		f := watch(still("", p)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{p.PID: standing(stack.Blocked, frames...)}, Folders: []string{"/app"}})
+		if f.Location != want || len(f.Stack) != 8 || f.Stack[0].Function != "f15" || f.Stack[5].Function != "mine" {
+			t.Errorf("got %q in %v, want %q", f.Location, f.Stack, want)
+		}
+	}
+}
+
+func TestAShellsLineIsNotGivenForItsBackgroundJob(t *testing.T) {
+	shell := standing(stack.ForChild, own("main", "/ci.sh"))
+	shell.Runtime = stack.Bash
+	for want, others := range map[string][]pi.Process{"/ci.sh:5": nil, "": {sleeper}} {
+		h := watch(func(i int) Sample { return sample("", append(others, spinning(i))...) })
+		if f := h.DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{2: shell}}); f.Program != "cc1" || f.Location != want {
+			t.Errorf("got %s, want the place %q", f.Clause("was"), want)
+		}
+	}
+}
+
+func TestMoreTimeIsAdvisedOnlyForWorkThatMayEnd(t *testing.T) {
+	here, there := standing(stack.Running, own("parse", "/a.c")), standing(stack.Running, own("emit", "/a.c"))
+	for _, c := range []struct {
+		want   string
+		growth int64
+		silent time.Duration
+		later  *stack.Dump
+	}{
+		{"raise the limit", 0, time.Minute, there},
+		{"raise the limit", 0, step, here},
+		{"raise the limit", 1 << 20, step, here},
+		{"suggests an endless loop", 0, time.Minute, here},
+		{"grows by about 100 MiB a second", 25 << 20, step, there},
+	} {
+		f := watch(func(i int) Sample {
+			s := sample("", with(spinning(i), func(p *pi.Process) { p.Resident = 1000 + int64(i)*c.growth }))
+			s.Silent = c.silent
+			return s
+		}).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{spinning(0).PID: here}, Later: []*stack.Dump{c.later}})
+		if advice := f.Suggestion(Situation{}); !strings.Contains(advice, c.want) || f.MemoryBytes != 1000+8*c.growth {
+			t.Errorf("%+v: %d bytes, and %s", c, f.MemoryBytes, advice)
+		}
+	}
+}
+
+func TestACrashUnderAWatcher(t *testing.T) {
+	watcher := process("nodemon", pi.CallPoll, watches)
+	for output, crashed := range map[string]bool{
+		"[nodemon] app crashed - waiting for file changes before starting...\n": true,
+		"Traceback (most recent call last):\nKeyError: 'PORT'\n":                true,
+		"[nodemon] app crashed\n[nodemon] restarting\nstarting\nup\n":           false,
+		"[nodemon] clean exit - waiting for changes before restart\n":           false,
+	} {
+		advice := watch(still(output, watcher)).Diagnose().Suggestion(Situation{})
+		if strings.Contains(advice, "crashed") != crashed || strings.Contains(advice, "--background") == crashed {
+			t.Errorf("%q: %s", output, advice)
+		}
+	}
+}
+
+func TestRunnersAreKnownByTheirCommandLines(t *testing.T) {
+	for line, want := range map[string]bool{
+		"python3 -m pytest": true, "node --test": true, "node /x/.bin/jest -i": true, "node a.spec.js": true, "/t/debug/deps/a-1f": true,
+		"python3 serve.py pytest": false, "node server.js --test": false, "/t/debug/a": false, "java -jar shop.jar": false,
+	} {
+		words := strings.Fields(line)
+		if isRunner(&pi.Process{Name: words[0], Arguments: words}) != want {
+			t.Errorf("%s: want %v", line, want)
+		}
+	}
+}
