@@ -30,6 +30,11 @@ type Memory struct {
 func OpenMemory(p *Process, mayStop bool) (*Memory, error) {
 	dir := livingDir(p)
 	file, err := os.Open(dir + "mem")
+	if errors.Is(err, unix.ESRCH) {
+		// The first thread has ended just now.
+		dir = livingDir(p)
+		file, err = os.Open(dir + "mem")
+	}
 	if err != nil {
 		return nil, err
 	}
