@@ -11,12 +11,18 @@ import (
 
 // storedReport is the second line of the end file.
 type storedReport struct {
-	Envelope envelope.Envelope  `json:"envelope"`
-	Stdout   *storedExcerpt     `json:"stdout,omitempty"`
-	Stderr   *storedExcerpt     `json:"stderr,omitempty"`
-	Filtered bool               `json:"filtered,omitempty"`
-	Notes    []envelope.Warning `json:"notes,omitempty"`
-	Since    Position           `json:"since,omitzero"`
+	Envelope      envelope.Envelope  `json:"envelope"`
+	Stdout        *storedExcerpt     `json:"stdout,omitempty"`
+	Stderr        *storedExcerpt     `json:"stderr,omitempty"`
+	Filtered      bool               `json:"filtered,omitempty"`
+	Notes         []envelope.Warning `json:"notes,omitempty"`
+	Since         Position           `json:"since,omitzero"`
+	ReleasedSteps *storedSteps       `json:"released_steps,omitempty"`
+}
+
+type storedSteps struct {
+	Completed []string `json:"completed,omitempty"`
+	Current   string   `json:"current,omitempty"`
 }
 
 type storedExcerpt struct {
@@ -48,7 +54,7 @@ type storedRepeat struct {
 
 func storeReport(r report.Report) storedReport {
 	return storedReport{
-		Envelope: r.Envelope, Filtered: r.Filtered, Notes: r.Notes, Since: r.Since,
+		Envelope: r.Envelope, Filtered: r.Filtered, Notes: r.Notes, Since: r.Since, ReleasedSteps: (*storedSteps)(r.ReleasedSteps),
 		Stdout: storeExcerpt(r.Stdout, r.Extents[0]), Stderr: storeExcerpt(r.Stderr, r.Extents[1]),
 	}
 }
@@ -73,6 +79,7 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
 	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Notes: s.Notes, Since: s.Since}
+	r.ReleasedSteps = (*report.Steps)(s.ReleasedSteps)
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()
 	return r

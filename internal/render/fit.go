@@ -43,7 +43,7 @@ func fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 		f.bound = failureBound
 	}
 	if format.Stable {
-		stabilize(e)
+		stabilize(e, r.ReleasedSteps)
 	}
 	if !e.OK && r.Filtered {
 		f.saveOutput()

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
 )
 
 // stabilize removes what differs between two runs of one command.
-func stabilize(e *envelope.Envelope) {
+func stabilize(e *envelope.Envelope, steps *report.Steps) {
 	e.Meta.DurationMS = 0
 	if e.Error != nil {
 		e.Error.Message = withoutPIDs(e.Error.Message)
@@ -20,6 +21,9 @@ func stabilize(e *envelope.Envelope) {
 	}
 	if data := e.Data; data != nil {
 		data.Process, data.Diagnosis = stableProcess(data.Process), nil
+		if steps != nil && data.CompletedSteps != nil {
+			data.CompletedSteps, data.CurrentStep = append([]string{}, steps.Completed...), steps.Current
+		}
 		data.Processes = stableProcesses(data.Processes)
 		data.EarlierAttempts = stableAttempts(data.EarlierAttempts)
 		if data.KilledPIDs != nil {

@@ -29,6 +29,14 @@ type Report struct {
 	MaxOutput int
 	// Notes are warnings that release 0.1.0 did not give in the same case. A stable envelope leaves them out.
 	Notes []envelope.Warning
+	// ReleasedSteps, if not nil, takes the place of the envelope's own steps in a stable one.
+	ReleasedSteps *Steps
+}
+
+// Steps is the work that is done, and that which is under way.
+type Steps struct {
+	Completed []string
+	Current   string
 }
 
 // Success returns the report of a call that worked.

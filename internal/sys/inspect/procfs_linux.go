@@ -18,12 +18,6 @@ func Available() bool { return available() }
 
 var available = sync.OnceValue(func() bool { return readLink("/proc/self") == strconv.Itoa(os.Getpid()) })
 
-// InitReaps reports whether pid 1 can be trusted to reap orphans. In a container it may be any program.
-func InitReaps() bool {
-	const initialNamespace = "pid:[4026531836]"
-	return readLink("/proc/self/ns/pid") == initialNamespace
-}
-
 func procDir(pid int) string { return "/proc/" + strconv.Itoa(pid) + "/" }
 
 // readFile returns "" for what cannot be read. It makes fewer system calls than os.ReadFile.

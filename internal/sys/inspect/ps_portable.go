@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,9 +40,6 @@ func toolOutput(name string, args ...string) (string, error) {
 
 // Available reports whether processes can be seen.
 func Available() bool { return tool("ps") != "" }
-
-// InitReaps reports whether pid 1 can be trusted to reap orphans, as launchd can.
-func InitReaps() bool { return runtime.GOOS == "darwin" }
 
 // InFleetingSandbox is false: a sandbox on macOS ends no process.
 func InFleetingSandbox() bool { return false }
