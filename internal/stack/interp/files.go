@@ -43,10 +43,10 @@ func Content(target stack.Target, file string, limit int64) string {
 	return content.String()
 }
 
-// Installed reports whether a file lies where package managers put things.
+// Installed reports whether a file lies where package and version managers put things.
 func Installed(file string) bool {
 	system := []string{"/bin/", "/sbin/", "/lib/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/"}
-	packages := []string{"/site-packages/", "/dist-packages/", "/node_modules/"}
+	packages := []string{"/site-packages/", "/dist-packages/", "/node_modules/", "/.pyenv/", "/.rbenv/", "/.nvm/", "/.asdf/", "/.sdkman/"}
 	return slices.ContainsFunc(system, func(folder string) bool { return strings.HasPrefix(file, folder) }) ||
 		slices.ContainsFunc(packages, func(folder string) bool { return strings.Contains(file, folder) })
 }
