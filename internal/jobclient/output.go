@@ -1,6 +1,7 @@
 package jobclient
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -96,6 +97,9 @@ func (c Client) guardAgainstPolling(record *jobstore.Record, r *report.Report, r
 	message := fmt.Sprintf("no new output in %d reads", repeats)
 	var diagnosis *envelope.Diagnosis
 	view, answered := record.View(true)
+	if c.Format.Stable {
+		view.Doing = cmp.Or(view.PlainDoing, view.Doing)
+	}
 	if answered {
 		message, diagnosis = message+": "+view.Doing, &view.Diagnosis
 	}

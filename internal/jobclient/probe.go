@@ -70,7 +70,7 @@ func (p *probe) explainOutsider(failure *envelope.Error) {
 	if p.Port == 0 || p.listening || !p.outsider {
 		return
 	}
-	failure.Message += ", but " + cmp.Or(p.outsiderName, "a process") + " outside the job did"
+	failure.Message = strings.Replace(failure.Message, p.notListening(), p.notListening()+", but "+cmp.Or(p.outsiderName, "a process")+" outside the job did", 1)
 	failure.Suggestion = p.caller.Say("--ready-port counts only the job's own processes. If that listener serves the job, as with " +
 		"docker compose, use --ready-url. If it is a stale server, free the port with `timebox proc cleanup-port " + strconv.Itoa(p.Port) + "`.")
 }
@@ -151,13 +151,15 @@ func (p *probe) warn(r *report.Report) {
 	}
 }
 
+func (p *probe) notListening() string { return "it did not listen on port " + strconv.Itoa(p.Port) }
+
 func (p *probe) unmet(pattern bool) string {
 	var unmet []string
 	if pattern {
 		unmet = append(unmet, p.caller.Say("no line matched --ready-pattern"))
 	}
 	if p.Port != 0 && !p.listening {
-		unmet = append(unmet, "it did not listen on port "+strconv.Itoa(p.Port))
+		unmet = append(unmet, p.notListening())
 	} else if p.URL != nil && !p.answered {
 		unmet = append(unmet, p.URL.String()+" was not up ("+p.URL.Refusal()+")")
 	} else if p.Command != "" && !p.succeeded {

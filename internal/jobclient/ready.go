@@ -3,11 +3,13 @@ package jobclient
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
 )
@@ -95,8 +97,7 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 			Suggest(earlyExitAdvice(spec)))
 		r.Envelope.Meta.ExitCode = cmp.Or(spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)
 	case failure.Code == envelope.NotReady && unmet != "":
-		failure.Message += "; " + unmet
-		failure.Suggestion += w.Format.Caller.Say(" Check the readiness options against the output, or raise --ready-timeout.")
+		addUnmet(failure, unmet, w.Format.Caller)
 	}
 	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.NotReady && !w.Format.Stable {
 		probe.explainOutsider(failure)
@@ -106,6 +107,19 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 		warnOfAbandonment(r)
 	}
 	return outcome
+}
+
+// addUnmet leaves a place at the end of the message.
+func addUnmet(failure *envelope.Error, unmet string, caller option.Dialect) {
+	diagnosis := cmp.Or(failure.Diagnosis, &envelope.Diagnosis{})
+	if diagnosis.Location != "" {
+		failure.Message = strings.Replace(failure.Message, ": ", ": "+unmet+"; ", 1)
+	} else {
+		failure.Message += "; " + unmet
+	}
+	if diagnosis.Kind != envelope.KindWatching {
+		failure.Suggestion += caller.Say(" Check the readiness options against the output, or raise --ready-timeout.")
+	}
 }
 
 func earlyExitAdvice(spec *engine.Spec) string {

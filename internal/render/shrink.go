@@ -3,6 +3,7 @@ package render
 import (
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/text"
@@ -113,9 +114,15 @@ func (f *fitter) limitTexts(limit int) {
 }
 
 func limitError(e *envelope.Error, limit int) {
-	if e != nil {
-		e.Message, e.Suggestion = text.Clip(e.Message, 2*limit), text.Clip(e.Suggestion, limit)
+	if e == nil {
+		return
 	}
+	place := ""
+	if d := e.Diagnosis; d != nil && d.Location != "" && len(d.Location) < limit && strings.HasSuffix(e.Message, " at "+d.Location) {
+		place = " at " + d.Location
+	}
+	e.Message = text.Clip(strings.TrimSuffix(e.Message, place), 2*limit-len(place)) + place
+	e.Suggestion = text.Clip(e.Suggestion, limit)
 }
 
 // dropDetails is the last resort. It leaves the codes.

@@ -133,9 +133,9 @@ func (r *Report) Note(code envelope.WarningCode, message string, context *envelo
 // View is a look at a run that goes on.
 type View struct {
 	Diagnosis envelope.Diagnosis
-	// Doing is the diagnosis as a clause.
-	Doing string
-	Ports []int
+	// Doing is the diagnosis as a clause, and PlainDoing the same without what stacks have shown.
+	Doing, PlainDoing string
+	Ports             []int
 	// Report is a partial STILL_RUNNING report with the output so far.
 	Report Report
 }
