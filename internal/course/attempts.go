@@ -23,6 +23,9 @@ const (
 	longestDelay      = 30 * time.Second
 )
 
+// leastTime is the shortest attempt that is worth making.
+const leastTime = 50 * time.Millisecond
+
 // MostRetries is far above what any caller needs.
 const MostRetries = 1_000_000
 
@@ -57,8 +60,9 @@ func causesOf(e envelope.Envelope) Causes {
 	}
 	switch e.Error.Code {
 	case envelope.CommandFailed:
-		if e.Meta.ExitCode == exitcodes.NotExecutable || e.Meta.ExitCode == exitcodes.NotFound {
-			return 0 // That is how a shell says that it could not start the command.
+		// That is how a shell says that it could not start the command, or that someone interrupted it.
+		if slices.Contains([]int{exitcodes.NotExecutable, exitcodes.NotFound, exitcodes.ForSignal(int(sys.Interrupt))}, e.Meta.ExitCode) {
+			return 0
 		}
 		return Failure
 	case envelope.CommandKilled, envelope.MemoryLimit:
@@ -106,7 +110,7 @@ func (c *Course) startAttempt() (started bool, err error) {
 	}
 	c.run, c.attempt, c.waiting = run, number, nil
 	if c.turn != nil {
-		c.turn.announce(run.PID(), filepath.Base(spec.Command[0]))
+		c.turn.announce(run.PID(), filepath.Base(spec.Command[0]), c.host.Dedicated)
 	}
 	if c.host.OnStart != nil {
 		c.host.OnStart(run.PID(), last)
@@ -116,8 +120,7 @@ func (c *Course) startAttempt() (started bool, err error) {
 
 // hasTime reports whether an attempt could start after the delay and get anywhere.
 func (c *Course) hasTime(delay time.Duration) bool {
-	const least = 50 * time.Millisecond
-	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+least
+	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+leastTime
 }
 
 // attempts waits for the attempt that has been started, and makes the further ones.
@@ -137,6 +140,10 @@ func (c *Course) attempts() engine.Result {
 		}
 		c.moveOn(summary, result.Report.Extents)
 		c.pause(pause, summary)
+		if c.interrupted.Err() == nil && !c.hasTime(-leastTime) {
+			result.Report.Warn(envelope.WarnNotRetried, "the overall limit passed while the call was suspended", nil)
+			return result
+		}
 		run.Close()
 		started, err := c.startAttempt()
 		switch {
@@ -188,4 +195,7 @@ func (c *Course) pause(length time.Duration, failed envelope.Attempt) {
 	case <-c.interrupted.Done():
 	case <-time.After(length):
 	}
+	ctx, cancel := c.until(c.spec.Timeout)
+	defer cancel()
+	_ = c.suspension.await(ctx) // The caller looks at the cancel and the clock.
 }

@@ -34,6 +34,8 @@ func (r Rules) Waits() bool { return len(r.WaitFor) > 0 || r.Lock != "" }
 // Host connects a course to the process that it runs in. Its functions must not block.
 type Host struct {
 	engine.Host
+	// Dedicated means that all this process's descendants are the command's.
+	Dedicated bool
 	// OnStart reports each attempt. last means that no other can follow.
 	OnStart func(pid int, last bool)
 	// OnEnding takes the place of OnSignal. final means that no attempt will follow.
@@ -52,6 +54,7 @@ type Course struct {
 	interrupt   context.CancelFunc
 	done        chan struct{}
 	result      engine.Result
+	suspension  suspension
 
 	// These belong to the goroutine that takes the course.
 	turn    *turn
@@ -180,11 +183,17 @@ func (c *Course) cancelled(result engine.Result, consequence string) engine.Resu
 	return result
 }
 
-// Suspend is that of the attempt that runs, if one does.
-func (c *Course) Suspend() { c.withRun((*engine.Run).Suspend) }
+// Suspend stops the attempt that runs, and holds back the next.
+func (c *Course) Suspend() {
+	c.suspension.shut.Store(true)
+	c.withRun((*engine.Run).Suspend)
+}
 
 // Resume undoes Suspend.
-func (c *Course) Resume() { c.withRun((*engine.Run).Resume) }
+func (c *Course) Resume() {
+	c.suspension.shut.Store(false)
+	c.withRun((*engine.Run).Resume)
+}
 
 func (c *Course) withRun(action func(*engine.Run)) {
 	if run := c.latest(); run != nil {

@@ -3,15 +3,12 @@ package course
 import (
 	"cmp"
 	"context"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
 
@@ -53,13 +50,11 @@ func (c *Course) pass(gates []gate) (result engine.Result, passed bool) {
 	if ready := c.spec.ReadyTimeout; ready > 0 && (length == 0 || ready < length) {
 		code, length = envelope.NotReady, ready
 	}
-	ctx, cancel := c.interrupted, func() {}
-	if length > 0 {
-		ctx, cancel = context.WithDeadline(ctx, c.host.Began.Add(length))
-		c.alarm(c.host.Began.Add(length))
-	}
+	ctx, cancel := c.until(length)
 	defer cancel()
-	for _, g := range gates {
+	deadline, _ := ctx.Deadline()
+	c.alarm(deadline)
+	for _, g := range append(gates, &c.suspension) {
 		c.setWaiting(g.wait)
 		err := g.await(ctx)
 		switch {
@@ -85,6 +80,14 @@ func (c *Course) pass(gates []gate) (result engine.Result, passed bool) {
 	return result, true
 }
 
+// until returns a context that ends at a cancel, or that long after the call began unless it is 0.
+func (c *Course) until(length time.Duration) (context.Context, context.CancelFunc) {
+	if length == 0 {
+		return context.WithCancel(c.interrupted)
+	}
+	return context.WithDeadline(c.interrupted, c.host.Began.Add(length))
+}
+
 func (c *Course) alarm(at time.Time) {
 	if c.host.OnAlarm != nil {
 		c.host.OnAlarm(at)
@@ -98,60 +101,25 @@ func (c *Course) shutOut(failure *envelope.Error) (result engine.Result) {
 	return result
 }
 
-// services is the gate that opens once each of them has been seen up.
-type services []*service
+// suspension is the gate that is shut while the caller is stopped, as by Ctrl-Z.
+type suspension struct{ shut atomic.Bool }
 
-type service struct {
-	*reach.Target
-	up atomic.Bool
-}
-
-func newServices(targets []string) (all services, err error) {
-	for _, target := range targets {
-		parsed, err := reach.Parse(target)
-		if err != nil {
-			return nil, err
+func (s *suspension) await(ctx context.Context) error {
+	for s.shut.Load() {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(20 * time.Millisecond):
 		}
-		all = append(all, &service{Target: parsed})
-	}
-	return all, nil
-}
-
-func (all services) await(ctx context.Context) error {
-	var trying sync.WaitGroup
-	for _, s := range all {
-		trying.Go(func() { s.up.Store(s.Await(ctx)) })
-	}
-	trying.Wait()
-	if len(all.down()) > 0 {
-		return ctx.Err()
 	}
 	return nil
 }
 
-func (all services) down() (down []*service) {
-	for _, s := range all {
-		if !s.up.Load() {
-			down = append(down, s)
-		}
-	}
-	return down
+func (*suspension) wait() wait {
+	return wait{"about to start", envelope.Diagnosis{Kind: envelope.KindStopped}}
 }
 
-func (all services) wait() wait {
-	w := wait{doing: "about to start", diagnosis: envelope.Diagnosis{Kind: envelope.KindConnect}}
-	var states []string
-	for _, s := range all.down() {
-		states = append(states, s.String()+" ("+s.Refusal()+")")
-		w.doing, w.diagnosis.Address = "waiting for "+text.List(states, 5), cmp.Or(w.diagnosis.Address, s.String())
-	}
-	return w
-}
-
-func (all services) problem(_ envelope.Code, length time.Duration) *envelope.Error {
-	return &envelope.Error{
-		Code: envelope.NotReady, Phase: envelope.PhaseConnect,
-		Message:    "not ready after " + units.Format(length) + ": still " + all.wait().doing,
-		Suggestion: "Nothing was started. Check the address and the service's own log, or raise the limit.",
-	}
+func (*suspension) problem(limit envelope.Code, length time.Duration) *envelope.Error {
+	message := "timed out after " + units.Format(length) + " while the call was suspended; nothing was started"
+	return &envelope.Error{Code: limit, Phase: envelope.PhaseValidation, Message: message}
 }

@@ -43,8 +43,10 @@ type holder struct {
 	Token string `json:"token"`
 	// These are the command's, or until that has started timebox's own.
 	PID     int    `json:"pid"`
-	Start   uint64 `json:"start"`
 	Program string `json:"program"`
+	// Root and its Start name the process whose descendants run within the turn, if there is one yet.
+	Root  int    `json:"root"`
+	Start uint64 `json:"start"`
 }
 
 func locksDir() (string, error) {
@@ -109,24 +111,48 @@ func (t *turn) try() (taken bool, err error) {
 		return false, err
 	}
 	err = lock.Try()
-	var other holder
-	unfinished := json.Unmarshal(lock.Content(), &other) == nil
-	if err == nil && (!unfinished || !ipc.IsLocked(guardFile(filepath.Dir(t.path), other.Token))) {
-		t.lock = lock
-		t.announce(os.Getpid(), "timebox")
-		return true, nil
-	}
-	lock.Close()
-	if err != nil && !errors.Is(err, ipc.ErrLocked) {
-		return false, err
-	}
-	if unfinished && t.runsWithin(other) {
+	other, named := holderOf(lock)
+	switch {
+	case errors.Is(err, ipc.ErrLocked) && named && t.runsWithin(other):
 		// The calls inside one holder take turns among themselves, at a file of their own.
+		lock.Close()
 		t.path += "+"
 		return t.try()
+	case errors.Is(err, ipc.ErrLocked):
+	case err != nil:
+		lock.Close()
+		return false, err
+	case !named || !ipc.IsLocked(guardFile(filepath.Dir(t.path), other.Token)):
+		other, named = t.straggler()
+		if !named {
+			t.lock = lock
+			t.announce(os.Getpid(), "timebox", false)
+			return true, nil
+		}
 	}
+	lock.Close()
 	t.holder.Store(&other)
 	return false, nil
+}
+
+func holderOf(lock *ipc.Lock) (h holder, named bool) {
+	err := json.Unmarshal(lock.Content(), &h)
+	return h, err == nil
+}
+
+// straggler finds a call, such as a job, that was nested in an earlier holder and has outlived that.
+func (t *turn) straggler() (holder, bool) {
+	for path := t.path + "+"; ; path += "+" {
+		lock, err := ipc.OpenLock(path)
+		if err != nil {
+			return holder{}, false
+		}
+		h, named := holderOf(lock)
+		lock.Close()
+		if named && ipc.IsLocked(path) && !t.runsWithin(h) {
+			return h, true
+		}
+	}
 }
 
 // runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
@@ -138,7 +164,7 @@ func (t *turn) runsWithin(h holder) bool {
 		p, ok := inspect.Get(pid)
 		if !ok || p.Start < h.Start {
 			return false
-		} else if p.PID == h.PID && p.Start == h.Start {
+		} else if p.PID == h.Root && p.Start == h.Start {
 			return true
 		}
 		pid = p.Parent
@@ -151,12 +177,16 @@ func (t *turn) variable() string {
 	return turnsVariable + "=" + strings.Join(append(slices.Clone(t.within), t.token), " ")
 }
 
-// announce names the holder to those who wait. Only a command gets a start time, and so counts as an ancestor.
-func (t *turn) announce(pid int, program string) {
+// announce names the holder to those who wait. A dedicated process is the root, since it adopts the command's orphans.
+func (t *turn) announce(pid int, program string, dedicated bool) {
 	h := holder{Token: t.token, PID: pid, Program: text.Clip(text.OneLine(program), 80)}
 	if pid != os.Getpid() {
-		p, _ := inspect.Get(pid)
-		h.Start = p.Start
+		h.Root = pid
+		if dedicated {
+			h.Root = os.Getpid()
+		}
+		root, _ := inspect.Get(h.Root)
+		h.Start = root.Start
 	}
 	content, _ := json.Marshal(h) // Text and numbers always encode.
 	t.lock.SetContent(content)

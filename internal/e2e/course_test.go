@@ -22,7 +22,7 @@ func TestCancelDuringAnAttemptEndsTheRetries(t *testing.T) {
 	equal(t, c.treeGone(), "")
 }
 
-func TestKillDuringAWaitStillGivesAnEnvelope(t *testing.T) {
+func TestCancelDuringAWaitStartsNothing(t *testing.T) {
 	b := newBox(t)
 	b.run("--background", "--lock", "db", "sleep", "600").ok()
 	c := b.timebox("--lock", "db", "--heartbeat-interval", "50ms", "true")
@@ -68,6 +68,14 @@ func TestMCPAnswersWithinItsCallLimit(t *testing.T) {
 	b.run("proc", "wait", own.Get("data.id").Str).fails("TIMEOUT").is("data.signal", "SIGINT")
 	c.call("run", arguments{"shell": "cat go; echo up; sleep 600", "id": "web", "ready_pattern": "up"}).fails("STILL_RUNNING")
 	b.run("sh", "-c", `: >go; until timebox proc status web | grep -q '"state":"running"'; do sleep 0.02; done`).ok()
+}
+
+func TestMCPJobThatIsNotReadyYetOutlivesTheServer(t *testing.T) {
+	b := newBox(t)
+	c := connect(b, binary, "--call-limit", "0.5s")
+	c.call("run", arguments{"shell": "sleep 600", "id": "web", "ready_pattern": "up"}).fails("STILL_RUNNING")
+	must(t, c.Close())
+	b.run("10", "sh", "-c", `until timebox proc status web | grep -q '"state":"running"'; do sleep 0.02; done`).ok()
 }
 
 func TestMCPForegroundShowsWhyItFailed(t *testing.T) {

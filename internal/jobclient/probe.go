@@ -60,6 +60,15 @@ func (p *probe) until(ctx context.Context) bool {
 	}
 }
 
+// lastTryOfURL is for a job that has ended, perhaps after starting a server elsewhere.
+func (p *probe) lastTryOfURL(ctx context.Context) {
+	if p.URL != nil && p.Port == 0 && !p.answered {
+		brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+		defer cancel()
+		p.answered = p.URL.Await(brief)
+	}
+}
+
 func (p *probe) hasStarted() bool {
 	record, err := p.launch.Record.Reload()
 	return err == nil && record.PID != 0

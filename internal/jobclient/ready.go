@@ -43,6 +43,7 @@ func (w *waiter) awaitReadinessPatiently(ready Readiness, spec *engine.Spec) Out
 		return outcome
 	case <-time.After(time.Until(onlooker.Began.Add(onlooker.Limit))):
 	}
+	w.launch.MakeKnown()
 	onlooker.Signals = nil
 	end := onlooker.begin(onlooker.Limit)
 	defer end()
@@ -70,6 +71,9 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	how := w.await()
 	cancel()
 	<-over
+	if how == jobEnded {
+		probe.lastTryOfURL(w.searching)
+	}
 	if how == satisfied {
 		inTime := w.launch.Ready()
 		if inTime {

@@ -103,7 +103,11 @@ func check(raw json.RawMessage, parameters []parameter) (arguments, error) {
 		}
 		err := json.Unmarshal([]byte(value.Raw), reflect.New(parameters[i].Field.Type).Interface())
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-			return arguments{}, report.Invalid("argument %q must be of type %s, not %s", name.Str, jsonType(wrong.Type), wrong.Value)
+			what := "argument"
+			if jsonType(wrong.Type) != jsonType(parameters[i].Field.Type) {
+				what = "each value in argument"
+			}
+			return arguments{}, report.Invalid("%s %q must be of type %s, not %s", what, name.Str, jsonType(wrong.Type), wrong.Value)
 		}
 	}
 	return arguments{object}, nil

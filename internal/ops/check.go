@@ -163,7 +163,7 @@ func (c *checker) memory(text *string) int64 {
 	}
 	size, err := units.ParseSize(*text)
 	if err != nil {
-		c.reject("--max-memory: %v", err)
+		c.reject("--max-memory: %q is not a size such as 500M or 1.5G", *text)
 	} else if size > 0 && size < 1<<20 {
 		c.reject("--max-memory: %s is less than 1M; a bare number is bytes, so write 500M or 2G", *text)
 	}

@@ -33,6 +33,8 @@ type plan struct {
 	limit time.Duration
 	// limitGiven means that the limit comes from the command line rather than from a default.
 	limitGiven bool
+	// waitIsCut means that a mere wait, which has no work to go on with, ends at the call's limit and not its own.
+	waitIsCut bool
 	// scriptName is that of the script in its own file, once it is found.
 	scriptName string
 	ready      jobclient.Readiness
@@ -58,8 +60,9 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p.planLimits(o)
 	p.planCourse(o)
 	p.planJob(o)
-	if !p.Spec.Job && len(p.Spec.Command) == 0 && call.Limit > 0 {
-		p.Spec.Timeout = min(cmp.Or(p.limit, call.patience()), call.patience()) // A mere wait has no work to go on with.
+	p.waitIsCut = !p.Spec.Job && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.patience())
+	if p.waitIsCut {
+		p.Spec.Timeout = call.patience()
 	}
 	p.Job = p.Spec.Job || len(p.Spec.Command) > 0 && p.mayOutlast(call.Limit)
 	return p
@@ -143,7 +146,8 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 		p.planScript(call, o, operands)
 	case len(operands) > 0:
 		p.Spec.Command = operands
-	case len(o.WaitFor) > 0 && !p.Spec.Job && o.Lock == nil && p.Spec.ResumeToken == "":
+	case len(o.WaitFor) > 0 && p.Spec.ResumeToken == "":
+		p.conflict(true, "needs a command", usage{"--lock", o.Lock != nil}, usage{"--background", p.Background}, usage{"--on-timeout detach", p.detach})
 		return
 	case p.Spec.ResumeToken != "":
 		p.reject("--resume: no command was given. Only a whole job token (job:ID:RUN) needs none; a command's own resume_token goes before that command")

@@ -46,6 +46,9 @@ func (p *plan) runForeground(call *Call) Reply {
 	if process == nil && (p.Live || p.Delivery.Passthrough) {
 		call.Console.AssumeMidLine()
 	}
+	if failure := result.Report.Envelope.Error; p.waitIsCut && failure != nil && failure.Code == envelope.NotReady {
+		failure.Suggestion = "The server's limit on each call ended this wait early. Call again to wait longer."
+	}
 	return Reply{Report: result.Report, Cancel: result.Cancel, Supervisor: process}
 }
 

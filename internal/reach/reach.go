@@ -65,7 +65,11 @@ func (t *Target) String() string {
 	if t.url == nil {
 		return text.OneLine(t.address)
 	}
-	return (&url.URL{Scheme: t.url.Scheme, Host: t.url.Host, Path: t.url.Path}).String()
+	shown := url.URL{Scheme: t.url.Scheme, Host: t.url.Host, Path: t.url.Path}
+	if strings.Index(shown.Path, "@") > 1 {
+		shown.Path = "/..." // It may be the rest of a password with a slash in it.
+	}
+	return shown.String()
 }
 
 // Refusal says how the latest try ended, or that none has. It may be called at any time.

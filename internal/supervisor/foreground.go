@@ -69,7 +69,7 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 		err = draft.Open() // A clash of ids must be known before the command starts.
 	}
 	if err == nil {
-		s.run, err = course.Start(s.Spec, s.Rules, course.Host{Host: host, OnStart: s.started, OnEnding: s.sending, OnRetry: s.tell})
+		s.run, err = course.Start(s.Spec, s.Rules, course.Host{Host: host, Dedicated: true, OnStart: s.started, OnEnding: s.sending, OnRetry: s.tell})
 	}
 	if err != nil {
 		failure := report.Failure(err, s.Spec.Caller)

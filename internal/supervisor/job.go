@@ -78,7 +78,7 @@ func (j *job) start(store *jobstore.Store) (err error) {
 	if err != nil {
 		return err
 	}
-	host := course.Host{OnStart: j.started, OnEnding: j.ending}
+	host := course.Host{Dedicated: true, OnStart: j.started, OnEnding: j.ending}
 	host.Host = engine.Host{
 		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true, Detached: true, OnAlarm: j.alarm.Set,
 		Tap: func(stream int, raw []byte) {
@@ -151,26 +151,38 @@ func (j *job) stopLeftovers(grace time.Duration) {
 	}
 }
 
-// serveFront reports whether the front released the job. If the front dies first, so does the job.
+// serveFront reports whether the front released the job. If the front dies first, so does a job
+// that its caller does not know of.
 func (j *job) serveFront() bool {
+	known := false
 	for o := range j.link.received {
 		switch o.Kind {
+		case orderKnown:
+			known = true
 		case orderCancel:
 			j.run.Cancel(o.Cancel)
 		case orderReady:
-			inTime := j.run.Ready()
-			if inTime {
-				j.owner.Update(envelope.StateRunning, 0)
-			}
-			j.link.send(notice{Kind: noticeAnswer, InTime: inTime})
+			j.link.send(notice{Kind: noticeAnswer, InTime: j.ready()})
 		case orderRelease:
 			ipc.Release(ipc.Stdout)
 			j.link.send(notice{Kind: noticeAnswer, Stays: !j.leaving.Load()})
 			return true
 		}
 	}
-	j.run.Cancel(engine.ByCallersDeath())
-	return false
+	if known {
+		j.ready() // Nobody is left to tell whether it is.
+	} else {
+		j.run.Cancel(engine.ByCallersDeath())
+	}
+	return known
+}
+
+func (j *job) ready() (inTime bool) {
+	inTime = j.run.Ready()
+	if inTime {
+		j.owner.Update(envelope.StateRunning, 0)
+	}
+	return inTime
 }
 
 // Stop, View and Beat make it a [jobstore.Job].

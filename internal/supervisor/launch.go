@@ -54,6 +54,9 @@ func (l *Launch) ask(kind orderKind) notice {
 // Ready marks the job as ready. It reports false if the job is already ending.
 func (l *Launch) Ready() bool { return l.ask(orderReady).InTime }
 
+// MakeKnown lets the job outlive the front even before Release, since its caller has been told of it.
+func (l *Launch) MakeKnown() { l.process.link.send(order{Kind: orderKnown}) }
+
 // Cancel ends the job as a signal to a foreground run would.
 func (l *Launch) Cancel(sig sys.Signal) {
 	l.process.link.send(order{Kind: orderCancel, Cancel: engine.BySignal(sig)})

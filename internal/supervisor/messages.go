@@ -72,6 +72,8 @@ const (
 	// orderReady switches a job's ready limit off, and orderRelease lets the job outlive the front.
 	orderReady   orderKind = "ready"
 	orderRelease orderKind = "release"
+	// orderKnown does the latter while the front goes on watching for readiness.
+	orderKnown orderKind = "known"
 )
 
 // notice is a message from the supervisor.
