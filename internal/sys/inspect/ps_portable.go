@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -31,6 +32,7 @@ func toolOutput(name string, args ...string) (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, tool(name), args...)
 	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{"LC_ALL=C", "TZ=UTC"}, "/", 100*time.Millisecond
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-Z and Ctrl-C are not meant for it.
 	output, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) {
 		return "", errors.New(name + " could not be run")
