@@ -139,9 +139,9 @@ func (c *Course) attempts() engine.Result {
 			return result
 		}
 		c.moveOn(summary, result.Report.Extents)
-		c.pause(pause, summary)
+		c.pause(pause, run, summary)
 		if c.interrupted.Err() == nil && !c.hasTime(-leastTime) {
-			result.Report.Warn(envelope.WarnNotRetried, "the overall limit passed while the call was suspended", nil)
+			result.Report.Warn(envelope.WarnNotRetried, "the overall limit passed before the next attempt could start", nil)
 			return result
 		}
 		run.Close()
@@ -179,7 +179,7 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 }
 
 // pause ends early if the course is cancelled.
-func (c *Course) pause(length time.Duration, failed envelope.Attempt) {
+func (c *Course) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
 	end := time.Now().Add(length)
 	c.setWaiting(func() wait {
 		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) + " to retry after " + string(failed.Code)
@@ -197,5 +197,6 @@ func (c *Course) pause(length time.Duration, failed envelope.Attempt) {
 	}
 	ctx, cancel := c.until(c.spec.Timeout)
 	defer cancel()
+	run.AwaitExits(ctx)
 	_ = c.suspension.await(ctx) // The caller looks at the cancel and the clock.
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"github.com/timebox/timebox/internal/sys/proc"
@@ -12,6 +13,15 @@ import (
 func (r *Run) FinishKilling() {
 	if r.Wait().StillDying {
 		_ = r.tree.Kill(time.Now().Add(proc.KillTime)) // Those that remain have been reported.
+	}
+}
+
+// AwaitExits waits, until the context ends or for [proc.KillTime], for processes that are dead but for
+// releasing their resources. That takes a while with much memory, and their ports and locks go last.
+func (r *Run) AwaitExits(ctx context.Context) {
+	<-r.done
+	for until := time.Now().Add(proc.KillTime); ctx.Err() == nil && time.Now().Before(until) && !r.tree.Empty(); {
+		time.Sleep(pollTime / 4)
 	}
 }
 
