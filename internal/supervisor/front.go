@@ -70,13 +70,19 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	}
 }
 
-// rehearse takes a result through the codec and the renderer, whose first use of each type takes as
-// long as a short command does.
-var rehearse = sync.OnceFunc(func() {
-	result := engine.Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}})}
+// rehearseResult encodes a result, since the codec's first use of each type takes as long as a short command does.
+func rehearseResult() (result engine.Result, encoded []byte) {
+	result = engine.Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}})}
 	result.Report.Stdout = &excerpt.Excerpt{}
-	encoding, decoding := codec()
-	encoded, _ := encoding.Marshal(notice{Result: &result})
+	encoding, _ := codec()
+	encoded, _ = encoding.Marshal(notice{Result: &result})
+	return result, encoded
+}
+
+// rehearse does the same for the front's part, which is to decode and render one.
+var rehearse = sync.OnceFunc(func() {
+	result, encoded := rehearseResult()
+	_, decoding := codec()
 	_ = decoding.Unmarshal(encoded, new(notice))
 	render.Fit(result.Report, render.Format{}, nil)
 })

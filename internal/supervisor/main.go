@@ -42,6 +42,7 @@ func Main(end ipc.File) int {
 	signals, caught := proc.CatchCancels()
 	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: signals}
 	s.closeInherited = sync.OnceFunc(ipc.CloseInherited)
+	go rehearseResult()
 	first, alive := <-s.link.received
 	switch {
 	case !alive && s.link.foreign, alive && first.Request == nil:
