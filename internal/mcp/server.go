@@ -23,7 +23,7 @@ import (
 // that is what ends the trees of the foreground calls that are still under way.
 // No call takes longer than callLimit, unless that is 0.
 func Serve(signals <-chan sys.Signal, callLimit time.Duration) (sys.Signal, error) {
-	ipc.CloseInherited()
+	ipc.CloseInherited(ipc.Inherited())
 	server := sdk.NewServer(&sdk.Implementation{Name: "timebox", Version: version.String()}, &sdk.ServerOptions{Instructions: instructions})
 	for _, t := range tools() {
 		t.InputSchema = inputSchema(t.parameters, t.required...)

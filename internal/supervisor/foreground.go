@@ -39,6 +39,10 @@ func (s *supervisor) superviseForeground() {
 	s.letGo()
 	answer.Stays = result.HoldsOutput || result.StillDying
 	s.link.send(answer)
+	if s.frontLeaves {
+		// Two processes of one program that exit at once slow each other, and the caller waits for the front.
+		time.Sleep(3 * time.Millisecond)
+	}
 	if s.run != nil {
 		s.run.FinishKilling()
 		s.stay(draft.Tidied(), s.run.OutputClosed())

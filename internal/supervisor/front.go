@@ -127,7 +127,10 @@ func (p *Process) Print(page render.Page, giveUp <-chan struct{}) error {
 	}
 	printed := make(chan struct{})
 	defer close(printed)
-	p.link.send(order{Kind: orderPrint, Page: page})
+	// The wait for its exit lets time(1) see the command's CPU time. That would be a tenth of a short call.
+	const shortCall = 20 * time.Millisecond
+	leaves := time.Since(p.began) < shortCall && p.initReaps
+	p.link.send(order{Kind: orderPrint, Page: page, Leaves: leaves})
 	go func() {
 		select {
 		case <-giveUp:
@@ -136,9 +139,7 @@ func (p *Process) Print(page render.Page, giveUp <-chan struct{}) error {
 		}
 	}()
 	answer, answered := p.awaitAnswer(nil)
-	// The wait for its exit lets time(1) see the command's CPU time. That would be a tenth of a short call.
-	const shortCall = 20 * time.Millisecond
-	p.letGo(answer.Stays || time.Since(p.began) < shortCall && p.initReaps)
+	p.letGo(answer.Stays || leaves)
 	switch {
 	case answer.GaveUp:
 		return console.ErrGaveUp

@@ -19,6 +19,7 @@ func (s *supervisor) handOver(result engine.Result, save func() string) notice {
 		case orderSave:
 			s.link.send(notice{Kind: noticeAnswer, ID: save()})
 		case orderPrint:
+			s.frontLeaves = o.Leaves
 			err := s.print(o.Page)
 			return notice{Kind: noticeAnswer, GaveUp: errors.Is(err, console.ErrGaveUp), NotWritten: err != nil}
 		}

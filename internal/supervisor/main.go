@@ -30,6 +30,8 @@ type supervisor struct {
 	signals <-chan sys.Signal
 	// graceRuns is true from the first signal to the end of the run.
 	graceRuns atomic.Bool
+	// frontLeaves means that the front exits without waiting for this process to.
+	frontLeaves bool
 	// closeInherited is called once no further command needs the caller's other files.
 	closeInherited func()
 }
@@ -41,7 +43,7 @@ const supervisorThreads = 6
 func Main(end ipc.File) int {
 	signals, caught := proc.CatchCancels()
 	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: signals}
-	s.closeInherited = sync.OnceFunc(ipc.CloseInherited)
+	s.closeInherited = sync.OnceFunc(func() { ipc.CloseInherited(s.Inherited) })
 	go rehearseResult()
 	first, alive := <-s.link.received
 	switch {

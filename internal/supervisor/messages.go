@@ -10,6 +10,7 @@ import (
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // Request is all that a supervisor is told of a run.
@@ -32,6 +33,8 @@ type Request struct {
 	Naming      jobstore.Naming
 	// Background means that what a job leaves running ends with its lifetime too.
 	Background bool
+	// Inherited are the caller's other files. The front lists them, since it has the time.
+	Inherited []ipc.File
 	// Scarce means that the command could soon use up the processes, and threads, that may be started.
 	Scarce bool
 	// Sandboxed is for the record; see [jobstore.Info].
@@ -55,6 +58,8 @@ type order struct {
 	Request *Request
 	Cancel  engine.Cancel
 	Page    render.Page
+	// Leaves goes with a Page, and means that the front will not wait for the supervisor's exit.
+	Leaves bool
 }
 
 type orderKind string

@@ -75,7 +75,7 @@ func start(request *Request) (*Process, error) {
 		_ = ours.Close()
 		return nil, fmt.Errorf("cannot start the supervisor: %w", err)
 	}
-	request.Scarce = proc.ProcessesAreScarce()
+	request.Scarce, request.Inherited = proc.ProcessesAreScarce(), ipc.Inherited()
 	go p.keepAwake()
 	p.link = newLink[order, notice](ours)
 	return p, nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -151,12 +152,20 @@ func Release(files ...File) {
 	}
 }
 
-// CloseInherited closes the files beyond the standard ones that came from the parent. They are the
-// ones that are not close-on-exec.
-func CloseInherited() {
-	for _, f := range openFiles() {
-		flags, err := unix.FcntlInt(uintptr(f), unix.F_GETFD, 0)
-		if err == nil && f > Stderr && flags&unix.FD_CLOEXEC == 0 {
+// Inherited lists the files beyond the standard ones that came from the parent, and that a child gets in turn.
+func Inherited() []File {
+	return slices.DeleteFunc(openFiles(), func(f File) bool { return !f.isInherited() })
+}
+
+func (f File) isInherited() bool {
+	flags, err := unix.FcntlInt(uintptr(f), unix.F_GETFD, 0)
+	return err == nil && f > Stderr && flags&unix.FD_CLOEXEC == 0
+}
+
+// CloseInherited closes those of the files that came from the parent.
+func CloseInherited(files []File) {
+	for _, f := range files {
+		if f.isInherited() {
 			f.Close()
 		}
 	}
