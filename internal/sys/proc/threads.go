@@ -12,7 +12,7 @@ func ReserveThreadsInTime(n int, scarce bool) {
 	if scarce {
 		ReserveThreads(n)
 	} else {
-		time.AfterFunc(10*time.Millisecond, func() { ReserveThreads(n) })
+		time.AfterFunc(25*time.Millisecond, func() { ReserveThreads(n) })
 	}
 }
 
