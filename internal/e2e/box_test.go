@@ -45,7 +45,7 @@ func newBox(t testing.TB) *box {
 func environment(dir string) []string {
 	return []string{
 		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C",
-		"TIMEBOX_STATE_DIR=" + filepath.Join(dir, ".state"), raceOptions,
+		"TIMEBOX_STATE_DIR=" + filepath.Join(dir, ".state"), raceOptions, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
 	}
 }
 
