@@ -14,6 +14,7 @@ import (
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
+	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -89,7 +90,11 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 }
 
 func (s *supervisor) started(pid int, last bool) {
-	s.link.send(notice{Kind: noticeStarted, PID: pid})
+	n := notice{Kind: noticeStarted, PID: pid}
+	if s.TellStart {
+		n.Start = proc.StartOf(pid)
+	}
+	s.link.send(n)
 	// The envelope's file may be named by its descriptor, as /dev/fd/3.
 	if last && s.Delivery.File == "" {
 		s.closeInherited()

@@ -60,7 +60,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 			case !alive:
 				return engine.Result{Report: p.takeOver(&request, terminal)}, nil
 			case n.Kind == noticeStarted:
-				p.guardian.Started(n.PID)
+				p.guardian.Started(n.PID, n.Start)
 			case n.Kind == noticeBeat:
 				front.OnBeat(*n.Beat)
 			case n.Kind == noticeResult:

@@ -31,7 +31,7 @@ func StartJob(request Request) (*Launch, error) {
 	n, alive := <-p.link.received
 	switch {
 	case n.Kind == noticeStarted:
-		p.guardian.Started(n.PID)
+		p.guardian.Started(n.PID, n.Start)
 		return &Launch{Record: n.Record, process: p}, nil
 	case alive:
 		p.letGo(false)

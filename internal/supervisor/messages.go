@@ -35,6 +35,8 @@ type Request struct {
 	Background bool
 	// Inherited are the caller's other files. The front lists them, since it has the time.
 	Inherited []ipc.File
+	// TellStart asks for the command's start time beside its pid.
+	TellStart bool
 	// Scarce means that the command could soon use up the processes, and threads, that may be started.
 	Scarce bool
 	// Sandboxed is for the record; see [jobstore.Info].
@@ -85,6 +87,7 @@ const (
 type notice struct {
 	Kind    noticeKind
 	PID     int
+	Start   uint64
 	Record  *jobstore.Record
 	Problem *report.Problem
 	Beat    *heartbeat.Beat

@@ -76,6 +76,7 @@ func start(request *Request) (*Process, error) {
 		return nil, fmt.Errorf("cannot start the supervisor: %w", err)
 	}
 	request.Scarce, request.Inherited = proc.ProcessesAreScarce(), ipc.Inherited()
+	request.TellStart = p.guardian.NeedsStart()
 	go p.keepAwake()
 	p.link = newLink[order, notice](ours)
 	return p, nil

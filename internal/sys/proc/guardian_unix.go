@@ -3,6 +3,8 @@
 package proc
 
 import (
+	"os"
+
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -31,16 +33,23 @@ func StartGuarded(c Command, adopt bool) (*Child, *Guardian, error) {
 	return g.supervisor, g, err
 }
 
-// Started takes the command's pid as soon as the supervisor has told it.
-func (g *Guardian) Started(pid int) {
-	g.root = pid
-	if g.adopts || g.leads {
-		return
+// NeedsStart reports whether only its start time could show later that a number is still the command's.
+func (g *Guardian) NeedsStart() bool { return !g.adopts && !g.leads }
+
+// StartOf returns the start time of this process's child, or 0.
+func StartOf(pid int) uint64 {
+	child, ok := inspect.Get(pid)
+	if !ok || child.Parent != os.Getpid() {
+		return 0
 	}
-	// Nothing else will show later that the number is still the command's.
-	command, ok := inspect.Get(pid)
-	if ok && command.Parent == g.supervisor.pid {
-		g.known = []inspect.Process{command}
+	return child.Start
+}
+
+// Started takes the command's pid, and its start time or 0, as soon as the supervisor has told them.
+func (g *Guardian) Started(pid int, start uint64) {
+	g.root, g.known = pid, nil
+	if start != 0 {
+		g.known = []inspect.Process{{PID: pid, Group: pid, Start: start}}
 	}
 }
 
