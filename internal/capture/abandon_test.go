@@ -70,3 +70,9 @@ func TestAnInterruptibleMatchAgreesWithRegexp(t *testing.T) {
 		}
 	})
 }
+
+// Any reports whether a line of text matches.
+func (m *Matcher) Any(text []byte) bool {
+	found, _ := m.any(text)
+	return found
+}

@@ -63,12 +63,6 @@ func (m *Matcher) Lines(text []byte) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) { m.search(text, yield) }
 }
 
-// Any reports whether a line of text matches.
-func (m *Matcher) Any(text []byte) bool {
-	found, _ := m.any(text)
-	return found
-}
-
 // any also reports whether the answer is known, which it is unless the search gave up.
 func (m *Matcher) any(text []byte) (found, known bool) {
 	examined := m.search(text, func(int, int) bool {

@@ -131,13 +131,13 @@ func (c *Course) attempts() engine.Result {
 		if c.rules.Attempts == 0 {
 			return result
 		}
-		summary := summarize(result.Report, c.attempt, time.Since(began))
 		c.past.addTo(&result.Report, c.attempt)
 		// Jitter keeps callers that failed together from coming back together.
 		pause := delay + rand.N(delay/4+1)
 		if !c.wantsAnother(&result, pause) {
 			return result
 		}
+		summary := summarize(result.Report, c.attempt, time.Since(began))
 		c.moveOn(summary, result.Report.Extents)
 		c.pause(pause, run, summary)
 		if c.interrupted.Err() == nil && !c.hasTime(-leastTime) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // attempt is a TCP handshake or a DNS query that has had no answer.
@@ -86,13 +87,9 @@ func (c *connectPhase) update(previous, now *Sample, change activity) {
 // complains reports whether the new output is a few lines that speak of a failed attempt.
 func complains(previous, now *Sample) bool {
 	fresh := int(min(now.Bytes-previous.Bytes+int64(len(previous.Pending)), int64(len(now.Recent))))
-	text := strings.ToLower(now.Recent[len(now.Recent)-fresh:])
-	return strings.Count(text, "\n") <= 8 && containsAny(text,
+	said := strings.ToLower(now.Recent[len(now.Recent)-fresh:])
+	return strings.Count(said, "\n") <= 8 && text.ContainsAny(said,
 		"timed out", "timeout", "timedout", "retry", "trying", "connect", "unreachable", "resolve", "attempt", "% total")
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // Connecting returns when the connect phase began, if the tree is in it.

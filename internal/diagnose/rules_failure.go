@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/text"
 )
 
 var (
@@ -29,7 +30,7 @@ var (
 // In these rules, a plain search spares most failures the cost of compiling the patterns.
 
 func portInUse(lines []string, at int) *Finding {
-	if !containsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated") || !portTaken().MatchString(lines[at]) {
+	if !text.ContainsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated") || !portTaken().MatchString(lines[at]) {
 		return nil
 	}
 	f := found(envelope.KindPortInUse, nil)
@@ -38,7 +39,7 @@ func portInUse(lines []string, at int) *Finding {
 }
 
 func missingDependency(lines []string, at int) *Finding {
-	if !containsAny(strings.ToLower(lines[at]), "found", "module", "such file", "librar", "go.sum", "locate", "crate", "not exist") ||
+	if !text.ContainsAny(strings.ToLower(lines[at]), "found", "module", "such file", "librar", "go.sum", "locate", "crate", "not exist") ||
 		!dependencyComplaint().MatchString(lines[at]) {
 		return nil
 	}
@@ -47,7 +48,7 @@ func missingDependency(lines []string, at int) *Finding {
 
 func syntaxError(lines []string, at int) *Finding {
 	// JSON.parse throws a SyntaxError too, about data rather than code.
-	if !containsAny(strings.ToLower(lines[at]), "error", "unexpected") || !syntaxComplaint().MatchString(lines[at]) || strings.Contains(lines[at], "JSON") {
+	if !text.ContainsAny(strings.ToLower(lines[at]), "error", "unexpected") || !syntaxComplaint().MatchString(lines[at]) || strings.Contains(lines[at], "JSON") {
 		return nil
 	}
 	return found(envelope.KindSyntaxError, nil)

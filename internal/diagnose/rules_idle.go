@@ -7,6 +7,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds the rules for a tree that waits for nothing outside itself.
@@ -22,7 +23,7 @@ var closingSummary = lazyPattern(`^=* ?(\d+ (passed|failed|skipped|deselected|xf
 func (v *view) finished() *Finding {
 	lines := lastLines(v.Recent+v.Pending, 60)
 	at := slices.IndexFunc(lines, func(line string) bool {
-		return containsAny(line, "pass", "fail", "error", "skipped", "est") && closingSummary().MatchString(line)
+		return text.ContainsAny(line, "pass", "fail", "error", "skipped", "est") && closingSummary().MatchString(line)
 	})
 	// Mocha prints the details of failures after its summary.
 	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 || v.showsTest() {
@@ -39,7 +40,7 @@ func (v *view) finished() *Finding {
 }
 
 func isTestHost(name string) bool {
-	return containsAny(name, "node", "python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
+	return text.ContainsAny(name, "node", "python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
 }
 
 func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }

@@ -55,7 +55,7 @@ func (v *view) isStdin(file *inspect.File) bool {
 }
 
 func (v *view) terminal() *Finding {
-	secret := containsAny(strings.ToLower(v.Pending), "password", "passphrase")
+	secret := text.ContainsAny(strings.ToLower(v.Pending), "password", "passphrase")
 	for w := range waiters(v.all()) {
 		onTerminal := w.file.Kind == inspect.FileTerminal && !w.Write
 		switch {
@@ -100,7 +100,7 @@ func (v *view) withPrompt(kind envelope.Kind, p *inspect.Process) *Finding {
 	f := found(kind, p)
 	prompt := v.Pending
 	if lines := lastLines(v.Recent, 1); strings.TrimSpace(prompt) == "" && len(lines) == 1 &&
-		(strings.Contains(lines[0], "?") || strings.HasSuffix(lines[0], ":") || containsAny(strings.ToLower(lines[0]), "press ", "enter ", "y/n")) {
+		(strings.Contains(lines[0], "?") || strings.HasSuffix(lines[0], ":") || text.ContainsAny(strings.ToLower(lines[0]), "press ", "enter ", "y/n")) {
 		prompt = lines[0]
 	}
 	f.Prompt = text.Clip(text.OneLine(prompt), 160)

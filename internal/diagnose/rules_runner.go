@@ -8,6 +8,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds what is known of test runners and scripts without their stacks.
@@ -21,7 +22,7 @@ func isRunner(p *inspect.Process) bool {
 		return false
 	case p.Name == "java":
 		return slices.ContainsFunc(p.Arguments, func(word string) bool {
-			return containsAny(word, "surefirebooter", "Gradle Test Executor", "org.junit.")
+			return text.ContainsAny(word, "surefirebooter", "Gradle Test Executor", "org.junit.")
 		})
 	case !isTestHost(p.Name):
 		// Cargo keeps test programs there, and others one folder up.
@@ -43,7 +44,7 @@ func namesRunner(file string) bool {
 	name := path.Base(file)
 	program, _, _ := strings.Cut(name, ".")
 	return slices.Contains([]string{"pytest", "unittest", "jest", "vitest", "mocha", "_mocha", "ava", "tap"}, program) ||
-		containsAny(name, ".test.", ".spec.") || containsAny(file, "/jest-worker/", "/vitest/dist/", "/tinypool/")
+		text.ContainsAny(name, ".test.", ".spec.") || text.ContainsAny(file, "/jest-worker/", "/vitest/dist/", "/tinypool/")
 }
 
 func isNode(name string) bool { return name == "node" || name == "nodejs" }
@@ -77,7 +78,7 @@ func (v *view) idleNodeTest() *Finding {
 // tick too, about twice a second, in a process that may also run the tests.
 func (v *view) pollsInLoop(p *inspect.Process, loop *inspect.Thread) bool {
 	const longestPoll, reportersRate = 2 * time.Second, 3.5
-	reports := len(p.Arguments) > 1 && containsAny(path.Base(p.Arguments[1]), "jest", "vitest")
+	reports := len(p.Arguments) > 1 && text.ContainsAny(path.Base(p.Arguments[1]), "jest", "vitest")
 	if !reports {
 		return loop.Timeout <= longestPoll
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds the rules for a tree that waits for files to change.
@@ -22,7 +23,7 @@ func (v *view) watcher() *inspect.Process {
 // saysWatching is for watchers that poll, which look like any sleep loop from outside.
 func (v *view) saysWatching() bool {
 	latest := strings.ToLower(strings.Join(lastLines(v.Recent+v.Pending, 8), "\n"))
-	return containsAny(latest, "watching for file changes", "waiting for file changes", "watching for changes",
+	return text.ContainsAny(latest, "watching for file changes", "waiting for file changes", "watching for changes",
 		"waiting for changes", "watch usage", "press w to show more")
 }
 
@@ -47,7 +48,7 @@ var (
 func (v *view) crashedUnderWatcher() *Finding {
 	output := v.Recent + v.Pending
 	lines, watcher := lastLines(output, 2), v.watcher()
-	reloads := containsAny(output, "Started reloader process", "Restarting with ", "with StatReloader")
+	reloads := text.ContainsAny(output, "Started reloader process", "Restarting with ", "with StatReloader")
 	watches := watcher != nil || reloads || v.saysWatching()
 	if !watches || len(lines) == 0 || len(v.leaves) == 0 {
 		return nil

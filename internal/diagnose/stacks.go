@@ -6,6 +6,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // Stacks is what has been read of a tree's stacks.
@@ -106,7 +107,7 @@ func parkedWait(p *inspect.Process, t stack.Thread) stack.Wait {
 
 // callsInto reports whether the user's code has called into a library with one of the given paths.
 func callsInto(t stack.Thread, paths ...string) bool {
-	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return containsAny(f.File, paths...) })
+	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return text.ContainsAny(f.File, paths...) })
 }
 
 // awaitsLock tells a thread that cannot get a lock from one that waits for work, as idle ones do.
@@ -120,7 +121,7 @@ func awaitsLock(p *inspect.Process, t stack.Thread) bool {
 		return system != nil && system.Call == inspect.CallFutex
 	}
 	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool {
-		return containsAny(f.Function, "Mutex).Lock", "Mutex).RLock", "Lock.lock", "mutex_lock", "rwlock_", "::lock_contended")
+		return text.ContainsAny(f.Function, "Mutex).Lock", "Mutex).RLock", "Lock.lock", "mutex_lock", "rwlock_", "::lock_contended")
 	})
 }
 

@@ -73,7 +73,7 @@ func (c collected) addTo(r *report.Report) {
 	r.Envelope.ResumeToken = c.summary.ResumeToken
 	if data := r.Envelope.Data; r.Envelope.Partial {
 		data.CompletedSteps, data.CurrentStep = c.summary.Completed, c.summary.Current
-		r.ReleasedSteps = new(report.Steps(c.summary.Released))
+		r.ReleasedSteps = &c.summary.Released
 		data.Progress, data.LastJSON = c.summary.Progress, c.summary.LastJSON
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -79,7 +80,7 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
 	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Notes: s.Notes, Since: s.Since}
-	r.ReleasedSteps = (*report.Steps)(s.ReleasedSteps)
+	r.ReleasedSteps = (*progress.Steps)(s.ReleasedSteps)
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()
 	return r

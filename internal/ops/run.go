@@ -66,15 +66,13 @@ func (p *plan) startJob(call *Call) Reply {
 			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
 		})
 	}
-	switch {
-	case p.detach:
-		return p.detachedReply(outcome)
-	case p.Background:
+	if p.Background {
 		return replyTo(outcome)
 	}
 	reply := p.detachedReply(outcome)
 	state := reply.Report.Envelope.Data.State
-	if over := state == envelope.StateStopped || state == envelope.StateFailed; over && p.Keep != supervisor.KeepInstead && p.Naming.ID == "" {
+	over := state == envelope.StateStopped || state == envelope.StateFailed
+	if over && !p.detach && p.Keep != supervisor.KeepInstead && p.Naming.ID == "" {
 		reply.provisional = jobclient.AsForeground(&reply.Report)
 	}
 	return reply

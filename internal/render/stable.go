@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/progress"
 )
 
 // stabilize removes what differs between two runs of one command.
-func stabilize(e *envelope.Envelope, steps *report.Steps) {
+func stabilize(e *envelope.Envelope, steps *progress.Steps) {
 	e.Meta.DurationMS = 0
 	if e.Error != nil {
 		e.Error.Message = withoutPIDs(e.Error.Message)

@@ -9,6 +9,7 @@ import (
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/sys"
 )
 
@@ -30,13 +31,7 @@ type Report struct {
 	// Notes are warnings that release 0.1.0 did not give in the same case. A stable envelope leaves them out.
 	Notes []envelope.Warning
 	// ReleasedSteps, if not nil, takes the place of the envelope's own steps in a stable one.
-	ReleasedSteps *Steps
-}
-
-// Steps is the work that is done, and that which is under way.
-type Steps struct {
-	Completed []string
-	Current   string
+	ReleasedSteps *progress.Steps
 }
 
 // Success returns the report of a call that worked.

@@ -2,6 +2,7 @@
 package text
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -77,4 +78,9 @@ func ShellJoin(words []string) string {
 		quoted[i] = word
 	}
 	return strings.Join(quoted, " ")
+}
+
+// ContainsAny reports whether s contains one of the parts.
+func ContainsAny(s string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }

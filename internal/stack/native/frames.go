@@ -10,6 +10,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/native/debuginfo"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // nameSites fills in the symbols and frames of all sites, reading each object once.
@@ -97,7 +98,7 @@ func (p *program) isOwn(file string) bool {
 
 func isDependency(file string) bool {
 	return hasAnyPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/", "/nix/store/") ||
-		containsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
+		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
 			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
 		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
 }
@@ -111,8 +112,4 @@ func isRustToolchain(file string) bool { return strings.Contains(file, "rustup/t
 
 func hasAnyPrefix(text string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }

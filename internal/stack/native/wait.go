@@ -5,6 +5,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // activity is finer than a stack.Wait. The likeliest to explain a hang comes first.
@@ -37,7 +38,7 @@ func activityOf(t *thread, frames []stack.Frame) activity {
 			return unknown
 		}
 		// The kernel no longer shows the timeout of a wait that a stop has restarted.
-		if containsAny(frame.Function, "::park_timeout", "::wait_timeout") {
+		if text.ContainsAny(frame.Function, "::park_timeout", "::wait_timeout") {
 			return sleeping
 		}
 		known := activityIn(frame.Function)
@@ -69,11 +70,11 @@ func activityIn(function string) activity {
 		return unknown
 	}
 	switch {
-	case containsAny(function, "::lock_contended", "::read_contended", "::write_contended", "::lock_slow"):
+	case text.ContainsAny(function, "::lock_contended", "::read_contended", "::write_contended", "::lock_slow"):
 		return locking
-	case containsAny(function, "std::thread::scoped::scope") && !strings.Contains(function, "{"):
+	case text.ContainsAny(function, "std::thread::scoped::scope") && !strings.Contains(function, "{"):
 		return joining
-	case containsAny(function, "::park", "Condvar", "std::sync::mpmc::", "::futex_wait"):
+	case text.ContainsAny(function, "::park", "Condvar", "std::sync::mpmc::", "::futex_wait"):
 		return awaiting
 	}
 	return unknown
