@@ -78,14 +78,14 @@ func buildSetting(key string) string {
 
 func raceEnabled() bool { return buildSetting("-race") == "true" }
 
-// portable means that the binary has the back end for macOS.
-func portable() bool {
-	return runtime.GOOS != "linux" || strings.Contains(buildSetting("-tags"), "portable")
+// standin means that the binary has the back end for macOS.
+func standin() bool {
+	return runtime.GOOS != "linux" || strings.Contains(buildSetting("-tags"), "standin")
 }
 
 func needLinuxBackEnd(t testing.TB) {
 	t.Helper()
-	if portable() {
+	if standin() {
 		t.Skip("needs the Linux back end")
 	}
 }

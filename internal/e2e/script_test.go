@@ -65,8 +65,8 @@ func mustAbs(path string) string {
 
 func condition(name string) (bool, error) {
 	switch name {
-	case "portable":
-		return portable(), nil
+	case "standin":
+		return standin(), nil
 	case "root":
 		return os.Geteuid() == 0, nil
 	case "userns":

@@ -1,4 +1,4 @@
-//go:build linux && amd64 && !portable
+//go:build linux && amd64 && !standin
 
 package native_test
 

@@ -1,4 +1,4 @@
-//go:build linux && !portable
+//go:build linux && !standin
 
 // Package interptest starts hung programs for the tests of the interpreters' readers.
 package interptest
