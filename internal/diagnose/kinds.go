@@ -64,7 +64,7 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindTerminal,
-			[]rule{{rank: 140, atRest: (*view).terminal}},
+			[]rule{{rank: 140, atRest: (*view).terminal}, {rank: 325, atRest: (*view).unseenDialogue}},
 			func(f Finding) string {
 				return f.pick("waiting for input on the terminal", variants{Background: "stopped for touching the terminal", Interactive: "waiting for a person"})
 			},
@@ -72,7 +72,7 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindStdin,
-			[]rule{{rank: 160, atRest: (*view).prompted}, {rank: 320, atRest: (*view).readingStdin}},
+			[]rule{{rank: 160, atRest: (*view).prompted}, {rank: 320, atRest: (*view).readingStdin}, {rank: 330, atRest: (*view).unseenQuestion}},
 			words("waiting for input on stdin"), inputAdvice,
 		},
 		{

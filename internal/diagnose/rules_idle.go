@@ -40,7 +40,7 @@ func (v *view) finished() *Finding {
 }
 
 func isTestHost(name string) bool {
-	return text.ContainsAny(name, "node", "python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
+	return text.ContainsAny(name, "node", "python", "Python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
 }
 
 func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }

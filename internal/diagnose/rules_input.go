@@ -55,7 +55,7 @@ func (v *view) isStdin(file *inspect.File) bool {
 }
 
 func (v *view) terminal() *Finding {
-	secret := text.ContainsAny(strings.ToLower(v.Pending), "password", "passphrase")
+	secret := v.asksForSecret()
 	for w := range waiters(v.all()) {
 		onTerminal := w.file.Kind == inspect.FileTerminal && !w.Write
 		switch {
@@ -68,6 +68,10 @@ func (v *view) terminal() *Finding {
 		}
 	}
 	return nil
+}
+
+func (v *view) asksForSecret() bool {
+	return text.ContainsAny(strings.ToLower(v.Pending), "password", "passphrase")
 }
 
 // asks reports whether the latest output looks like a question.

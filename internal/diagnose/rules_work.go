@@ -66,7 +66,7 @@ func (h *History) findNothing() *Finding {
 	case anyRunning(now), h.movedFiles:
 		return found(envelope.KindBusy, h.busiest())
 	case v.callsHidden():
-		f.Reason = "the system does not show which call it waits in"
+		f.Reason = "the system does not show which call it waits in" + v.uncountedPeer(f.PID)
 	default:
 		f.Reason = "it waits in a way that timebox does not recognise"
 	}

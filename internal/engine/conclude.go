@@ -167,27 +167,6 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 	failure.Suggestion, failure.Diagnosis = cause.Suggestion(r.situation("")), &cause.Diagnosis
 }
 
-func (r *Run) warnOfBlindness(rep *report.Report) {
-	why := ""
-	if seen := r.watcher.opaque.Load(); seen != nil {
-		why = *seen
-	} else if r.spec.ConnectTimeout+r.spec.StallTimeout > 0 && !inspect.Available() {
-		why = "processes cannot be seen"
-	}
-	if why != "" && r.spec.ConnectTimeout > 0 {
-		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--connect-timeout could not see everything: ")+why, nil)
-	}
-	if r.spec.MaxMemory > 0 && (why != "" || !inspect.Available()) {
-		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--max-memory could not see everything: ")+cmp.Or(why, "processes cannot be seen"), nil)
-	}
-	if !inspect.SeesFileTraffic {
-		why = "this system does not show file or network traffic"
-	}
-	if why != "" && r.spec.StallTimeout > 0 {
-		rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say("--stall-timeout could not see everything: ")+why, nil)
-	}
-}
-
 // accountFor reports the output that did not get where it should.
 func (r *Run) accountFor(p *pump, rep *report.Report) {
 	stream := []string{"stdout", "stderr"}[p.stream]

@@ -7,6 +7,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // memoryUse is what a tree holds at one moment.
@@ -71,7 +72,11 @@ func (r *Run) measureMemory(measure func([]inspect.Process) []int64) (use memory
 		return use
 	}
 	sizes := measure(members)
-	for _, size := range sizes {
+	for i, size := range sizes {
+		if size == inspect.UnknownSize {
+			r.watcher.opaque.Store(new("the system hides the memory of " + text.OneLine(members[i].Name)))
+			continue
+		}
 		use.total += size
 	}
 	largest := slices.Index(sizes, slices.Max(sizes))

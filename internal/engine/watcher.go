@@ -22,6 +22,8 @@ type watcher struct {
 	fired  chan limit
 	latest atomic.Pointer[observation]
 	opaque atomic.Pointer[string]
+	// stallDoubt and connectDoubt say what has kept that limit from firing, though it may have been due.
+	stallDoubt, connectDoubt atomic.Pointer[string]
 	// memoryKills is the cgroup's count of them soon after the start, if that is known.
 	memoryKills atomic.Pointer[uint64]
 }
@@ -194,6 +196,12 @@ func (w *watcher) sample(depth inspect.Depth) {
 	w.history.Add(s)
 	if why := s.Opaque(); why != "" {
 		w.opaque.Store(&why)
+	}
+	if why := w.history.StallDoubt(r.spec.StallTimeout); why != "" {
+		w.stallDoubt.Store(&why)
+	}
+	if why := w.history.ConnectDoubt(); why != "" {
+		w.connectDoubt.Store(&why)
 	}
 	w.cost = max(time.Since(w.lastAt), w.cost/2)
 	if depth == inspect.Deep && !isClosed(w.stop) {

@@ -3,7 +3,6 @@ package jobclient
 import (
 	"cmp"
 	"context"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
@@ -45,7 +45,7 @@ type probe struct {
 func (p *probe) until(ctx context.Context) bool {
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
 		if !p.Start || p.hasStarted() {
-			p.listening = p.listening || p.Port == 0 || p.listens(ctx)
+			p.listening = p.listening || p.Port == 0 || p.listens()
 			p.answered = p.answered || p.listening && (p.URL == nil || p.URL.Await(ctx))
 			p.succeeded = p.answered && (p.Command == "" || p.commandSucceeds(ctx))
 		}
@@ -85,6 +85,7 @@ func (p *probe) explainOutsider(failure *envelope.Error) {
 }
 
 // noteOutsider looks while the job lives, since its end may close a port that was opened for it.
+// It sets opaque for a listener that may be the job's after all.
 func (p *probe) noteOutsider() {
 	if time.Since(p.lookedOutside) < 300*time.Millisecond || p.outsiderName != "" {
 		return
@@ -92,13 +93,17 @@ func (p *probe) noteOutsider() {
 	p.lookedOutside = time.Now()
 	seen, busy, _ := inspect.Listeners(p.Port)
 	p.outsider = p.outsider || busy
-	if len(seen) > 0 {
-		p.outsiderName = text.Process(text.OneLine(seen[0].Name), seen[0].PID)
+	if len(seen) == 0 {
+		return
+	}
+	p.outsiderName = text.Process(text.OneLine(seen[0].Name), seen[0].PID)
+	if p.launch.MayHaveStarted(seen[0]) {
+		p.opaque = p.outsiderName + " is a new orphan, and the system does not show who started it"
 	}
 }
 
 // listens takes any listener on the port for the job's, where the job's own cannot all be seen.
-func (p *probe) listens(ctx context.Context) bool {
+func (p *probe) listens() bool {
 	sample := diagnose.Sample{Snapshot: p.launch.Sockets()}
 	p.opaque = ""
 	if slices.Contains(diagnose.Ports(sample.Snapshot), p.Port) {
@@ -107,22 +112,14 @@ func (p *probe) listens(ctx context.Context) bool {
 	p.opaque = sample.Opaque()
 	if p.opaque == "" {
 		p.noteOutsider()
-		return false
+		return p.opaque != ""
 	}
 	seen, busy, err := inspect.Listeners(p.Port)
 	if err != nil {
-		return accepts(ctx, "127.0.0.1", p.Port) || accepts(ctx, "::1", p.Port)
+		accepts, _ := reach.AcceptsOnLoopback(p.Port)
+		return accepts
 	}
 	return busy && len(seen) == 0 // One that can be seen is not the hidden one.
-}
-
-func accepts(ctx context.Context, host string, port int) bool {
-	dialer := net.Dialer{Timeout: 100 * time.Millisecond}
-	connection, err := dialer.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-	if err == nil {
-		_ = connection.Close()
-	}
-	return err == nil
 }
 
 // commandSucceeds makes one try, under a supervisor so that it cannot outlive this call, and under a

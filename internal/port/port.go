@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -31,6 +32,9 @@ func Find(port int) ([]inspect.Process, error) {
 	// A listener that is just exiting has closed its files but not yet its socket.
 	for range 3 {
 		holders, busy, err := inspect.Listeners(port)
+		if errors.Is(err, inspect.ErrPartlyHidden) {
+			busy, err = reach.AcceptsOnLoopback(port)
+		}
 		if err != nil {
 			return nil, report.Problemf(envelope.PortBusy, "cannot see who listens on port %d: %v", port, err)
 		}

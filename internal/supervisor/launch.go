@@ -80,3 +80,8 @@ func (l *Launch) Sockets() inspect.Snapshot {
 	}
 	return inspect.Sockets(members)
 }
+
+// MayHaveStarted reports whether a process that Sockets does not show could still be the job's.
+func (l *Launch) MayHaveStarted(p inspect.Process) bool {
+	return inspect.MayDescendFrom(p, l.process.child.PID())
+}

@@ -21,6 +21,20 @@ func Below(all []Process, isRoot func(*Process) bool) []Process {
 	return live
 }
 
+// WithGroups is Below, but also takes in each group whose leader it has found, even as a zombie.
+func WithGroups(all []Process, isRoot func(*Process) bool) []Process {
+	found := make(map[int]bool, len(all))
+	for grown := true; grown; {
+		grown = false
+		for i := range all {
+			if p := &all[i]; !found[p.PID] && (found[p.Parent] || found[p.Group] || isRoot(p)) {
+				found[p.PID], grown = true, true
+			}
+		}
+	}
+	return Below(all, func(p *Process) bool { return found[p.PID] && !found[p.Parent] })
+}
+
 func childrenByParent(pid int) ([]int, error) {
 	all, err := All()
 	var children []int
@@ -30,9 +44,4 @@ func childrenByParent(pid int) ([]int, error) {
 		}
 	}
 	return children, err
-}
-
-func descendantsByParent(pid int) ([]Process, error) {
-	all, err := All()
-	return Below(all, func(p *Process) bool { return p.Parent == pid }), err
 }

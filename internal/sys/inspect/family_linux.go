@@ -36,6 +36,9 @@ func All() ([]Process, error) {
 	return all, nil
 }
 
+// Kin returns at least the members of the groups, the processes with the pids, and their descendants.
+func Kin(_, _ []int) ([]Process, error) { return All() }
+
 // SeesEveryProcess reports whether a list that All returns is complete, as it is not under hidepid.
 func SeesEveryProcess() bool {
 	if !Available() {
@@ -83,7 +86,8 @@ func childrenOfThreads(pid int, threads []int) ([]int, error) {
 // Descendants returns the living processes below pid, parents first.
 func Descendants(pid int) ([]Process, error) {
 	if !hasChildrenFiles() {
-		return descendantsByParent(pid)
+		all, err := All()
+		return Below(all, func(p *Process) bool { return p.Parent == pid }), err
 	}
 	w := walk{seen: map[int]bool{pid: true}, all: sync.OnceValues(All)}
 	// The second round finds those that were handed to pid while the first was under way.

@@ -1,11 +1,12 @@
 // Package inspect takes read-only snapshots of processes, their sockets and their locks.
 //
-// There are two back ends. The Linux one reads /proc and netlink. The portable one, for macOS and
-// for Linux under the build tag "portable", runs ps and lsof and sees less. Whatever a back end
-// cannot see is marked as hidden or left empty, never guessed.
+// Each system has a back end. Linux's reads /proc and netlink. That for macOS, in the files named
+// *_mac.go, asks the kernel through the package xnu and sees less; on Linux the build tag "standin"
+// selects it. Whatever a back end cannot see is marked as hidden or left empty.
 package inspect
 
 import (
+	"errors"
 	"net/netip"
 	"slices"
 	"time"
@@ -77,7 +78,28 @@ type IO struct {
 	ReadBytes, WriteBytes, WriteCalls uint64
 	// Storage counts bytes fetched from or bound for a disk.
 	Storage uint64
+	// Uncounted is 0 unless the system counts only Storage. The process's CPU time is then exact, so
+	// that it shows whether the process could have used one of these at all.
+	Uncounted Channels
 }
+
+// Channels is a set of ways to move data.
+type Channels uint8
+
+// The ways.
+const (
+	// ThroughChildren is the traffic of children that have ended.
+	ThroughChildren Channels = 1 << iota
+	// ThroughPipes includes Unix sockets.
+	ThroughPipes
+	ThroughNetwork
+)
+
+// UnknownSize stands for the memory of a process that the system hides.
+const UnknownSize = -1
+
+// ErrPartlyHidden means that nothing was found among the processes that can be seen, and that others cannot.
+var ErrPartlyHidden = errors.New("the system hides some processes")
 
 // Call is the class of system call in which a thread sits.
 type Call uint8

@@ -8,9 +8,12 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // FileOf returns the File behind f, which must stay open while that is used.
@@ -18,7 +21,7 @@ func FileOf(f *os.File) File { return File(f.Fd()) }
 
 // Read blocks until there is something, whatever mode the file is in.
 func (f File) Read(p []byte) (int, error) {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	for {
 		n, err := unix.Read(int(f), p)
 		switch {
@@ -35,11 +38,17 @@ func (f File) Read(p []byte) (int, error) {
 	}
 }
 
-func (f File) await(event int16) { _, _ = unix.Poll([]unix.PollFd{{Fd: int32(f), Events: event}}, -1) }
+func (f File) await(event int16) {
+	polled := []unix.PollFd{{Fd: int32(f), Events: event}}
+	_, _ = unix.Poll(polled, -1)
+	if polled[0].Revents&unix.POLLNVAL != 0 {
+		time.Sleep(10 * time.Millisecond) // macOS cannot poll some devices, such as /dev/tty.
+	}
+}
 
 // Write blocks until all is written, whatever mode the file is in.
 func (f File) Write(p []byte) (written int, err error) {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	for written < len(p) {
 		n, err := unix.Write(int(f), p[written:])
 		switch {
@@ -91,9 +100,9 @@ func (f File) HasInput() bool {
 	if f.kind() != unix.S_IFIFO {
 		return f.kind() == unix.S_IFREG && f.stat().Size > 0
 	}
-	polled := []unix.PollFd{{Fd: int32(f), Events: unix.POLLIN}}
-	_, _ = unix.Poll(polled, 0)
-	return polled[0].Revents&unix.POLLIN != 0
+	// poll would not do: on macOS it finds input in a pipe that is empty and closed.
+	unread, _ := unix.IoctlGetInt(int(f), countUnread)
+	return unread != 0
 }
 
 // ReaderGone returns a channel that is closed when f is a pipe whose last reader has left.
@@ -110,8 +119,9 @@ func (f File) ReaderGone() (gone <-chan struct{}, stop func()) {
 	go func() {
 		defer close(done)
 		defer wake.Close()
-		defer beforeBlocking().Stop()
-		watched := []unix.PollFd{{Fd: int32(f)}, {Fd: int32(wake), Events: unix.POLLIN}}
+		defer sys.BeforeBlocking().Stop()
+		// macOS reports only what is asked for.
+		watched := []unix.PollFd{{Fd: int32(f), Events: unix.POLLHUP}, {Fd: int32(wake), Events: unix.POLLIN}}
 		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
 			_, err = unix.Poll(watched, -1)
 		}

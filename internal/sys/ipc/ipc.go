@@ -2,10 +2,7 @@
 // supervisor, mailboxes and locks.
 package ipc
 
-import (
-	"errors"
-	"time"
-)
+import "errors"
 
 // File is an open file in the system's own form. os.File would do too much for one that is shared
 // with the caller: it kills the process on a broken stdout, and may change the file's mode.
@@ -32,8 +29,3 @@ var (
 	// ErrNotRegular means that a path leads to a folder, a device or a pipe.
 	ErrNotRegular = errors.New("it is not a regular file")
 )
-
-// beforeBlocking works around a race in the runtime of Go 1.26. A thread that enters a blocking call just
-// as the collector stops the world is missed, and every goroutine stands still until that call returns or
-// a timer falls due. So each such call brings a timer of its own.
-func beforeBlocking() *time.Timer { return time.AfterFunc(50*time.Millisecond, func() {}) }

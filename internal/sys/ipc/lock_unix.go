@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // Lock is an open lock file or folder. The system frees a lock when its holder dies.
@@ -84,7 +86,7 @@ func (l *Lock) Try() error {
 
 // AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	_ = l.flock(unix.LOCK_SH)
 }
 

@@ -27,6 +27,12 @@ func reapedCPU() time.Duration {
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
+// tracer is never needed, or at hand: a tree either adopts its orphans or is polled.
+type tracer struct{}
+
+func (*Tree) startTracing() {}
+func (*tracer) stop()       {}
+
 // pin is a pidfd, which stands for one process for good. The zero pin is none.
 type pin struct {
 	fd   int

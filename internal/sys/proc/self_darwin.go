@@ -4,14 +4,13 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
+
+	"github.com/timebox/timebox/internal/sys/xnu/abi"
 )
 
 // setDisposition installs SIG_DFL or SIG_IGN without telling the Go runtime.
 func setDisposition(sig syscall.Signal, handler uintptr) {
-	action := struct {
-		handler, trampoline uintptr
-		mask, flags         uint32
-	}{handler: handler}
+	action := abi.Sigaction{Handler: uint64(handler)}
 	_, _, _ = syscall.RawSyscall(syscall.SYS_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0)
 }
 

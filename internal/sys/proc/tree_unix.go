@@ -31,9 +31,13 @@ type Tree struct {
 	// signalled holds the processes that have had the latest signal.
 	signalled map[int]bool
 
-	mu sync.Mutex
-	// known are the members that links have led to.
-	known []inspect.Process
+	// tracer, if not nil, lists the members whenever one forks or ends.
+	tracer *tracer
+	// listing keeps the lists of a traced tree in order, so that an older one cannot replace a newer.
+	listing sync.Mutex
+
+	mu    sync.Mutex
+	known lineage
 	// crowd is the latest list of members, if that was long.
 	crowd []inspect.Process
 }
@@ -54,6 +58,7 @@ func StartTree(c Command, adopt bool) (*Tree, error) {
 	}
 	t.command, t.root, t.changed = command, command.pid, command.changed
 	t.startAdopting()
+	t.startTracing()
 	return t, nil
 }
 
@@ -65,13 +70,23 @@ func (t *Tree) startAdopting() {
 
 // Close stops answering for the tree.
 func (t *Tree) Close() {
-	t.Leave()
+	t.tracer.stop()
+	t.releaseCommand()
 	reaper.change(func() { delete(reaper.adopters, t) })
 }
 
 // Leave says that no more signals will be needed. That lets a tree that does not adopt see whether
-// it is empty without a list of all processes.
+// it is empty without a list of all processes. One that is traced, and can be listed, has no need of that.
 func (t *Tree) Leave() {
+	if t.tracer != nil {
+		if _, err := t.Members(); err == nil {
+			return
+		}
+	}
+	t.releaseCommand()
+}
+
+func (t *Tree) releaseCommand() {
 	if t.command != nil && !t.adopts {
 		t.command.Release()
 	}
@@ -82,9 +97,9 @@ func (t *Tree) PID() int { return t.root }
 
 // Adopts reports whether Changed fires when the last process of the tree ends.
 // If not, Empty has to be polled.
-func (t *Tree) Adopts() bool { return t.adopts }
+func (t *Tree) Adopts() bool { return t.adopts || t.tracer != nil }
 
-// Changed fires when the command has stopped or ended, or an adopted process has ended.
+// Changed fires when the command has stopped or ended, or an adopted or traced process has ended.
 func (t *Tree) Changed() <-chan struct{} { return t.changed }
 
 // Exit returns how the command ended, if it has by this very moment.
@@ -114,6 +129,9 @@ func (t *Tree) Empty() bool {
 		return true
 	}
 	members, err := t.Members()
+	if t.tracer != nil && len(members) == 0 {
+		members, err = t.Members() // A list misses both a process that forks and ends meanwhile, and its child.
+	}
 	if err != nil || !inspect.SeesEveryProcess() {
 		return groupGone && len(members) == 0
 	}
@@ -123,7 +141,7 @@ func (t *Tree) Empty() bool {
 func (t *Tree) hasStrays() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.ContainsFunc(t.known, func(p inspect.Process) bool { return p.Group != t.root })
+	return slices.ContainsFunc(t.known.members, func(p inspect.Process) bool { return p.Group != t.root })
 }
 
 // Snapshot shows what the members are doing. It also returns the CPU time of those that were reaped here.

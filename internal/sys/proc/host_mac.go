@@ -1,3 +1,5 @@
+//go:build darwin || standin
+
 package proc
 
 // InitReaps is true, as launchd reaps every orphan.

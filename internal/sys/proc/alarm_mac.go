@@ -1,3 +1,5 @@
+//go:build darwin || standin
+
 package proc
 
 import "time"

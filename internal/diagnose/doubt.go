@@ -1,0 +1,110 @@
+package diagnose
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
+)
+
+// This file is for a system that counts no bytes on pipes and connections and shows few waits, as macOS.
+// There a limit must not take what cannot be seen for a stall.
+
+// doubt is traffic that may have taken place.
+type doubt struct {
+	at       time.Duration
+	channels inspect.Channels
+	// besideConnect means that it has once fallen together with an unanswered handshake.
+	besideConnect bool
+}
+
+// uncountedTraffic returns the channels through which data may have gone between two samples.
+// A process that has not run at all has used none.
+func uncountedTraffic(earlier, now *Sample) (channels inspect.Channels) {
+	pairs(earlier, now, func(before, p *inspect.Process) {
+		if before == nil || before.IO == nil || p.IO == nil || before.CPU == p.CPU && before.ChildFaults == p.ChildFaults {
+			return
+		}
+		used := before.IO.Uncounted | p.IO.Uncounted
+		if before.ChildFaults == p.ChildFaults {
+			used &^= inspect.ThroughChildren
+		}
+		channels |= used
+	})
+	return channels
+}
+
+// StallDoubt says why a tree that has shown no work for so long is not taken for stalled, or returns "".
+func (h *History) StallDoubt(limit time.Duration) string {
+	switch {
+	case h.doubt.at <= h.lastActive || h.last().At-h.lastActive < limit:
+		return ""
+	case h.doubt.channels&inspect.ThroughNetwork != 0:
+		return uncountedConnection
+	case h.doubt.channels&inspect.ThroughPipes != 0:
+		return "the system does not count what passes through a pipe"
+	}
+	return "the system does not show what the children that have ended did"
+}
+
+// ConnectDoubt says why an unanswered handshake was not taken for all that the tree did, or returns "".
+func (h *History) ConnectDoubt() string {
+	if h.doubt.besideConnect {
+		return uncountedConnection
+	}
+	return ""
+}
+
+const uncountedConnection = "the system does not count what passes over a connection"
+
+// waitsUnseen is true of a process at rest whose wait such a system does not show.
+func waitsUnseen(p *inspect.Process) bool {
+	return p != nil && p.IO != nil && p.IO.Uncounted != 0 && hasCall(p, inspect.CallHidden) && !isRunning(p)
+}
+
+// unseenDialogue is for a pager or an editor that has a terminal open, and for a prompt for a password.
+func (v *view) unseenDialogue() *Finding {
+	for _, p := range v.leaves {
+		switch {
+		case !waitsUnseen(p) || !slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileTerminal }):
+		case isPagerOrEditor(p.Name):
+			f := found(envelope.KindTerminal, p)
+			f.Variant = Interactive
+			return f
+		case v.asksForSecret():
+			return v.withPrompt(envelope.KindTerminal, p)
+		}
+	}
+	return nil
+}
+
+// unseenQuestion covers a read of a terminal or a socket, and an event loop. It takes a plain question,
+// since an unfinished line that ends in a colon may as well announce work.
+func (v *view) unseenQuestion() *Finding {
+	if !text.ContainsAny(strings.ToLower(v.Pending), "?", "y/n") && !v.asksForSecret() {
+		return nil
+	}
+	for _, p := range v.leaves {
+		if in := p.File(0); waitsUnseen(p) && in != nil && v.isStdin(in) {
+			return v.withPrompt(envelope.KindStdin, p)
+		}
+	}
+	return nil
+}
+
+// uncountedPeer names, as the end of a sentence, a connection for which the process may be waiting.
+func (v *view) uncountedPeer(pid int) string {
+	p := v.byPID[pid]
+	if !waitsUnseen(p) {
+		return ""
+	}
+	for i := range p.Files {
+		if file := &p.Files[i]; v.isClientEnd(file) && file.Socket.Protocol == inspect.TCP {
+			return "; it is connected to " + file.Socket.Address()
+		}
+	}
+	return ""
+}

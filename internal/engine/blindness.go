@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys/inspect"
+)
+
+// warnOfBlindness names each limit that may have missed something, since the system would not show it.
+func (r *Run) warnOfBlindness(rep *report.Report) {
+	why := loadText(&r.watcher.opaque)
+	if why == "" && (r.spec.ConnectTimeout+r.spec.StallTimeout > 0 || r.spec.MaxMemory > 0) && !inspect.Available() {
+		why = "processes cannot be seen"
+	}
+	warn := func(set bool, flag, why string) {
+		if set && why != "" {
+			rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say(flag+" could not see everything: ")+why, nil)
+		}
+	}
+	warn(r.spec.ConnectTimeout > 0, "--connect-timeout", cmp.Or(why, loadText(&r.watcher.connectDoubt)))
+	warn(r.spec.MaxMemory > 0, "--max-memory", why)
+	if !inspect.SeesFileTraffic {
+		why = "this system does not show file or network traffic"
+	}
+	warn(r.spec.StallTimeout > 0, "--stall-timeout", cmp.Or(why, loadText(&r.watcher.stallDoubt)))
+	if r.forced() && inspect.LosesOrphans && !inspect.Available() {
+		rep.Note(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)
+	}
+}
+
+func loadText(stored *atomic.Pointer[string]) string {
+	if text := stored.Load(); text != nil {
+		return *text
+	}
+	return ""
+}

@@ -1,0 +1,123 @@
+//go:build darwin || standin
+
+package inspect
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/xnu"
+)
+
+// Available reports whether processes can be seen.
+func Available() bool { return available() }
+
+var available = sync.OnceValue(func() bool {
+	_, err := xnu.System().Process(os.Getpid())
+	return err == nil
+})
+
+// SeesEveryProcess is true: a list is either refused or complete.
+func SeesEveryProcess() bool { return true }
+
+// InFleetingSandbox is false: a sandbox on macOS ends no process.
+func InFleetingSandbox() bool { return false }
+
+// Get reads one process.
+func Get(pid int) (Process, bool) {
+	found, err := xnu.System().Process(pid)
+	if err != nil {
+		return Process{}, false
+	}
+	return describe(found), true
+}
+
+// describe leaves out what the system hides of another user's process, or of one outside the sandbox.
+func describe(found xnu.Process) Process {
+	p := Process{
+		PID: found.PID, Parent: found.Parent, Group: found.Group, Start: found.Start, Name: found.Name,
+		State: Sleeping, Exiting: found.Exiting, IgnoresTTIN: found.Ignores(int(syscall.SIGTTIN)),
+	}
+	task, _ := xnu.System().Task(p.PID)
+	p.Name, p.CPU, p.Resident, p.ThreadCount = cmp.Or(task.Name, p.Name), task.CPU, task.Resident, task.Threads
+	switch {
+	case found.Zombie:
+		p.State = Zombie
+	case found.Stopped:
+		p.State, p.StopSignal = Stopped, sys.Signal(found.StopSignal)
+	case task.Running > 0:
+		p.State = Running
+	}
+	return p
+}
+
+func describeAll(found []xnu.Process, err error) ([]Process, error) {
+	if err != nil {
+		return nil, fmt.Errorf("the system does not list processes (%w)", err)
+	}
+	processes := make([]Process, len(found))
+	for i := range found {
+		processes[i] = describe(found[i])
+	}
+	return processes, nil
+}
+
+// All returns every process. In a sandbox that may take tens of milliseconds.
+func All() ([]Process, error) { return describeAll(xnu.System().All()) }
+
+// Kin returns at least the members of the groups, the processes with the pids, and their descendants.
+// The pids are those that the look before has found.
+func Kin(groups, pids []int) ([]Process, error) { return describeAll(xnu.System().Kin(groups, pids)) }
+
+// Children lists a process's children, zombies included.
+func Children(pid int) ([]int, error) { return childrenByParent(pid) }
+
+// Descendants returns the living processes below pid, parents first. It includes the orphans in a group
+// whose leader is below pid.
+func Descendants(pid int) ([]Process, error) {
+	kin, err := Kin(nil, []int{pid})
+	return WithGroups(kin, func(p *Process) bool { return p.Parent == pid }), err
+}
+
+// LosesOrphans says whether a descendant can get out of a supervisor's reach.
+const LosesOrphans = true
+
+// MayDescendFrom reports whether p could be a descendant of the ancestor, of which the links were lost:
+// it hangs below an orphan that is the younger of the two.
+func MayDescendFrom(p Process, ancestor int) bool {
+	const launchd = 1
+	older, ok := Get(ancestor)
+	for ok && p.Start > older.Start {
+		if p.Parent == launchd {
+			return true
+		}
+		p, ok = Get(p.Parent)
+	}
+	return false
+}
+
+// Arguments returns a process's command line, or nil. Sandboxes tend to refuse that.
+func Arguments(pid int) []string {
+	arguments, _ := xnu.System().Arguments(pid)
+	return arguments
+}
+
+// ResidentMemory is OwnMemory, which is quick here.
+func ResidentMemory(processes []Process) []int64 { return OwnMemory(processes) }
+
+// OwnMemory returns each process's footprint, as Activity Monitor shows it, or UnknownSize.
+func OwnMemory(processes []Process) []int64 {
+	sizes := make([]int64, len(processes))
+	for i, p := range processes {
+		usage, err := xnu.System().Usage(p.PID)
+		sizes[i] = usage.Footprint
+		if xnu.IsRefusal(err) {
+			sizes[i] = UnknownSize
+		}
+	}
+	return sizes
+}

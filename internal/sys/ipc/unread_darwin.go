@@ -1,0 +1,5 @@
+package ipc
+
+import "github.com/timebox/timebox/internal/sys/xnu/abi"
+
+const countUnread = abi.FIONREAD

@@ -1,0 +1,114 @@
+//go:build darwin || standin
+
+package proc
+
+import (
+	"sync"
+	"time"
+
+	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/xnu"
+)
+
+// tracer lists a tree whenever one of its members forks or ends. That finds a child that leaves the
+// group while its parent still links it to the tree, and tells when the last member is gone.
+type tracer struct {
+	tree *Tree
+	// events is nil if the system refuses a kqueue. The tree is then polled.
+	events *xnu.Events
+	// watched has the start times of the members that events will tell of.
+	watched map[int]uint64
+	// idleAt is when the looks so far will have taken no more than their share of the time.
+	idleAt time.Time
+
+	once          sync.Once
+	stopped, done chan struct{}
+}
+
+func (t *Tree) startTracing() {
+	t.tracer = &tracer{tree: t, watched: map[int]uint64{}, stopped: make(chan struct{}), done: make(chan struct{})}
+	t.tracer.events, _ = xnu.System().OpenEvents()
+	go t.tracer.run()
+}
+
+func (t *tracer) run() {
+	defer close(t.done)
+	const soonest, latest = time.Millisecond, 200 * time.Millisecond
+	for pause, living := soonest, 0; ; {
+		began := time.Now()
+		members, err := t.tree.Members()
+		if err != nil || len(members) < living || len(members) == 0 {
+			t.tree.changed.notify()
+		}
+		living = len(members)
+		fresh, missed := t.watch(members)
+		rest := t.rest(time.Since(began))
+		switch {
+		case fresh:
+			// One of them may have forked before it was watched.
+		case missed || err != nil || t.events == nil:
+			rest, pause = max(rest, pause), min(2*pause, latest)
+		default:
+			t.await()
+			rest, pause = rest-time.Since(began), soonest
+		}
+		select {
+		case <-t.stopped:
+			return
+		case <-time.After(rest):
+		}
+	}
+}
+
+// watch reports whether it has added a member, and whether there is one that no event will tell of.
+func (t *tracer) watch(members []inspect.Process) (fresh, missed bool) {
+	for _, p := range members {
+		switch {
+		case t.watched[p.PID] == p.Start:
+		case t.events != nil && t.events.Watch(p.PID) == nil:
+			t.watched[p.PID], fresh = p.Start, true
+		default:
+			missed = true
+		}
+	}
+	return fresh, missed
+}
+
+func (t *tracer) await() {
+	defer sys.BeforeBlocking().Stop()
+	exited, err := t.events.Await()
+	for _, pid := range exited {
+		delete(t.watched, pid)
+	}
+	if err != nil {
+		time.Sleep(killPoll)
+	}
+}
+
+// rest returns how long to pause after a look of that cost. A burst of looks is free, since a daemon
+// forks twice in quick succession, but a build that forks all the time gets a small share of a core.
+func (t *tracer) rest(cost time.Duration) time.Duration {
+	const share, burst, longest = 25, time.Second, 250 * time.Millisecond
+	if time.Until(t.idleAt) < 0 {
+		t.idleAt = time.Now()
+	}
+	t.idleAt = t.idleAt.Add(min(share*cost, max(longest, 4*cost)))
+	return time.Until(t.idleAt) - burst
+}
+
+func (t *tracer) stop() {
+	if t == nil {
+		return
+	}
+	t.once.Do(func() {
+		close(t.stopped)
+		if t.events != nil {
+			t.events.Interrupt()
+			go func() {
+				<-t.done
+				t.events.Close()
+			}()
+		}
+	})
+}
