@@ -80,15 +80,6 @@ func (r restless) wantUndisturbed(t *testing.T) {
 	}
 }
 
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > 10*time.Second {
-			t.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
 func TestRegistersOfARunningThread(t *testing.T) {
 	r := startRestless(t, "spin")
 	memory := r.open(t, true)

@@ -4,6 +4,7 @@ package inspect
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -35,6 +36,11 @@ func readThreads(p *Process) {
 		readCall(p, &t, dir)
 		p.Threads = append(p.Threads, t)
 	}
+	// One that has ended since it was listed shows no call, which is not a wait of an unknown kind.
+	showsCall := slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.Call != CallHidden && t.Call != CallOther })
+	if !showsCall && !p.Hidden && !stillAlive(p) {
+		p.Exiting = true
+	}
 }
 
 // call is a system call in progress.
@@ -51,6 +57,9 @@ func readCall(p *Process, t *Thread, dir string) {
 		return
 	}
 	t.Call = CallOther
+	if fields[0] == "running" && t.State == Sleeping {
+		t.State = Running // It has woken since it was listed.
+	}
 	if len(fields) < 7 {
 		return // It is running, or blocked outside a system call.
 	}
