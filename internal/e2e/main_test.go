@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 // binary is the timebox under test. TIMEBOX_TEST_BINARY names one that is built already.
@@ -33,6 +35,10 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
+	if err := testkit.BypassPythonShim(); err != nil {
+		fmt.Println(err)
+		return 1
+	}
 	if binary == "" {
 		binary = filepath.Join(dir, "timebox")
 		if output, err := build(binary); err != nil {

@@ -31,7 +31,7 @@ var update = flag.Bool("update", false, "rewrite the golden files in testdata")
 //	warns CODE...       it has exactly these warnings
 //	fits BYTES          the envelope is no longer
 //	keep NAME PATH      set a variable from the envelope
-//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, web, hole or hole6
+//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, web, files, hole or hole6
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -92,6 +92,10 @@ func cmdTimebox(ts *testscript.TestScript, _ bool, args []string) {
 	if len(rest) > 1 && rest[0] == "via" {
 		program, rest = rest[1], rest[2:]
 	}
+	// Linux shares the CPU out among sessions, and this one also has the compilers of the other packages' tests.
+	if setsid, err := exec.LookPath("setsid"); err == nil {
+		program, rest = setsid, append([]string{program}, rest...)
+	}
 	code := 0
 	if exit, ok := ts.Exec(program, rest...).(*exec.ExitError); ok { //nolint:errorlint // Exec does not wrap it.
 		code = shellStatus(exit.Sys().(syscall.WaitStatus))
@@ -148,13 +152,20 @@ func cmdServe(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Setenv(args[0], strconv.Itoa(port))
 		return
 	}
+	if args[1] == "free" {
+		port, err := testkit.ReservePort(ts.Defer)
+		ts.Check(err)
+		ts.Setenv(args[0], strconv.Itoa(port))
+		return
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ts.Check(err)
 	ts.Defer(func() { _ = listener.Close() })
 	ts.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	switch args[1] {
-	case "free":
-		ts.Check(listener.Close())
+	case "files":
+		files := http.FileServer(http.Dir(ts.Getenv("WORK")))
+		go func() { _ = http.Serve(listener, files) }()
 	case "web":
 		withStatus := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			status, _ := strconv.Atoi(r.URL.Path[1:])
