@@ -30,7 +30,11 @@ func TestLimitEndsEveryDescendant(t *testing.T) {
 			if name == "daemon" || name == "keeps forking" || name == "a job inside" {
 				needLinuxBackEnd(t)
 			}
-			c := newBox(t).timebox("1", "sh", "-c", script).start()
+			grace := "0.5"
+			if name == "hundreds" {
+				grace = "20" // They all heed TERM, but need the CPU to do so.
+			}
+			c := newBox(t).timebox("-k", grace, "1", "sh", "-c", script).start()
 			c.finish().fails("TIMEOUT").is("warnings", "[]")
 			c.treeGone()
 		})

@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"math/rand/v2"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,7 +21,8 @@ func (b *box) inNamespaces(script string) *call {
 }
 
 // asUser returns the words that run the box's own copy of timebox as a user who has no other process.
-func (b *box) asUser(uid string) string {
+// The user is a random one, since a limit on processes also counts those of another run of these tests.
+func (b *box) asUser() string {
 	b.t.Helper()
 	needLinuxBackEnd(b.t)
 	if os.Geteuid() != 0 {
@@ -28,6 +31,7 @@ func (b *box) asUser(uid string) string {
 	must(b.t, os.Chmod(b.dir, 0o777))
 	must(b.t, os.Chmod(b.path(".."), 0o755))
 	b.env = append(b.env, "PATH=/usr/bin:/bin")
+	uid := strconv.Itoa(61000 + rand.N(4000))
 	return "setpriv --reuid=" + uid + " --regid=" + uid + " --clear-groups " + b.install("timebox", binary)
 }
 
@@ -75,7 +79,7 @@ func underHidepid(t *testing.T, arguments string) result {
 	need(t, "/usr/bin/python3")
 	b := newBox(t)
 	must(t, os.WriteFile(b.path("hide.py"), []byte(hide), 0o644))
-	script := "mount -t proc -o hidepid=2 proc /proc; mkfifo -m 666 up; " + b.asUser("61301") + " " + arguments + "; exit"
+	script := "mount -t proc -o hidepid=2 proc /proc; mkfifo -m 666 up; " + b.asUser() + " " + arguments + "; exit"
 	return b.command("unshare", "-mpf", "--kill-child", "sh", "-c", script).start().finish()
 }
 
@@ -95,7 +99,7 @@ func TestACommandThatUsesUpAllProcessesLosesNoOutput(t *testing.T) {
 	}
 	b := newBox(t)
 	const fill = `perl -e '$| = 1; print "begun\n"; for (;;) { $p = fork; sleep 600 if defined $p && !$p; defined $p or print "full\n" x 999 }'`
-	timebox := "prlimit --nproc=60 " + b.asUser("61302")
+	timebox := "prlimit --nproc=60 " + b.asUser()
 	for range 3 {
 		r := b.command("sh", "-c", timebox+" --live --heartbeat-interval 50ms 0.5 "+fill+" 2>/dev/null").start().finish().fails("TIMEOUT")
 		equal(t, strings.HasPrefix(r.Get("data.stdout").Str, "begun\n"), true)

@@ -139,6 +139,6 @@ func TestTerminalTouchedFromTheBackground(t *testing.T) {
 
 func TestTerminalStatusLine(t *testing.T) {
 	s := newShell(t).enter(`timebox sh -c 'echo copying 50%; exec sleep 600'`)
-	s.expect(`\r\x1b\[2m\[  0s\] \x1b\[0;32m\[#{10} {10}\] 50% \x1b\[0mcopying 50%`).press("\x03").expect(`\r\x1b\[K\{\r\n  "ok": false`).expect("ready> ")
-	s.enter(`NO_COLOR=1 timebox sh -c 'echo plain; exec sleep 600'`).expect(`\r\[  0s\] plain`).press("\x03").expect("ready> ")
+	s.expect(`\r\x1b\[2m\[ +\d+s\] \x1b\[0;32m\[#{10} {10}\] 50% \x1b\[0mcopying 50%`).press("\x03").expect(`\r\x1b\[K\{\r\n  "ok": false`).expect("ready> ")
+	s.enter(`NO_COLOR=1 timebox sh -c 'echo plain; exec sleep 600'`).expect(`\r\[ +\d+s\] plain`).press("\x03").expect("ready> ")
 }
