@@ -31,7 +31,7 @@ var update = flag.Bool("update", false, "rewrite the golden files in testdata")
 //	warns CODE...       it has exactly these warnings
 //	fits BYTES          the envelope is no longer
 //	keep NAME PATH      set a variable from the envelope
-//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, web, files, hole or hole6
+//	serve NAME KIND     set a variable to a loopback port: free, silent, trickle, web, slow-files, hole or hole6
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -163,9 +163,13 @@ func cmdServe(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Defer(func() { _ = listener.Close() })
 	ts.Setenv(args[0], strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
 	switch args[1] {
-	case "files":
+	case "slow-files":
 		files := http.FileServer(http.Dir(ts.Getenv("WORK")))
-		go func() { _ = http.Serve(listener, files) }()
+		slowly := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(400 * time.Millisecond) // The delay is the input.
+			files.ServeHTTP(w, r)
+		})
+		go func() { _ = http.Serve(listener, slowly) }()
 	case "web":
 		withStatus := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			status, _ := strconv.Atoi(r.URL.Path[1:])

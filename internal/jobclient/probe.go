@@ -60,12 +60,13 @@ func (p *probe) until(ctx context.Context) bool {
 	}
 }
 
-// lastTryOfURL is for a job that has ended, perhaps after starting a server elsewhere.
+// lastTryOfURL is for a job that has ended, perhaps after starting a server elsewhere. That gets a moment to
+// open its port, and longer to give its first answer.
 func (p *probe) lastTryOfURL(ctx context.Context) {
 	if p.URL != nil && p.Port == 0 && !p.answered {
 		brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 		defer cancel()
-		p.answered = p.URL.Await(brief)
+		p.answered = p.URL.Await(brief) || p.URL.Answers(ctx)
 	}
 }
 

@@ -80,10 +80,20 @@ func (t *Target) Refusal() string {
 	return "no answer"
 }
 
+// firstPatience is how long a first try waits for its answer.
+const firstPatience = 2 * time.Second
+
+// Answers makes one try, and reports whether the service is up.
+func (t *Target) Answers(ctx context.Context) bool {
+	try, cancel := context.WithTimeout(ctx, firstPatience)
+	defer cancel()
+	return t.try(try) == nil
+}
+
 // Await tries until the service is up, and reports false if the context ends first.
 func (t *Target) Await(ctx context.Context) bool {
 	// A try that hangs must not use up the wait, and a server whose first answer is slow must get to give it.
-	patience := 2 * time.Second
+	patience := firstPatience
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
 		try, cancel := context.WithTimeout(ctx, patience)
 		err := t.try(try)
