@@ -19,6 +19,8 @@ type follower struct {
 	shown, unsearched jobstore.Position
 	// missed counts the bytes that the logs did not keep.
 	missed int64
+	// viewsDue is how many more of the supervisor's answers must be searched for those bytes.
+	viewsDue int
 	// matchEnd is where the matched line ends, and linesAfter counts those that came with it.
 	matchEnd   jobstore.Position
 	linesAfter int
@@ -103,16 +105,28 @@ func (f *follower) catchUp() {
 	for _, cleaner := range f.cleaners {
 		f.search(cleaner.Pending())
 	}
-	// On a full disk the supervisor's memory has the latest lines.
-	if f.searching() && f.missed > missedBefore && !f.waiter.New {
+	// On a full disk the supervisor's memory has the latest lines. Its first answer may come before they are there.
+	if f.missed > missedBefore && !f.waiter.New {
+		f.viewsDue = 2
+	}
+	if f.searching() && f.viewsDue > 0 {
 		view, answered := f.waiter.record.View(false)
 		if answered {
+			f.viewsDue--
 			for _, kept := range []*excerpt.Excerpt{view.Report.Stdout, view.Report.Stderr} {
 				f.search(kept.Head)
 				f.search(kept.Tail)
 			}
 		}
 	}
+}
+
+// nextView fires when catchUp has work to do that no further output will announce. Otherwise it is nil.
+func (f *follower) nextView() <-chan time.Time {
+	if !f.searching() || f.viewsDue == 0 {
+		return nil
+	}
+	return time.After(250 * time.Millisecond)
 }
 
 func (f *follower) take(stream int, raw []byte) {

@@ -168,8 +168,10 @@ func (w *waiter) await() waitEnd {
 	ready, conditional := w.ready, w.Pattern != nil || w.ready != nil
 	ended, cancelled := w.record.Ended(), w.call.Done()
 	for over := false; ; {
+		var viewDue <-chan time.Time
 		if w.follower != nil {
 			w.follower.catchUp()
+			viewDue = w.follower.nextView()
 		}
 		if conditional && ready == nil && (w.Pattern == nil || w.matched != nil) && w.call.Err() == nil {
 			return satisfied
@@ -180,6 +182,7 @@ func (w *waiter) await() waitEnd {
 		case <-ended:
 			over = true
 		case <-output:
+		case <-viewDue:
 		case <-ready:
 			ready = nil
 		case <-prepare:
