@@ -97,10 +97,17 @@ func attachArguments(processes []Process) {
 func Arguments(pid int) []string {
 	read := make(chan string, 1)
 	go func() { read <- readFile(procDir(pid) + "cmdline") }()
-	select {
-	case line := <-read:
-		return strings.Split(strings.TrimSuffix(line, "\x00"), "\x00")
-	case <-time.After(10 * time.Millisecond):
-		return nil
+	// On a busy machine the read may only be waiting for a CPU, so it gets several turns unless the process is in such I/O.
+	const turns, turn = 8, 10 * time.Millisecond
+	for range turns {
+		select {
+		case line := <-read:
+			return strings.Split(strings.TrimSuffix(line, "\x00"), "\x00")
+		case <-time.After(turn):
+		}
+		if p, _ := parseStat(readFile(procDir(pid) + "stat")); p.State == Disk {
+			break
+		}
 	}
+	return nil
 }
