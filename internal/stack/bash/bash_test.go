@@ -53,9 +53,12 @@ func start(t testing.TB, bash, script, library string) *interptest.Program {
 	return interptest.Start(t, interptest.Files{"ci.sh": "n=0\n" + script + "\n", "sub/lib.sh": library}, bash, "ci.sh")
 }
 
+// awaitSleep also waits for the shells, which a child may overtake on their way to waiting for it.
 func awaitSleep(program *interptest.Program) {
 	program.Until(func() (bool, string) {
-		return slices.ContainsFunc(program.Processes(), func(p inspect.Process) bool { return slices.Contains(inspect.Arguments(p.PID), "60") }), "no sleep"
+		processes := program.Processes()
+		sleeps := slices.ContainsFunc(processes, func(p inspect.Process) bool { return slices.Contains(inspect.Arguments(p.PID), "60") })
+		return sleeps && !slices.ContainsFunc(processes, func(p inspect.Process) bool { return p.State != inspect.Sleeping }), "no sleep, or no rest"
 	})
 }
 

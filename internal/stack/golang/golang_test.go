@@ -4,8 +4,10 @@ package golang_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,10 +26,26 @@ var (
 
 const hangsDir, prefix = "testdata/hangs", "example.com/hangs."
 
+// programsDir holds each program that has been built, since linking takes far longer than reading.
+var programsDir string
+
+func TestMain(m *testing.M) {
+	var err error
+	programsDir, err = os.MkdirTemp("", "timebox-programs-")
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(programsDir)
+	m.Run()
+}
+
 func build(t testing.TB, arguments ...string) string {
 	t.Helper()
-	program := filepath.Join(t.TempDir(), "program")
-	stacktest.Run(t, hangsDir, append([]string{*goCommand, arguments[0], "-o", program}, arguments[1:]...)...)
+	program := filepath.Join(programsDir, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(arguments, " ")))), "program")
+	_, err := os.Stat(program)
+	if err != nil {
+		stacktest.Run(t, hangsDir, append([]string{*goCommand, arguments[0], "-o", program}, arguments[1:]...)...)
+	}
 	return program
 }
 
@@ -155,7 +173,9 @@ func TestGoCommand(t *testing.T) {
 }
 
 func TestOtherRuntime(t *testing.T) {
-	wantError(t, stacktest.Open(t, stacktest.Start(t, "/", "sh", "-c", "echo ready; exec sleep 60"), true), stack.ErrOtherRuntime)
+	pid := stacktest.Start(t, "/", "sh", "-c", "echo ready; exec sleep 60")
+	stacktest.Rest(t, pid, 0)
+	wantError(t, stacktest.Open(t, pid, true), stack.ErrOtherRuntime)
 }
 
 func wantError(t *testing.T, target stack.Target, want error) {

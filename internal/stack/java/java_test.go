@@ -228,7 +228,9 @@ public class CartTest {
 }
 
 func TestAnotherRuntime(t *testing.T) {
-	_, err := Reader(refuseQuit(t))(t.Context(), interptest.Start(t, nil, "sleep", "60").Root())
+	program := interptest.Start(t, nil, "sleep", "60")
+	stacktest.Rest(t, program.PID, 0)
+	_, err := Reader(refuseQuit(t))(t.Context(), program.Root())
 	if !errors.Is(err, stack.ErrOtherRuntime) {
 		t.Error(err)
 	}

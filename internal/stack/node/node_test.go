@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 var (
@@ -143,9 +145,11 @@ func listen(t *testing.T) net.Listener {
 }
 
 func freePort(t *testing.T) string {
-	listener := listen(t)
-	defer listener.Close()
-	return listener.Addr().String()
+	port, err := testkit.ReservePort(t.Cleanup)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return "127.0.0.1:" + strconv.Itoa(port)
 }
 
 func TestRunners(t *testing.T) {
@@ -180,6 +184,7 @@ func TestAProgramThatIsOnlyCalledNode(t *testing.T) {
 	}
 	program := interptest.Start(t, interptest.Files{"node": string(sleep)}, "sh", "-c", "exec ./node 60")
 	program.Until(func() (bool, string) { return program.Processes()[0].Name == "node", "not yet" })
+	stacktest.Rest(t, program.PID, 0)
 	_, err = Reader(refuseWake(t))(t.Context(), program.Root())
 	if !errors.Is(err, stack.ErrOtherRuntime) {
 		t.Error(err)

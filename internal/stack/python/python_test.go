@@ -13,14 +13,25 @@ import (
 	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/stacktest"
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 var freeThreaded = flag.String("free-threaded", "python3.14t", "an interpreter without the GIL")
 
-// ready starts a program that prints "up" once it is where the test wants it.
+func TestMain(m *testing.M) {
+	if err := testkit.BypassPythonShim(); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
+
+// ready starts a program that prints "up" and then comes to rest where the test wants it.
 func ready(t testing.TB, files interptest.Files, command ...string) *interptest.Program {
 	program := interptest.Start(t, files, command...)
 	program.AwaitOutput("up\n")
+	for _, process := range program.Processes() {
+		stacktest.Rest(t, process.PID, 0)
+	}
 	return program
 }
 
@@ -76,28 +87,33 @@ def c(n): yield a(n) # c
 print('up', flush=True) # <module>
 while True: a(5) # <module>`
 	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
-		program := ready(t, interptest.Files{"app.py": source}, python, "app.py")
-		target, placed := program.Root(), 0
-		for range 200 {
-			dump, err := Read(t.Context(), target)
-			if err != nil {
-				continue
+		program := interptest.Start(t, interptest.Files{"app.py": source}, python, "app.py")
+		program.AwaitOutput("up\n")
+		target := program.Root()
+		// While the program waits for a CPU, a whole round may see one moment of it, and that may be one without a line.
+		program.Until(func() (bool, string) {
+			placed := 0
+			for range 200 {
+				dump, err := Read(t.Context(), target)
+				if err != nil {
+					continue
+				}
+				place := interptest.Place(dump)
+				if place.Line != 0 && !program.Marks(place, "# "+place.Function) {
+					t.Fatalf("misplaced: %+v", place)
+				}
+				placed += min(place.Line, 1)
 			}
-			place := interptest.Place(dump)
-			if place.Line != 0 && !program.Marks(place, "# "+place.Function) {
-				t.Fatalf("misplaced: %+v", place)
-			}
-			placed += min(place.Line, 1)
-		}
-		if placed < 100 {
-			t.Errorf("only %d of 200 looks gave a line", placed)
-		}
+			return placed >= 100, fmt.Sprintf("only %d of 200 looks gave a line", placed)
+		})
 	})
 }
 
 func TestWhatIsDeclined(t *testing.T) {
 	t.Run("another runtime", func(t *testing.T) {
-		_, err := Read(t.Context(), interptest.Start(t, nil, "sleep", "60").Root())
+		program := interptest.Start(t, nil, "sleep", "60")
+		stacktest.Rest(t, program.PID, 0)
+		_, err := Read(t.Context(), program.Root())
 		if !errors.Is(err, stack.ErrOtherRuntime) {
 			t.Error(err)
 		}

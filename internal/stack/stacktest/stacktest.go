@@ -101,8 +101,7 @@ func snapshot(t testing.TB, pid int) *inspect.Process {
 // tells when a program has gone from printing "ready" to its hang.
 func Look(t testing.TB, read stack.Reader, pid int, mayStop bool, check func(*stack.Dump) string) *stack.Dump {
 	t.Helper()
-	const mostLooks = 5
-	for look := 1; ; look++ {
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		dump, err := read(context.Background(), Open(t, pid, mayStop))
 		problem := fmt.Sprint(err)
 		if err == nil {
@@ -111,10 +110,9 @@ func Look(t testing.TB, read stack.Reader, pid int, mayStop bool, check func(*st
 		if problem == "" {
 			return dump
 		}
-		if look == mostLooks {
+		if time.Since(start) > patience {
 			t.Fatalf("%s\n%s", problem, Format(dump))
 		}
-		time.Sleep(10 * time.Millisecond << look)
 	}
 }
 

@@ -13,9 +13,12 @@ func TestReadThatRacesAStopOfTheWorldDoesNotFreezeIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer in.Close()
-	defer out.Close()
 	read := make(chan error)
+	defer func() {
+		out.Close()
+		<-read // Until the reader has ended, it could read from a later file with the same number.
+		in.Close()
+	}()
 	go func() {
 		for err := error(nil); err == nil; {
 			_, err = in.Read(make([]byte, 1))
