@@ -20,8 +20,12 @@ import (
 var binary = os.Getenv("TIMEBOX_TEST_BINARY")
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU()+1)); err != nil {
+	// These tests mostly wait, so more of them fit than there are cores. The race detector leaves less CPU to spare.
+	atOnce := 4 * runtime.NumCPU()
+	if raceEnabled() {
+		atOnce = 2*runtime.NumCPU() + 1
+	}
+	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
 		panic(err)
 	}
 	flag.Parse()

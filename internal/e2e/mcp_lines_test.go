@@ -191,6 +191,9 @@ func TestMCPOutlivesOddParameters(t *testing.T) {
 }
 
 func TestMCPRefusesALineAboveTheLimit(t *testing.T) {
+	if raceEnabled() {
+		t.Skip("under the race detector, one such line can outlast the tests' patience")
+	}
 	withCallInFlight(t, "2025-11-25", func(s *lineServer) {
 		huge := strings.Repeat(`x\"}`, lineLimit/4)
 		s.exchange(`{"jsonrpc":"2.0","id":1,"method":"ping","params":{"id":2,"a":"`+huge+`"}}`, "1 -32600")
