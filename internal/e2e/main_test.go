@@ -12,14 +12,20 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 // binary is the timebox under test. TIMEBOX_TEST_BINARY names one that is built already.
 var binary = os.Getenv("TIMEBOX_TEST_BINARY")
 
 func TestMain(m *testing.M) {
-	// These tests mostly wait, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", strconv.Itoa(2*runtime.NumCPU()+1)); err != nil {
+	// These tests mostly wait, so more of them fit than there are cores. The race detector leaves less CPU to spare.
+	atOnce := 4 * runtime.NumCPU()
+	if raceEnabled() {
+		atOnce = 2*runtime.NumCPU() + 1
+	}
+	if err := flag.Set("test.parallel", strconv.Itoa(atOnce)); err != nil {
 		panic(err)
 	}
 	flag.Parse()
@@ -33,6 +39,10 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
+	if err := testkit.BypassPythonShim(); err != nil {
+		fmt.Println(err)
+		return 1
+	}
 	if binary == "" {
 		binary = filepath.Join(dir, "timebox")
 		if output, err := build(binary); err != nil {
