@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package gnu is plain timeout(1), as GNU coreutils 9.11 behaves: one process, inherited stdio, no envelope.
 // docs/gnu.md lists the differences.
 package gnu

@@ -1,0 +1,138 @@
+package inspect
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/fnv"
+	"net/netip"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+)
+
+// SeesFileTraffic says whether this back end can tell that a process reads or writes.
+const SeesFileTraffic = false
+
+var getExtendedTCPTable = windows.NewLazySystemDLL("iphlpapi.dll").NewProc("GetExtendedTcpTable")
+
+// tcpRow is a socket and the process that bound it, which may have handed it on and ended since.
+type tcpRow struct {
+	Socket
+	pid int
+	// bound is in the units of Process.Start, or 0 if it is unknown.
+	bound uint64
+}
+
+// heldBy is false for a later process that has the pid of the one that bound the socket.
+func (r *tcpRow) heldBy(p *Process) bool {
+	return r.pid != 0 && r.pid == p.PID && (r.bound == 0 || r.bound >= p.Start)
+}
+
+// rowLayout has the offsets in MIB_TCPROW_OWNER_MODULE, or in its twin for IPv6.
+type rowLayout struct {
+	family, size, addressSize            int
+	local, localPort, remote, remotePort int
+	state, pid, bound                    int
+}
+
+func tcpTable() ([]tcpRow, error) {
+	var rows []tcpRow
+	for _, layout := range []rowLayout{
+		{family: windows.AF_INET, size: 160, addressSize: 4, state: 0, local: 4, localPort: 8, remote: 12, remotePort: 16, pid: 20, bound: 24},
+		{family: windows.AF_INET6, size: 192, addressSize: 16, local: 0, localPort: 20, remote: 24, remotePort: 44, state: 48, pid: 52, bound: 56},
+	} {
+		table, err := readTCPTable(layout.family)
+		if err != nil {
+			return nil, fmt.Errorf("the TCP table could not be read: %w", err)
+		}
+		const header = 8
+		count := int(binary.LittleEndian.Uint32(table))
+		for raw := range slices.Chunk(table[header:header+count*layout.size], layout.size) {
+			if row, inUse := layout.parse(raw); inUse {
+				rows = append(rows, row)
+			}
+		}
+	}
+	return rows, nil
+}
+
+func readTCPTable(family int) ([]byte, error) {
+	const withOwnerModules = 8
+	for size := uint32(32 << 10); ; size += size / 2 {
+		table := make([]byte, size)
+		result, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, uintptr(family), withOwnerModules, 0)
+		switch failure := windows.Errno(result); failure {
+		case windows.ERROR_SUCCESS:
+			return table, nil
+		case windows.ERROR_NOT_SUPPORTED: // This machine does not have that family.
+			return make([]byte, 8), nil
+		case windows.ERROR_INSUFFICIENT_BUFFER:
+		default:
+			return nil, failure
+		}
+	}
+}
+
+// parse reports false for a socket that is closing.
+func (l rowLayout) parse(raw []byte) (row tcpRow, inUse bool) {
+	const listen, synSent, established = 2, 3, 5
+	switch binary.LittleEndian.Uint32(raw[l.state:]) {
+	case listen:
+		row.State = Listening
+	case synSent:
+		row.State = Connecting
+	case established:
+		row.State = Connected
+	default:
+		return row, false
+	}
+	endpoint := func(addressAt, portAt int) netip.AddrPort {
+		address, _ := netip.AddrFromSlice(raw[addressAt:][:l.addressSize])
+		return netip.AddrPortFrom(address.Unmap(), binary.BigEndian.Uint16(raw[portAt:]))
+	}
+	row.Local, row.Remote = endpoint(l.local, l.localPort), endpoint(l.remote, l.remotePort)
+	row.pid, row.bound = int(binary.LittleEndian.Uint32(raw[l.pid:])), binary.LittleEndian.Uint64(raw[l.bound:])
+	identity := fnv.New64a()
+	_, _ = fmt.Fprintln(identity, row.Local, row.Remote)
+	row.ID = identity.Sum64()
+	return row, true
+}
+
+// Inspect fills in the processes' TCP sockets, which is all that this back end sees.
+func Inspect(processes []Process, _ Depth) Snapshot { return Sockets(processes) }
+
+// Identify returns "", since this back end sees no other files.
+func Identify(int) string { return "" }
+
+// Sockets fills in Files with the processes' TCP sockets, under numbers that are no more than their order.
+func Sockets(processes []Process) Snapshot {
+	const firstNumber = 3
+	rows, err := tcpTable()
+	if err != nil {
+		return Snapshot{Processes: processes, Blind: err.Error()}
+	}
+	for i := range processes {
+		p := &processes[i]
+		p.Files = nil
+		for j := range rows {
+			if rows[j].heldBy(p) {
+				p.Files = append(p.Files, File{FD: firstNumber + len(p.Files), Kind: FileSocket, Socket: &rows[j].Socket})
+			}
+		}
+	}
+	return Snapshot{Processes: processes}
+}
+
+// Listeners returns the processes that listen on a TCP port, and whether any was seen to.
+func Listeners(port int) (holders []Process, busy bool, err error) {
+	rows, err := tcpTable()
+	rows = slices.DeleteFunc(rows, func(r tcpRow) bool { return r.State != Listening || int(r.Local.Port()) != port })
+	if len(rows) == 0 {
+		return nil, false, err
+	}
+	all, err := All()
+	return slices.DeleteFunc(all, func(p Process) bool {
+		return !slices.ContainsFunc(rows, func(r tcpRow) bool { return r.heldBy(&p) })
+	}), true, err
+}

@@ -1,0 +1,79 @@
+package proc
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/timebox/timebox/internal/sys"
+)
+
+// Signal asks the tree to end, by CTRL_BREAK to the command's group. If that can reach none of it, or
+// for KILL, it terminates the tree, as the signal would a process that does not catch it.
+func (t *Tree) Signal(sig sys.Signal) {
+	if sig != sys.Kill && t.sharesConsole() {
+		t.command.asked.Store(int32(sig))
+		// The group has the command's pid, which is not reused while we hold the command.
+		err := windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(t.command.pid))
+		if err == nil {
+			return
+		}
+	}
+	if t.command != nil {
+		t.command.terminated.CompareAndSwap(0, int32(sig))
+	}
+	t.job.terminate(sig)
+}
+
+func (t *Tree) sharesConsole() bool {
+	if t.command == nil {
+		return false
+	}
+	members, _ := t.job.pids()
+	return slices.ContainsFunc(onConsole(), func(pid uint32) bool { return members[int(pid)] })
+}
+
+// SignalStragglers does nothing: what CTRL_BREAK did not reach has the grace, and is then terminated.
+func (*Tree) SignalStragglers(sys.Signal) {}
+
+// Kill terminates the tree and waits until it is gone. It fails with ErrOutOfTime.
+func (t *Tree) Kill(deadline time.Time) error {
+	// It is repeated for a process that was just being started.
+	const again = 50 * time.Millisecond
+	for {
+		t.Signal(sys.Kill)
+		gone := t.awaitEmpty(min(time.Until(deadline), again))
+		if gone {
+			return nil
+		} else if time.Now().After(deadline) {
+			return ErrOutOfTime
+		}
+	}
+}
+
+func (t *Tree) awaitEmpty(patience time.Duration) bool {
+	const poll = 10 * time.Millisecond
+	for deadline := time.Now().Add(patience); !t.Empty(); {
+		if time.Now().After(deadline) {
+			return false
+		}
+		select {
+		case <-t.changed:
+		case <-time.After(poll):
+		}
+	}
+	return true
+}
+
+// KillTime is the most that is spent on a tree that is slow to die, when nobody waits.
+const KillTime = 3 * time.Second
+
+// End gives the tree TERM and a grace, then kills it for at most killTime.
+func (t *Tree) End(grace, killTime time.Duration) error {
+	if grace > 0 {
+		t.Signal(sys.Terminate)
+		t.awaitEmpty(grace)
+	}
+	return t.Kill(time.Now().Add(killTime))
+}
