@@ -8,18 +8,25 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 // isStream reports whether path is a device, pipe or inherited descriptor, which must be written
 // to rather than replaced.
 func isStream(path string) bool {
+	if ipc.NamesOpenFile(path) {
+		return true
+	}
 	info, err := os.Stat(path)
-	return ipc.NamesOpenFile(path) || err == nil && !info.IsDir() && !info.Mode().IsRegular()
+	return err == nil && !info.IsDir() && !info.Mode().IsRegular()
 }
 
 // CheckFile says why an envelope could not be written to path, so that the command is not run in vain.
 func CheckFile(path string) error {
+	if sys.OnWindows && ipc.NamesOpenFile(path) {
+		return nil // A named pipe's server would take any look at it for its client.
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return errors.New("it is a folder")
 	}
@@ -49,7 +56,7 @@ func writeFile(path string, content []byte) error {
 	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".timebox-%016x", rand.Uint64()))
 	err := os.WriteFile(temporary, content, mode)
 	if err == nil {
-		err = os.Rename(temporary, path)
+		err = ipc.Rename(temporary, path)
 	}
 	if err != nil {
 		_ = os.Remove(temporary)

@@ -187,6 +187,7 @@ func (r *Run) graceTicked() {
 		r.kill()
 	case over && ended:
 		r.remains = r.listRemains(spared)
+		r.tree.Leave()
 	default:
 		r.tree.SignalStragglers(r.sent)
 		r.wake = time.Now().Add(r.pollTime())

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 const (
@@ -29,7 +31,8 @@ type environment []string
 
 func (e environment) index(name string) int {
 	return slices.IndexFunc(e, func(entry string) bool {
-		return len(entry) > len(name) && entry[len(name)] == '=' && strings.HasPrefix(entry, name)
+		return len(entry) > len(name) && entry[len(name)] == '=' &&
+			(strings.HasPrefix(entry, name) || sys.OnWindows && strings.EqualFold(entry[:len(name)], name))
 	})
 }
 
@@ -52,6 +55,9 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 	env := environment(slices.Clone(inherited))
 	if env.index("PYTHONUNBUFFERED") < 0 {
 		env.set("PYTHONUNBUFFERED=1")
+	}
+	if sys.OnWindows && env.index("PYTHONIOENCODING") < 0 {
+		env.set("PYTHONIOENCODING=utf-8") // It would write to a pipe in the system's code page.
 	}
 	env.limitDeadline(began, spec.Timeout)
 	env.limitDeadline(time.Now(), spec.AttemptTimeout)

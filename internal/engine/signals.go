@@ -32,8 +32,27 @@ func (r *Run) ranOutOfMemory() bool {
 	return before != nil && known && now > *before
 }
 
-// explainStatus is for the statuses by which a shell reports a signal, and returns "" for any other.
+// explainWindowsStatus is for the statuses by which Windows says why it ended a program, and returns "" for any other.
+func explainWindowsStatus(status uint32) string {
+	cause := ""
+	switch status {
+	case 0xC0000005, 0xC000001D, 0xC0000094, 0xC00000FD, 0xC0000374, 0xC0000409:
+		cause = "a crash in machine code, which a retry will most likely repeat"
+	case 0xC0000135, 0xC0000139, 0xC000007B:
+		cause = "that a DLL which the program needs is missing or does not fit"
+	case 0xC000013A:
+		cause = "that Ctrl-C or Ctrl-Break ended the program"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("That status is 0x%X, by which Windows reports %s.", status, cause)
+}
+
+// explainStatus is for the statuses by which a shell reports a signal or Windows a fault, and returns "" for any other.
 func (r *Run) explainStatus(status int) string {
+	if sys.OnWindows {
+		return explainWindowsStatus(uint32(status))
+	}
 	sig := sys.Signal(status - exitcodes.ForSignal(0))
 	if sig <= 0 || sig > sys.LastSignal {
 		return ""

@@ -60,6 +60,9 @@ func (s *Spec) Check() error {
 	if strings.Contains(strings.Join(s.Command, "")+s.ResumeToken, "\x00") {
 		return report.Invalid("the command contains a NUL byte")
 	}
+	if s.PTY && sys.OnWindows {
+		return report.Invalid("%s cannot work on Windows, whose pseudo console redraws the output", s.Caller.Say("--pty"))
+	}
 	return CheckDir(s.Dir)
 }
 
@@ -80,9 +83,11 @@ func CheckDir(dir string) error {
 	if dir == "" {
 		return nil
 	}
-	_, err := os.Stat(dir + "/.")
+	info, err := os.Stat(dir + "/.")
 	if err != nil {
 		return report.Invalid("cannot use the folder %q: %v", dir, errors.Unwrap(err))
+	} else if !info.IsDir() {
+		return report.Invalid("cannot use the folder %q: not a directory", dir)
 	}
 	return nil
 }

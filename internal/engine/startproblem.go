@@ -10,6 +10,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
@@ -23,9 +24,15 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 	if isLine {
 		name += " ..."
 	}
+	_, unquotable := errors.AsType[proc.UnquotableError](err)
 	switch {
+	case unquotable:
+		return report.Invalid("cannot run %q: %v", name, err).Suggest("Pass such text in a file or a variable, or run the program behind it directly.")
 	case proc.IsShortage(err):
 		return fmt.Errorf("cannot start %q: %w", name, err)
+	case sys.OnWindows && !errors.Is(err, fs.ErrNotExist):
+		return report.Problemf(envelope.CommandNotExecutable, "cannot run %q: %v", name, err).
+			Suggest("Windows starts only .exe, .com, .bat and .cmd files. Put a script's interpreter before it.")
 	case proc.IsDenied(err):
 		return report.Problemf(envelope.CommandNotExecutable, "cannot run %q: %v", name, err).
 			Suggest("Check that it is a file with execute permission (chmod +x).")
@@ -41,6 +48,9 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 			Suggest("Put variables before timebox, or use env NAME=VALUE COMMAND.")
 	}
 	problem := report.Problemf(envelope.CommandNotFound, "command %q was not found", name)
+	if sys.OnWindows && command.Find(`.\`+command.Args[0]) != "" {
+		return problem.Suggest("The working folder is not searched; put ./ before the name.")
+	}
 	if isLine || isBuiltin(name) {
 		return problem.Suggest(caller.Choose(
 			"Give the command and its arguments as separate words, or use -c TEXT (sh -c TEXT) for shell text.",
@@ -52,12 +62,13 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
 }
 
-// isBuiltin knows the builtins and reserved words of POSIX shells and of bash. Some are also programs,
+// isBuiltin knows the builtins and reserved words of POSIX shells, bash and cmd. Some are also programs,
 // though not on every PATH.
 func isBuiltin(name string) bool {
 	const builtins = `. : [ [[ ! { ( alias bg bind break builtin caller case cd command compgen complete compopt continue coproc
 		declare dirs disown echo enable eval exec exit export false fc fg for function getopts hash help history if jobs kill let local
 		logout mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap
 		true type typeset ulimit umask unalias unset until wait while`
-	return slices.Contains(strings.Fields(builtins), name)
+	const ofCmd = "call chdir cls copy del dir erase md mkdir mklink move rd ren rename rmdir start ver"
+	return slices.Contains(strings.Fields(builtins), name) || sys.OnWindows && slices.Contains(strings.Fields(ofCmd), strings.ToLower(name))
 }

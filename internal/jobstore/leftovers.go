@@ -58,7 +58,7 @@ func (s *Store) keepInReach(r *Record) error {
 	if err := os.MkdirAll(dir, dirMode); err != nil {
 		return err
 	}
-	return os.Rename(l.mailbox, filepath.Join(dir, r.Run+"-"+r.ID))
+	return ipc.Rename(l.mailbox, filepath.Join(dir, r.Run+"-"+r.ID))
 }
 
 // EarlierLeftovers returns those of the runs that had the id and whose records are gone.

@@ -73,7 +73,7 @@ func (o *Owner) build() (err error) {
 	if err := os.Mkdir(r.Path, dirMode); err != nil {
 		return err
 	}
-	o.lock, err = ipc.CreateLock(r.path(lockFile))
+	o.lock, err = ipc.CreateLockIn(r.Path, lockFile)
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,10 @@ func (s *Store) place(o *Owner, naming Naming) error {
 		}
 		return '-'
 	}, naming.Name), func(r rune) bool { return !isAlphanumeric(r) })
-	base = cmp.Or(base[:min(len(base), 32)], "job")
+	base = base[:min(len(base), 32)]
+	if CheckID(base+"-0") != nil {
+		base = "job"
+	}
 	for {
 		err := s.rename(o, fmt.Sprintf("%s-%06x", base, rand.Uint32()>>8))
 		if !errors.Is(err, fs.ErrExist) {
@@ -129,7 +132,7 @@ func (s *Store) claim(o *Owner, id string) (err error) {
 
 func (s *Store) rename(o *Owner, id string) error {
 	target := filepath.Join(s.dir, id)
-	if err := os.Rename(o.record.Path, target); err != nil {
+	if err := ipc.Rename(o.record.Path, target); err != nil {
 		return err
 	}
 	o.record.ID, o.record.Path = id, target
@@ -162,7 +165,7 @@ func (o *Owner) writeInfo() error {
 	if err := writeFile(temporary, append(content, '\n')); err != nil {
 		return writeFile(o.record.path(infoFile), append(content, '\n'))
 	}
-	return os.Rename(temporary, o.record.path(infoFile))
+	return ipc.Rename(temporary, o.record.path(infoFile))
 }
 
 // Finish stores the result and lets go of the record.
@@ -201,7 +204,7 @@ func (o *Owner) writeEnd(ending Ending, result report.Report) error {
 	if err := writeFile(o.record.path(spareFile), fmt.Appendf(nil, "%s\n%s\n", first, second)); err != nil {
 		return err
 	}
-	return os.Rename(o.record.path(spareFile), o.record.path(endFile))
+	return ipc.Rename(o.record.path(spareFile), o.record.path(endFile))
 }
 
 // Discard removes the record of a run that is not worth keeping.

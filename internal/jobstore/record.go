@@ -115,7 +115,7 @@ func (r *Record) endLines(both bool) (first, second []byte) {
 	return first, second
 }
 
-func isLocked(dir string) bool { return ipc.IsLocked(filepath.Join(dir, lockFile)) }
+func isLocked(dir string) bool { return ipc.IsLocked(ipc.LockIn(dir, lockFile)) }
 
 // Reload reads the record again. It fails if the id has gone to another run.
 func (r *Record) Reload() (*Record, error) {

@@ -72,7 +72,7 @@ func (s *Store) removeIf(id string, wanted func(*Record) bool) error {
 // removeDir renames first, so that nobody sees a record lose its files one by one.
 func removeDir(dir string) error {
 	aside := filepath.Join(filepath.Dir(dir), fmt.Sprintf(".old-%016x", rand.Uint64()))
-	if err := os.Rename(dir, aside); err != nil {
+	if err := ipc.Rename(dir, aside); err != nil {
 		return err
 	}
 	return os.RemoveAll(aside)

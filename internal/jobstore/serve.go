@@ -53,7 +53,7 @@ func (s *Server) Serve(o *Owner, job Job) (err error) {
 
 func (s *Server) answer(record *Record, job Job, what request, reply string) {
 	defer s.answering.RUnlock()
-	if !strings.HasPrefix(reply, replyPrefix) || strings.Contains(reply, "/") {
+	if !strings.HasPrefix(reply, replyPrefix) || strings.ContainsAny(reply, `/\`) {
 		carryOut(job, what)
 		return
 	}

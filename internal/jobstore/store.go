@@ -15,6 +15,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
@@ -30,6 +31,13 @@ type Store struct{ dir string }
 func Open() (*Store, error) {
 	if dir := os.Getenv("TIMEBOX_STATE_DIR"); dir != "" {
 		return openAt(dir, os.Stat)
+	}
+	if sys.OnWindows {
+		data, err := ipc.LocalData()
+		if err != nil {
+			return nil, unusable("the local application data", err)
+		}
+		return openAt(filepath.Join(data, "timebox"), os.Stat)
 	}
 	var candidates []string
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
@@ -52,9 +60,9 @@ func Open() (*Store, error) {
 func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) {
 	records, err := filepath.Abs(filepath.Join(dir, "jobs"))
 	for _, step := range []func() error{
-		func() error { return os.MkdirAll(dir, dirMode) },
+		func() error { return ipc.MakePrivateFolder(dir) },
 		func() error { return checkOwner(dir, stat) },
-		func() error { return os.MkdirAll(records, dirMode) },
+		func() error { return ipc.MakePrivateFolder(records) },
 		func() error { return checkOwner(records, os.Lstat) },
 		func() error { return ipc.CheckWritable(records) },
 	} {
@@ -63,16 +71,19 @@ func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) 
 		}
 	}
 	if err != nil {
-		return nil, report.Problemf(envelope.Internal, "cannot keep records in %s: %v", dir, err).
-			Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
+		return nil, unusable(dir, err)
 	}
 	return &Store{dir: records}, nil
+}
+
+func unusable(place string, err error) error {
+	return report.Problemf(envelope.Internal, "cannot keep records in %s: %v", place, err).Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
 }
 
 // LocksDir makes and returns the folder for the files at which calls take turns.
 func (s *Store) LocksDir() (string, error) {
 	dir := filepath.Join(filepath.Dir(s.dir), "locks")
-	return dir, os.MkdirAll(dir, dirMode)
+	return dir, ipc.MakePrivateFolder(dir)
 }
 
 func checkOwner(dir string, stat func(string) (fs.FileInfo, error)) error {
@@ -83,7 +94,7 @@ func checkOwner(dir string, stat func(string) (fs.FileInfo, error)) error {
 	if info.Mode()&fs.ModeSymlink != 0 {
 		return errors.New("it is a symbolic link")
 	}
-	return ipc.CheckOwner(info)
+	return ipc.CheckOwnerAt(dir, info)
 }
 
 const maxID = 64
@@ -98,6 +109,9 @@ func isIDRune(r rune) bool { return isAlphanumeric(r) || r == '.' || r == '_' ||
 func CheckID(id string) error {
 	if id == "" || len(id) > maxID || !isAlphanumeric(rune(id[0])) || strings.TrimFunc(id, isIDRune) != "" {
 		return report.Invalid("bad id %q: it must be 1 to 64 letters, digits, '.', '_' or '-', and start with a letter or digit", id)
+	}
+	if sys.OnWindows && (!filepath.IsLocal(id) || strings.HasSuffix(id, ".")) {
+		return report.Invalid("bad id %q: on Windows it cannot end with '.', or be the name of a device such as nul or aux", id)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func (r *Record) Ended() <-chan struct{} {
 }
 
 func (r *Record) awaitUnlock() {
-	lock, err := ipc.OpenLock(r.path(lockFile))
+	lock, err := ipc.OpenLock(ipc.LockIn(r.Path, lockFile))
 	if err != nil {
 		return
 	}

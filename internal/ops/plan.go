@@ -100,7 +100,9 @@ func (p *plan) planEnding(o *option.Run) {
 	if o.Signal != nil {
 		var ok bool
 		p.Spec.Signal, ok = sys.ParseSignal(*o.Signal)
-		if !ok || p.Spec.Signal == 0 {
+		if !ok && sys.OnWindows {
+			p.reject("--signal: %q cannot be sent on Windows; use TERM or INT, which send CTRL_BREAK, or KILL", *o.Signal)
+		} else if !ok || p.Spec.Signal == 0 {
 			p.reject("--signal: %q is not a signal; use a name such as TERM or a number such as 15", *o.Signal)
 		}
 	}

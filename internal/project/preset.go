@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // Preset is a limit for a kind of work.
@@ -91,7 +93,7 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 		return 0
 	}
 	tried[len(command)] = true
-	program, args := strings.ToLower(filepath.Base(command[0])), command[1:]
+	program, args := programName(command[0]), command[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
 		return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") || strings.Contains(arg, "=") || strings.Trim(arg, "0123456789") == ""
 	})
@@ -109,6 +111,8 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 		return PresetNamed("build")
 	case (program == "sh" || program == "bash") && len(args) >= 2 && args[0] == "-c":
 		return longestInShellText(args[1])
+	case program == "cmd" && len(args) >= 2 && strings.EqualFold(args[len(args)-2], "/c"):
+		return longestInShellText(args[len(args)-1])
 	case program == "test":
 		return 0
 	case limitForWords([]string{program}) > 0:
@@ -135,6 +139,15 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 		}
 	}
 	return 0
+}
+
+// programName is in lower case, and without the extension that a program has on Windows.
+func programName(path string) string {
+	name := strings.ToLower(filepath.Base(path))
+	if extension := filepath.Ext(name); sys.OnWindows && slices.Contains([]string{".exe", ".cmd", ".bat"}, extension) {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
 }
 
 func runsTasks(program string) bool {

@@ -74,7 +74,7 @@ func (l *Launch) Release() { l.process.letGo(l.ask(orderRelease).Stays) }
 
 // Sockets shows the job's processes with their sockets.
 func (l *Launch) Sockets() inspect.Snapshot {
-	members, err := inspect.Descendants(l.process.child.PID())
+	members, err := l.process.guardian.Members()
 	if err != nil {
 		return inspect.Snapshot{Blind: err.Error()}
 	}
