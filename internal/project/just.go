@@ -142,5 +142,5 @@ func isOffered(attributes []string) bool {
 		return slices.ContainsFunc(attributes, func(attribute string) bool { return slices.Contains(names, attribute) })
 	}
 	here := strings.Replace(runtime.GOOS, "darwin", "macos", 1)
-	return !has("private") && (has(here) || has("unix") && here != "windows" || !has("linux", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly", "android"))
+	return !has("private") && (has(here) || has("unix") && here != "windows" || !has("unix", "linux", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly", "android"))
 }
