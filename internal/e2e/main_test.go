@@ -1,3 +1,5 @@
+//go:build unix
+
 // Package e2e tests the built binary, with real processes, sockets and terminals.
 package e2e
 
