@@ -107,7 +107,10 @@ func Get(pid int) (Process, bool) {
 func Children(pid int) ([]int, error) { return childrenByParent(pid) }
 
 // Descendants returns the processes that living parents link to pid, parents first.
-func Descendants(pid int) ([]Process, error) { return descendantsByParent(pid) }
+func Descendants(pid int) ([]Process, error) {
+	all, err := All()
+	return Below(all, func(p *Process) bool { return p.Parent == pid }), err
+}
 
 // Arguments returns nil, since this back end does not read command lines.
 func Arguments(int) []string { return nil }

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/term"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // A File is a handle here. Those are multiples of four, which leaves 0, 1 and 2 for the standard files.
@@ -50,7 +52,7 @@ func (f File) Handle() windows.Handle {
 
 // Read blocks until there is something.
 func (f File) Read(p []byte) (int, error) {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	for {
 		var n uint32
 		err := windows.ReadFile(f.Handle(), p, &n, nil)
@@ -67,7 +69,7 @@ func (f File) Read(p []byte) (int, error) {
 
 // Write blocks until all is written.
 func (f File) Write(p []byte) (written int, err error) {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	if file, slot := f.standard(); slot != 0 {
 		return file.Write(p)
 	}

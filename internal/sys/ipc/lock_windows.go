@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // A folder cannot be renamed while a file in it is open, and cannot be locked itself. So its locks are
@@ -103,7 +105,7 @@ func (l *Lock) Try() error {
 
 // AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
-	defer beforeBlocking().Stop()
+	defer sys.BeforeBlocking().Stop()
 	_ = l.take(0)
 }
 

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // A mailbox is a name in a folder to which any of the user's processes can write while its owner
@@ -117,7 +119,7 @@ func (i *Inbox) awaitWriter(instance uintptr) {
 	}
 	i.mu.Unlock()
 	if errors.Is(err, windows.ERROR_IO_PENDING) {
-		defer beforeBlocking().Stop()
+		defer sys.BeforeBlocking().Stop()
 		_, _ = windows.WaitForSingleObject(event, windows.INFINITE)
 	}
 }

@@ -3,7 +3,6 @@ package proc
 import (
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/windows"
 
@@ -26,16 +25,13 @@ func newChild(info windows.ProcessInformation, changed notifier) *Child {
 	c := &Child{pid: int(info.ProcessId), process: info.Process, changed: changed, done: make(chan struct{})}
 	runtime.AddCleanup(c, closeHandle, c.process)
 	go func() {
-		defer beforeBlocking().Stop()
+		defer sys.BeforeBlocking().Stop()
 		_, _ = windows.WaitForSingleObject(c.process, windows.INFINITE)
 		close(c.done)
 		c.changed.notify()
 	}()
 	return c
 }
-
-// beforeBlocking works around the race in the runtime that its namesake in package ipc describes.
-func beforeBlocking() *time.Timer { return time.AfterFunc(50*time.Millisecond, func() {}) }
 
 // statusFor is the exit status of a process that we terminate.
 func statusFor(sig sys.Signal) uint32 { return uint32(exitcodes.ForSignal(int(sig))) }

@@ -164,7 +164,7 @@ func (j *job) relay(port windows.Handle, emptied notifier) {
 		// The third result is a pid rather than the pointer that x/sys takes it for.
 		var message uint32
 		var key, pid uintptr
-		timer := beforeBlocking()
+		timer := sys.BeforeBlocking()
 		_ = windows.GetQueuedCompletionStatus(port, &message, &key, (**windows.Overlapped)(unsafe.Pointer(&pid)), patienceMS)
 		timer.Stop()
 		a, err := j.accounts()
