@@ -1,0 +1,72 @@
+// The runner's protocol: inputs, the log and the files of a step. @actions/core does the same, but the runner installs
+// no dependencies, so using it would mean committing a bundle.
+import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
+
+/**
+ * Returns an input without the white space around it, or "" if it was not given.
+ * @param {string} name
+ */
+export const input = (name) => (process.env[`INPUT_${name.toUpperCase()}`] ?? "").trim();
+
+/**
+ * Returns a variable that every runner sets.
+ * @param {string} name
+ */
+export function variable(name) {
+  const value = process.env[name];
+  if (!value) throw new Error(`${name} is not set`);
+  return value;
+}
+
+let midLine = false;
+
+/**
+ * All of the log goes to stdout, since the runner keeps no order between that and stderr.
+ * @param {Buffer} bytes
+ */
+export function logBytes(bytes) {
+  if (bytes.length > 0) midLine = bytes.at(-1) !== 0x0a;
+  process.stdout.write(bytes);
+}
+
+/** @param {string} line */
+export const logLine = (line) => logBytes(Buffer.from(`${midLine ? "\n" : ""}${line}\n`));
+
+/**
+ * Has the runner take all that is logged during the work as text, and none of it as a workflow command.
+ * @template T
+ * @param {() => Promise<T>} work
+ */
+export async function withoutCommands(work) {
+  const token = randomUUID();
+  logLine(`::stop-commands::${token}`);
+  try {
+    return await work();
+  } finally {
+    logLine(`::${token}::`);
+  }
+}
+
+/** @param {string} message */
+export const errorAnnotation = (message) => `::error title=timebox::${message.replace(/[%\r\n]/g, encodeURIComponent)}`;
+
+/** @param {Record<string, string | number | boolean>} outputs */
+export function setOutputs(outputs) {
+  const delimiter = randomUUID();
+  const entries = Object.entries(outputs).map(([name, value]) => `${name}<<${delimiter}\n${value}\n${delimiter}\n`);
+  // The command shares the file, and may have been ended within a line.
+  appendFileSync(variable("GITHUB_OUTPUT"), "\n" + entries.join(""));
+}
+
+/** @param {string} markdown */
+export const addSummary = (markdown) => appendFileSync(variable("GITHUB_STEP_SUMMARY"), "\n\n" + markdown);
+
+/**
+ * Returns the environment that a plain "run" step would have. The runner gives an Action its inputs too, and the
+ * token for the job's caches and artifacts.
+ */
+export function stepEnvironment() {
+  const forActionsOnly = /^(INPUT_.*|ACTIONS_(RUNTIME_TOKEN|RUNTIME_URL|CACHE_URL|RESULTS_URL))$/;
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !forActionsOnly.test(name)));
+}

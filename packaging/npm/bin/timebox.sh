@@ -1,0 +1,52 @@
+#!/bin/sh
+# Becomes the binary of this platform's package. Variables are set only in a subshell, since one of the
+# same name may be exported, and would then reach the command changed.
+
+# print_binary LAUNCHER looks for the package as Node would, from where the launcher really lies.
+print_binary() {
+	PATH=$PATH:/usr/bin:/bin CDPATH=
+	file=$1
+	case $file in /*) ;; *) file=./$file ;; esac
+	while [ -L "$file" ]; do
+		target=$(readlink "$file") || return
+		case $target in
+		/*) file=$target ;;
+		*) file=${file%/*}/$target ;;
+		esac
+	done
+	cd -P "${file%/*}" || return
+
+	# Under emulation, the Node that chose the package and this shell may differ in architecture.
+	machine=$(uname -sm)
+	case $machine in
+	"Linux x86_64") set -- linux-x64/timebox ;;
+	"Linux aarch64" | "Linux arm64") set -- linux-arm64/timebox ;;
+	"Darwin arm64") set -- darwin-arm64/timebox darwin-x64/timebox ;;
+	"Darwin x86_64") set -- darwin-x64/timebox darwin-arm64/timebox ;;
+	MINGW* | MSYS* | CYGWIN*) set -- win32-x64/timebox.exe win32-arm64/timebox.exe ;;
+	*)
+		echo "timebox: there is no build for $machine" >&2
+		return 1
+		;;
+	esac
+
+	prefix=@timebox/timebox-
+	folder=$PWD
+	while [ -n "$folder" ]; do
+		folder=${folder%/*}
+		for build; do
+			if [ -f "$folder/node_modules/$prefix$build" ]; then
+				printf '%s\n' "$folder/node_modules/$prefix$build"
+				return
+			fi
+		done
+	done
+	echo "timebox: the package $prefix${1%/*} is missing. Install again on this machine, without omitting optional dependencies." >&2
+	return 1
+}
+
+# The binary cannot see the name of a link to this file. The brackets are for launcher.mjs.
+case /$0 in *[/]timeout | *[/]gtimeout) set -- --gnu "$@" ;; esac
+set -- "$(print_binary "$0")" "$@"
+[ -n "$1" ] || exit 125
+exec "$@"
