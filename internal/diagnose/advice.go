@@ -5,6 +5,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // Situation is what advice needs to know beside the finding.
@@ -30,7 +31,7 @@ func (f Finding) Suggestion(s Situation) string {
 	switch {
 	case f.Swallower != "":
 		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it" + s.Caller.Offer(" and use --tail or --grep") + "."
-	case working && s.Mute && !s.PTY:
+	case working && s.Mute && !s.PTY && !sys.OnWindows:
 		advice += s.Caller.Say(" It printed nothing, perhaps because it buffers its output; --pty makes most programs flush each line.")
 	}
 	return advice
@@ -94,6 +95,9 @@ func serverAdvice(f Finding, s Situation) string {
 func workAdvice(_ Finding, s Situation) string {
 	switch s.Limit {
 	case envelope.IdleTimeout:
+		if sys.OnWindows {
+			return "It was still working, only silently. Raise the limit."
+		}
 		return s.Caller.Say("It was still working, only silently. Raise the limit, or use --stall-timeout, which spares silent work.")
 	case envelope.NotReady:
 		return "It was still working."

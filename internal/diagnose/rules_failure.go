@@ -11,13 +11,14 @@ import (
 )
 
 var (
-	portTaken = lazyPattern(`(?i)EADDRINUSE|address (already )?in use|port \d+ (is|was) already in use|port is already allocated`)
+	portTaken = lazyPattern(`(?i)EADDRINUSE|address (already )?in use|port \d+ (is|was) already in use|port is already allocated|only one usage of each socket address`)
 	// An address's port is surer than a number after the word "port".
 	addressPort = lazyPattern(`(?:\d+\.\d+\.\d+\.\d+:|localhost:|\]:|:::|\*:|tcp[46]? :|\('[^']*', )(\d{1,5})\b`)
 	namedPort   = lazyPattern(`(?i)\bport:? (\d{1,5})\b`)
 
 	dependencyComplaint = lazyPattern(`No module named |Cannot find (module|package) ['"]|ERR_MODULE_NOT_FOUND` +
 		`|: command not found$|: \d+: \S+: not found$|^\S*env: .*: No such file or directory` +
+		`|is not recognized as an internal or external command` +
 		`|error while loading shared libraries|no required module provides package|missing go\.sum entry` +
 		`|cannot load such file -- |Can't locate \S+\.pm in @INC|can't find crate for|use of (undeclared|unresolved) (crate|module)` +
 		`|ClassNotFoundException|NoClassDefFoundError|error: package \S+ does not exist` +
@@ -30,7 +31,7 @@ var (
 // In these rules, a plain search spares most failures the cost of compiling the patterns.
 
 func portInUse(lines []string, at int) *Finding {
-	if !text.ContainsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated") || !portTaken().MatchString(lines[at]) {
+	if !text.ContainsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated", "one usage") || !portTaken().MatchString(lines[at]) {
 		return nil
 	}
 	f := found(envelope.KindPortInUse, nil)
@@ -39,7 +40,7 @@ func portInUse(lines []string, at int) *Finding {
 }
 
 func missingDependency(lines []string, at int) *Finding {
-	if !text.ContainsAny(strings.ToLower(lines[at]), "found", "module", "such file", "librar", "go.sum", "locate", "crate", "not exist") ||
+	if !text.ContainsAny(strings.ToLower(lines[at]), "found", "module", "such file", "librar", "go.sum", "locate", "crate", "not exist", "recognized") ||
 		!dependencyComplaint().MatchString(lines[at]) {
 		return nil
 	}

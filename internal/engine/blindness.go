@@ -22,9 +22,6 @@ func (r *Run) warnOfBlindness(rep *report.Report) {
 	}
 	warn(r.spec.ConnectTimeout > 0, "--connect-timeout", cmp.Or(why, loadText(&r.watcher.connectDoubt)))
 	warn(r.spec.MaxMemory > 0, "--max-memory", why)
-	if !inspect.SeesFileTraffic {
-		why = "this system does not show file or network traffic"
-	}
 	warn(r.spec.StallTimeout > 0, "--stall-timeout", cmp.Or(why, loadText(&r.watcher.stallDoubt)))
 	if r.forced() && inspect.LosesOrphans && !inspect.Available() {
 		rep.Note(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)

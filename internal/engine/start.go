@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
@@ -60,10 +62,21 @@ func (s *Spec) Check() error {
 	if strings.Contains(strings.Join(s.Command, "")+s.ResumeToken, "\x00") {
 		return report.Invalid("the command contains a NUL byte")
 	}
-	if s.PTY && sys.OnWindows {
+	return cmp.Or(s.checkForSystem(), CheckDir(s.Dir))
+}
+
+// checkForSystem refuses the options that this system cannot carry out.
+func (s *Spec) checkForSystem() error {
+	switch {
+	case s.PTY && sys.OnWindows:
 		return report.Invalid("%s cannot work on Windows, whose pseudo console redraws the output", s.Caller.Say("--pty"))
+	case s.StallTimeout > 0 && !inspect.SeesFileTraffic:
+		return report.Invalid("%s cannot work on Windows, where timebox sees no file or network traffic", s.Caller.Say("--stall-timeout")).
+			Suggest(s.Caller.Say("Use --idle-timeout, which goes by the output alone."))
+	case s.Stacks == StacksAll && sys.OnWindows:
+		return report.Invalid("%s cannot be all on Windows, where timebox reads no stacks", s.Caller.Say("--stacks"))
 	}
-	return CheckDir(s.Dir)
+	return nil
 }
 
 // Preflight returns the error that Start would, if the command is plainly missing.

@@ -162,7 +162,7 @@ func (w *watcher) nextSample() (next time.Time, ok bool) {
 // ownLimit returns the earlier of the limits that only sampling can see.
 func (w *watcher) ownLimit() (earliest limit, ok bool) {
 	spec, started := &w.run.spec, w.run.started
-	if spec.StallTimeout > 0 && inspect.SeesFileTraffic {
+	if spec.StallTimeout > 0 {
 		earliest, ok = limit{envelope.Stalled, spec.StallTimeout, started.Add(w.history.LastActive() + spec.StallTimeout)}, true
 	}
 	if since, connecting := w.history.Connecting(); connecting && spec.ConnectTimeout > 0 {

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"net/netip"
 	"slices"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -26,7 +27,9 @@ type tcpRow struct {
 
 // heldBy is false for a later process that has the pid of the one that bound the socket.
 func (r *tcpRow) heldBy(p *Process) bool {
-	return r.pid != 0 && r.pid == p.PID && (r.bound == 0 || r.bound >= p.Start)
+	// The two times may come from different clocks, of which one moves only every 16 ms.
+	const twoTicks = uint64(32 * time.Millisecond / 100)
+	return r.pid != 0 && r.pid == p.PID && (r.bound == 0 || r.bound+twoTicks >= p.Start)
 }
 
 // rowLayout has the offsets in MIB_TCPROW_OWNER_MODULE, or in its twin for IPv6.
@@ -99,8 +102,28 @@ func (l rowLayout) parse(raw []byte) (row tcpRow, inUse bool) {
 	return row, true
 }
 
-// Inspect fills in the processes' TCP sockets, which is all that this back end sees.
-func Inspect(processes []Process, _ Depth) Snapshot { return Sockets(processes) }
+// Inspect fills in the processes' TCP sockets, and that neither their traffic nor any call can be seen.
+func Inspect(processes []Process, _ Depth) Snapshot {
+	snapshot := Sockets(processes)
+	for i := range processes {
+		p := &processes[i]
+		p.Threads, p.IO = []Thread{{ID: p.PID, State: p.State, Call: CallHidden}}, &IO{}
+		if hasPeer(p) {
+			p.IO.Uncounted = ThroughNetwork
+		}
+	}
+	return snapshot
+}
+
+// hasPeer leaves out a connection within the process, which is how event loops wake themselves here.
+func hasPeer(p *Process) bool {
+	return slices.ContainsFunc(p.Files, func(end File) bool {
+		isOtherEnd := func(other File) bool {
+			return other.Socket.Local == end.Socket.Remote && other.Socket.Remote == end.Socket.Local
+		}
+		return end.Socket.State == Connected && !slices.ContainsFunc(p.Files, isOtherEnd)
+	})
+}
 
 // Identify returns "", since this back end sees no other files.
 func Identify(int) string { return "" }

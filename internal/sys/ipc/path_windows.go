@@ -59,7 +59,7 @@ func OpenRegular(path string, flags int, _ fs.FileMode) (*os.File, error) {
 
 // Rename replaces a file, but fails with fs.ErrExist rather than replace a folder.
 func Rename(from, to string) error {
-	return whileInUse(time.Second, func() error {
+	return whileInUse(2*time.Second, func() error {
 		err := os.Rename(from, to)
 		if err == nil {
 			return nil

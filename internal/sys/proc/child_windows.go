@@ -25,8 +25,7 @@ func newChild(info windows.ProcessInformation, changed notifier) *Child {
 	c := &Child{pid: int(info.ProcessId), process: info.Process, changed: changed, done: make(chan struct{})}
 	runtime.AddCleanup(c, closeHandle, c.process)
 	go func() {
-		defer sys.BeforeBlocking().Stop()
-		_, _ = windows.WaitForSingleObject(c.process, windows.INFINITE)
+		awaitEnd(c.process)
 		close(c.done)
 		c.changed.notify()
 	}()

@@ -12,6 +12,7 @@ import (
 // Signal asks the tree to end, by CTRL_BREAK to the command's group. If that can reach none of it, or
 // for KILL, it terminates the tree, as the signal would a process that does not catch it.
 func (t *Tree) Signal(sig sys.Signal) {
+	t.leaving.follow(t.job, t.changed)
 	if sig != sys.Kill && t.sharesConsole() {
 		t.command.asked.Store(int32(sig))
 		// The group has the command's pid, which is not reused while we hold the command.

@@ -6,12 +6,19 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
 	"golang.org/x/sys/windows"
 )
 
 // A process gets one line of text, and splits that into arguments by rules of its own. Most follow the
 // C runtime's. cmd, and so every batch file, and the programs of MSYS2, such as Git's bash, do not.
+
+// longestLine is the most that CreateProcess takes.
+const longestLine = 32766
+
+// wideLength counts characters as the system does.
+func wideLength(text string) int { return len(utf16.Encode([]rune(text))) }
 
 // commandLine returns the program to start, and the line that gives it the command's arguments.
 func (c Command) commandLine() (program, line string, err error) {
@@ -27,7 +34,7 @@ func (c Command) commandLine() (program, line string, err error) {
 	case strings.EqualFold(filepath.Base(program), "cmd.exe") && last >= 2 && strings.EqualFold(c.Args[last-1], "/c"):
 		line, err = cmdTextLine(program, c.Args[1:last], c.Args[last])
 	case usesMSYS(program):
-		line = msysLine(program, args)
+		line, err = msysLine(program, args)
 	default:
 		// Some programs find their files by their first word, or take a slash in it for an option.
 		line = windows.ComposeCommandLine(slices.Concat([]string{program}, args))
@@ -89,27 +96,3 @@ func quoteForBatch(arg string) string {
 // keepPercents follows each % with an empty part of the variable cd, which cmd expands in place of
 // anything that the % would have begun. Quotes do not stop expansion, and there is no escape.
 func keepPercents(text string) string { return strings.ReplaceAll(text, "%", "%%cd:~,%") }
-
-// usesMSYS also knows the launchers in Git's folder bin, which hand their line on as it is.
-func usesMSYS(program string) bool {
-	const runtime = "msys-2.0.dll"
-	dir, name := filepath.Split(strings.ToLower(program))
-	return isFile(dir+runtime) || (name == "bash.exe" || name == "sh.exe") && isFile(filepath.Join(dir, `..\usr\bin`, runtime))
-}
-
-// msysLine quotes every argument, since MSYS2 expands wildcards and single quotes in a bare one. Within
-// quotes it takes any backslash for an escape, unless the argument starts with a drive.
-func msysLine(program string, args []string) string {
-	words := []string{`"` + program + `"`}
-	for i, arg := range args {
-		hasDrive := len(arg) >= 2 && arg[1] == ':'
-		if hasDrive && (i == 0 || args[i-1] != "-c") {
-			words = append(words, windows.EscapeArg(arg))
-			continue
-		} else if hasDrive {
-			arg = " " + arg // A shell passes over the space.
-		}
-		words = append(words, `"`+strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(arg)+`"`)
-	}
-	return strings.Join(words, " ")
-}

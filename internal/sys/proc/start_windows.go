@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -29,6 +30,9 @@ func (c Command) start(j *job, flags uint32, changed notifier) (*Child, error) {
 	program, line, err := c.commandLine()
 	if err != nil {
 		return nil, err
+	}
+	if wideLength(line) > longestLine {
+		return nil, UnquotableError(fmt.Sprintf("its arguments come to more than the %d characters that Windows can pass", longestLine))
 	}
 	handles, err := c.inheritable()
 	defer func() {

@@ -20,6 +20,7 @@ type Tree struct {
 	// command is nil in the tree of a supervisor that has died.
 	command *Child
 	changed notifier
+	leaving departures
 }
 
 // StartTree starts a command in a process group of its own, on this process's console if there is one.
@@ -74,7 +75,7 @@ func (t *Tree) Exit() (exit sys.Exit, ended bool) {
 // Empty reports whether the whole tree is known to be gone.
 func (t *Tree) Empty() bool {
 	_, ended := t.Exit()
-	return ended && t.job.empty()
+	return ended && t.job.empty() && t.leaving.over()
 }
 
 // Members lists the living processes, parents first. An error means that they cannot be seen, never

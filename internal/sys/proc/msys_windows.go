@@ -1,0 +1,47 @@
+package proc
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The programs of MSYS2 and Cygwin, such as Git's bash, split their line by rules of their own, and
+// pass each argument through a search for wildcards.
+
+// longestForMSYS is a little under the length at which that search silently cuts an argument off.
+const longestForMSYS = 8180
+
+// usesMSYS also knows the launchers in Git's folder bin, which hand their line on as it is.
+func usesMSYS(program string) bool {
+	dir, name := filepath.Split(strings.ToLower(program))
+	runtimes := []string{dir + "msys-2.0.dll", dir + "cygwin1.dll"}
+	if name == "bash.exe" || name == "sh.exe" {
+		runtimes = append(runtimes, filepath.Join(dir, `..\usr\bin\msys-2.0.dll`))
+	}
+	return slices.ContainsFunc(runtimes, isFile)
+}
+
+func msysLine(program string, args []string) (string, error) {
+	words := []string{`"` + program + `"`}
+	for i, arg := range args {
+		if wideLength(arg) > longestForMSYS {
+			return "", UnquotableError(fmt.Sprintf("it is a program of MSYS2, which would cut off argument %d; the most is %d characters", i+1, longestForMSYS))
+		}
+		words = append(words, quoteForMSYS(arg))
+	}
+	return strings.Join(words, " "), nil
+}
+
+// quoteForMSYS quotes every argument, since wildcards and single quotes are expanded in a bare one.
+// There are no escapes in a word that starts with a drive, so the opening quote goes inside that.
+func quoteForMSYS(arg string) string {
+	drive := ""
+	if len(arg) >= 2 && arg[1] == ':' && isASCIILetter(arg[0]) {
+		drive, arg = arg[:1], arg[1:]
+	}
+	return drive + `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(arg) + `"`
+}
+
+func isASCIILetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
