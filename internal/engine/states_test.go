@@ -62,7 +62,7 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 			Spec{ReadyTimeout: 1500 * time.Millisecond}, &fakeTree{}, after(func(s scene) { s.Ready() }, exits(0)), "[] ok 0 at 2s",
 		},
 
-		"a signal is passed on": {Spec{}, &fakeTree{}, after(cancels(BySignal(sys.Hangup))), "[HUP at 1s] CANCELLED 129 at 1s"},
+		"a signal is passed on": {Spec{}, &fakeTree{}, after(cancels(BySignal(sys.Hangup))), "[" + sys.Hangup.Name() + " at 1s] CANCELLED 129 at 1s"},
 		"so is KILL":            {Spec{}, &fakeTree{}, after(cancels(BySignal(sys.Kill))), "[KILL at 1s] CANCELLED 137 at 1s"},
 		"the caller's death is not": {
 			Spec{}, &fakeTree{ignores: true}, after(cancels(ByCallersDeath())), "[TERM at 1s KILL at 3s] CANCELLED 137 at 3s",

@@ -3,7 +3,9 @@
 package windows
 
 import (
+	"bytes"
 	"context"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -69,4 +71,30 @@ func TestGoPackage(t *testing.T) {
 		equal(t, problem.Code, envelope.InvalidArgument)
 		equal(t, strings.Contains(problem.Message, "--"), false)
 	}
+}
+
+func TestGoPackageRetriesWithItsFilesAndEvents(t *testing.T) {
+	b := newBox(t)
+	b.write("input", "fed\n")
+	input, err := os.Open(b.path("input"))
+	must(t, err)
+	defer input.Close()
+	var copied bytes.Buffer
+	starts := 0
+	e := run.Run(t.Context(), run.Spec{
+		Command: []string{"helper", "cat", "fail-until-attempt=2"}, Env: b.env, Stdin: input, Stdout: &copied, Retries: 1, RetryDelay: run.Never,
+		OnEvent: func(event run.Event) {
+			if event.Kind == run.Started {
+				starts++
+			}
+		},
+	})
+	equal(t, e.OK, true)
+	equal(t, copied.String(), "fed\nfed\n")
+	equal(t, starts, 2)
+}
+
+func TestGoPackageRefusesALineThatIsTooLong(t *testing.T) {
+	problem := run.Run(t.Context(), run.Spec{Command: []string{helperPath, "args", strings.Repeat("x", 33000)}}).Error
+	equal(t, problem.Code, envelope.InvalidArgument)
 }

@@ -91,3 +91,12 @@ func TestShellTextGoesToGitsBash(t *testing.T) {
 	b.env = append(b.env, "Path="+b.path(`portable\cmd`))
 	b.run("-c", text).printedArguments(text)
 }
+
+func TestProgramOfMSYS2GetsItsOwnQuoting(t *testing.T) {
+	b := newBox(t)
+	must(t, copyFile(helperPath, b.path(`bin\grep.exe`)))
+	b.write(`bin\msys-2.0.dll`, "")
+	b.run("grep", "command-line", "*.go", `a\b "c"`, `C:\it's\`, "").ok().
+		is("data.stdout", `"`+b.path(`bin\grep.exe`)+`" "command-line" "*.go" "a\\b \"c\"" C":\\it's\\" ""`+"\n")
+	b.run("grep", "args", strings.Repeat("x", 8200)).fails("INVALID_ARGUMENT", 125).has("error.message", "cut off argument 2")
+}

@@ -153,6 +153,22 @@ func TestCtrlBreakComesBeforeTermination(t *testing.T) {
 	b.run("proc", "output", "polite").is("data.output", "tidied\n")
 }
 
+func TestCtrlCCancelsTheRun(t *testing.T) {
+	b := newBox(t)
+	// A child inherits whether Ctrl-C is ignored, as it may be under a test runner.
+	_, _, _ = windows.NewLazySystemDLL("kernel32.dll").NewProc("SetConsoleCtrlHandler").Call(0, 0)
+	// The helper stands for the shell, since Wine sends the key only to the group of whoever presses it.
+	c := b.command("timebox=-q,-k,100ms,helper,detach=note=child+hang,hang", "await=go", "press-ctrl-c", "hang")
+	c.Path, c.Env = helperPath, append(c.Env, "TESTED_BINARY="+binary)
+	c.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW} // The key reaches only this console.
+	c.start()
+	child := b.noted("child")
+	b.write("go", "")
+	c.status()
+	parse(t, c.stdout.Bytes()).fails("CANCELLED", 130)
+	child.awaitEnd()
+}
+
 // inHostJob starts a call as a harness would that keeps its commands in a job object, which ends them
 // when it is closed.
 func (b *box) inHostJob(limitFlags uint32, args ...string) (r result, closeJob func()) {

@@ -4,11 +4,14 @@ package windows
 
 import (
 	"bufio"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -23,12 +26,15 @@ import (
 
 // helper takes its arguments as steps, each of the form VERB or VERB=VALUE. The steps of a child are
 // joined with commas, and a grandchild's with plus signs.
-// After "args" or a shell's "-c" it prints the rest as JSON instead.
+// After "args" or a shell's "-c" it prints the rest as JSON instead, and after "command-line" its line as it came.
 func helper(steps []string) {
 	for i, step := range steps {
 		verb, value, _ := strings.Cut(step, "=")
 		if verb == "args" || verb == "-c" {
 			check(json.NewEncoder(os.Stdout).Encode(steps[i+1:]))
+			return
+		} else if verb == "command-line" {
+			fmt.Println(windows.UTF16PtrToString(windows.GetCommandLine()))
 			return
 		}
 		takeStep(verb, value)
@@ -44,8 +50,9 @@ func check(err error) {
 
 // kept holds what the collector must not close or free.
 var kept struct {
-	listener net.Listener
-	memory   []byte
+	listener   net.Listener
+	connection net.Conn
+	memory     []byte
 }
 
 func takeStep(verb, value string) {
@@ -66,6 +73,9 @@ func takeStep(verb, value string) {
 		_, err = windows.Write(windows.Stdout, nil)
 	case "env":
 		fmt.Println(os.Getenv(value))
+	case "raw":
+		text, _ := hex.DecodeString(value)
+		_, err = os.Stdout.Write(text)
 	case "dir":
 		dir, _ := os.Getwd()
 		fmt.Println(dir)
@@ -98,15 +108,20 @@ func takeStep(verb, value string) {
 	case "listen":
 		kept.listener, err = net.Listen("tcp", value)
 	case "keep-connecting":
-		// Windows answers a full backlog with a reset, and gives up after a few tries.
-		for {
-			_, _ = net.Dial("tcp", value)
-		}
+		keepConnecting(netip.MustParseAddrPort(value))
+	case "connect":
+		kept.connection, err = net.Dial("tcp", value)
+	case "serve":
+		err = http.ListenAndServe(value, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	case "press-ctrl-c":
+		err = windows.GenerateConsoleCtrlEvent(windows.CTRL_C_EVENT, 0)
 	case "catch-break":
 		caught := make(chan os.Signal, 1)
 		signal.Notify(caught, os.Interrupt)
 		takeStep("note", value)
 		<-caught
+	case "timebox":
+		err = start(os.Getenv("TESTED_BINARY"), value, 0, os.Stdout)
 	case "child":
 		err = startChild(value, 0, os.Stdout)
 	case "detach":
@@ -122,9 +137,25 @@ func takeStep(verb, value string) {
 	check(err)
 }
 
+// keepConnecting does without package net, which has Windows give up a loopback connect at the first
+// reset. A full backlog answers with one there, and a plain connect tries again for a second or two.
+func keepConnecting(to netip.AddrPort) {
+	check(windows.WSAStartup(0x0202, new(windows.WSAData)))
+	for {
+		socket, err := windows.Socket(windows.AF_INET, windows.SOCK_STREAM, 0)
+		check(err)
+		_ = windows.Connect(socket, &windows.SockaddrInet4{Port: int(to.Port()), Addr: to.Addr().As4()})
+		check(windows.Closesocket(socket))
+	}
+}
+
 func startChild(steps string, flags uint32, output io.Writer) error {
 	self, _ := os.Executable()
-	child := exec.Command(self, strings.Split(steps, ",")...)
+	return start(self, steps, flags, output)
+}
+
+func start(program, steps string, flags uint32, output io.Writer) error {
+	child := exec.Command(program, strings.Split(steps, ",")...)
 	for i := range child.Args[1:] {
 		child.Args[i+1] = strings.ReplaceAll(child.Args[i+1], "+", ",")
 	}

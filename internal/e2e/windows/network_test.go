@@ -6,6 +6,7 @@ import (
 	"net"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -71,6 +72,37 @@ func TestBusyLoopIsDiagnosed(t *testing.T) {
 func TestOtherHangIsUnknownWithTheReason(t *testing.T) {
 	atRest := func(r result) bool { return diagnosed("unknown")(r) && r.text("error.diagnosis.program") != "" }
 	newBox(t).untilInTime(atRest, "helper", "hang").is("error.diagnosis.kind", "unknown").has("error.diagnosis.reason", "does not show")
+}
+
+func TestUnknownHangNamesItsPeer(t *testing.T) {
+	b := newBox(t)
+	_, address := freePort()
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	defer listener.Close()
+	named := func(r result) bool { return strings.Contains(r.text("error.diagnosis.reason"), address) }
+	b.untilInTime(named, "helper", "connect="+address, "hang").is("error.diagnosis.kind", "unknown").has("error.diagnosis.reason", "connected to "+address)
+}
+
+func TestTakenPortIsRecognised(t *testing.T) {
+	b := newBox(t)
+	port, address := freePort()
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	defer listener.Close()
+	// These are the words of an English Windows. Wine has others.
+	b.run("helper", "warn=listen tcp "+address+": bind: Only one usage of each socket address is normally permitted.", "exit=1").
+		fails("COMMAND_FAILED", 1).is("error.diagnosis.kind", "port_in_use").is("error.diagnosis.ports", "["+port+"]")
+}
+
+func TestReadinessByURLAndByCommand(t *testing.T) {
+	b := newBox(t)
+	_, address := freePort()
+	b.run("-t", "300ms", "--wait-for", address, "helper", "note=ran").fails("NOT_READY", 124).has("error.message", address)
+	equal(t, exists(b.path("ran")), false)
+	b.job("web", "--ready-url", "http://"+address, "--ready-cmd", "helper await=up && exit 0", "helper", "note=up", "serve="+address).
+		ok().is("data.state", "running")
+	b.run("--wait-for", "http://"+address).ok()
 }
 
 func TestReadyPortCountsAnOrphanOfTheJob(t *testing.T) {

@@ -3,6 +3,7 @@
 package windows
 
 import (
+	"encoding/hex"
 	"os"
 	"strconv"
 	"strings"
@@ -30,11 +31,34 @@ func TestLongOutputIsCutAndSaved(t *testing.T) {
 	b.run("proc", "output", r.text("data.id"), "--lines", "20000").has("data.output", "line 20000\n")
 }
 
+func TestChoosingOutputWithCRLF(t *testing.T) {
+	b := newBox(t)
+	b.run("--grep", "^line 1.$", "--tail", "2", "helper", "lines=30").ok().is("data.stdout", "line 18\nline 19\n")
+	b.run("--select", "a.1", "helper", "raw="+hex.EncodeToString([]byte("{\r\n\"a\": [1, 2]\r\n}\r\n"))).ok().is("data.json", "2")
+	stepped := func(r result) bool { return r.text("data.completed_steps") == `["1","2"]` }
+	b.untilInTime(stepped, "--step-pattern", `^line (\d)$`, "helper", "lines=2", "hang").is("data.completed_steps", `["1","2"]`)
+}
+
+func TestOutputInACodePageKeepsItsASCII(t *testing.T) {
+	newBox(t).run("helper", "raw="+hex.EncodeToString([]byte("caf\x82 au lait\r\n"))).ok().is("data.stdout", "caf\uFFFD au lait\n")
+}
+
+func TestIdleLimitAndAttemptLimit(t *testing.T) {
+	b := newBox(t)
+	b.run("--idle-timeout", "200ms", "-k", "100ms", "helper", "hang").fails("IDLE_TIMEOUT", 124)
+	b.run("--attempt-timeout", "200ms", "--retries", "1", "--retry-delay", "0", "-k", "100ms", "helper", "hang").
+		fails("TIMEOUT", 124).is("meta.attempts", "2")
+}
+
 func TestTextFormatPassthroughAndEnvelopeFile(t *testing.T) {
 	b := newBox(t)
 	c := b.command("--format", "text", "helper", "say=plain").start()
 	equal(t, c.status(), 0)
 	equal(t, c.stdout.String()+c.stderr.String(), "plain\n")
+
+	c = b.command("--format", "text", "--live", "helper", "say=plain", "exit=3").start()
+	equal(t, c.status(), 3)
+	equal(t, strings.Contains(c.stderr.String(), "exited with status 3"), true)
 
 	b.write("envelope.json", "old")
 	c = b.command("--passthrough", "--envelope-file", "envelope.json", "helper", "lines=2", "warn=aside", "exit=4").start()
@@ -120,7 +144,16 @@ func TestLockIsHeldUntilItsHolderIsKilled(t *testing.T) {
 
 func TestWhatCannotWorkIsRefused(t *testing.T) {
 	b := newBox(t)
-	for _, flags := range [][]string{{"--pty"}, {"--gnu", "5"}, {"-s", "HUP"}, {"-s", "USR1"}, {"--background", "--id", "nul"}, {"--background", "--id", "a."}} {
+	for _, flags := range [][]string{
+		{"--pty"},
+		{"--gnu", "5"},
+		{"-s", "HUP"},
+		{"-s", "USR1"},
+		{"--stall-timeout", "1s"},
+		{"--stacks", "all"},
+		{"--background", "--id", "nul"},
+		{"--background", "--id", "a."},
+	} {
 		b.run(append(flags, "helper")...).fails("INVALID_ARGUMENT", 125).has("error.message", "Windows")
 	}
 }

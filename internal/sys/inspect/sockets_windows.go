@@ -32,6 +32,9 @@ func (r *tcpRow) heldBy(p *Process) bool {
 	return r.pid != 0 && r.pid == p.PID && (r.bound == 0 || r.bound+twoTicks >= p.Start)
 }
 
+// name is the socket's identity, as File.Path has it.
+func (r *tcpRow) name() string { return fmt.Sprintf("socket:[%d]", r.ID) }
+
 // rowLayout has the offsets in MIB_TCPROW_OWNER_MODULE, or in its twin for IPv6.
 type rowLayout struct {
 	family, size, addressSize            int
@@ -140,7 +143,7 @@ func Sockets(processes []Process) Snapshot {
 		p.Files = nil
 		for j := range rows {
 			if rows[j].heldBy(p) {
-				p.Files = append(p.Files, File{FD: firstNumber + len(p.Files), Kind: FileSocket, Socket: &rows[j].Socket})
+				p.Files = append(p.Files, File{FD: firstNumber + len(p.Files), Kind: FileSocket, Path: rows[j].name(), Socket: &rows[j].Socket})
 			}
 		}
 	}
