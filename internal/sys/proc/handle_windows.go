@@ -20,7 +20,7 @@ type Handle struct {
 }
 
 // Signal terminates the process, for INT, TERM or KILL alike: only a whole tree can be asked to end.
-// It is the only function that terminates a single process.
+// It is the only function that terminates a single process that has run.
 func (h Handle) Signal(sig sys.Signal) error {
 	if sig != sys.Interrupt && sig != sys.Terminate && sig != sys.Kill {
 		return errors.ErrUnsupported

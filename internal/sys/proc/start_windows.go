@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
@@ -46,6 +47,9 @@ func (c Command) start(j *job, flags uint32, changed notifier) (*Child, error) {
 	var info windows.ProcessInformation
 	err = j.use(func(job windows.Handle) (err error) {
 		info, err = c.create(program, line, flags, job, handles)
+		if IsDenied(err) {
+			info, err = c.createThenAssign(program, line, flags, job, handles)
+		}
 		return err
 	})
 	if err != nil {
@@ -53,6 +57,25 @@ func (c Command) start(j *job, flags uint32, changed notifier) (*Child, error) {
 	}
 	closeHandle(info.Thread)
 	return newChild(info, changed), nil
+}
+
+// createThenAssign is for a packaged app, such as the Store's Python, which the system may refuse to make
+// inside a job since it has one for it already. The process runs only once it is in ours too.
+func (c Command) createThenAssign(program, line string, flags uint32, job windows.Handle, stdio []windows.Handle) (windows.ProcessInformation, error) {
+	info, err := c.create(program, line, flags|windows.CREATE_SUSPENDED, 0, stdio)
+	if err != nil {
+		return info, err
+	}
+	err = windows.AssignProcessToJobObject(job, info.Process)
+	if err == nil {
+		_, err = windows.ResumeThread(info.Thread)
+	}
+	if err != nil {
+		_ = windows.TerminateProcess(info.Process, statusFor(sys.Kill))
+		closeHandle(info.Thread)
+		closeHandle(info.Process)
+	}
+	return info, err
 }
 
 // inheritable returns copies of the three standard files, even with an error. One that is not open becomes NUL.
@@ -78,7 +101,7 @@ func (c Command) inheritable() (copies []windows.Handle, err error) {
 }
 
 // create names every handle that the child inherits. Otherwise it would hold open the pipes of this
-// process's caller, and those of other commands.
+// process's caller, and those of other commands. The job may be 0, for none.
 func (c Command) create(program, line string, flags uint32, job windows.Handle, stdio []windows.Handle) (info windows.ProcessInformation, err error) {
 	const jobList = 0x0002000D // PROC_THREAD_ATTRIBUTE_JOB_LIST
 	inherited := slices.Clone(stdio)
@@ -93,7 +116,10 @@ func (c Command) create(program, line string, flags uint32, job windows.Handle, 
 	}
 	defer attributes.Delete()
 	handlesErr := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), uintptr(len(inherited))*unsafe.Sizeof(job))
-	jobErr := attributes.Update(jobList, unsafe.Pointer(&job), unsafe.Sizeof(job))
+	var jobErr error
+	if job != 0 {
+		jobErr = attributes.Update(jobList, unsafe.Pointer(&job), unsafe.Sizeof(job))
+	}
 	wideProgram, programErr := windows.UTF16PtrFromString(program)
 	wideLine, lineErr := windows.UTF16PtrFromString(line)
 	wideDir, dirErr := windows.UTF16PtrFromString(c.resolve("."))
