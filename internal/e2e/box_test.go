@@ -48,6 +48,7 @@ func environment(dir string) []string {
 	return []string{
 		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C",
 		"TIMEBOX_STATE_DIR=" + filepath.Join(dir, ".state"), raceOptions, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
+		"TIMEBOX_STANDIN=" + os.Getenv("TIMEBOX_STANDIN"),
 	}
 }
 

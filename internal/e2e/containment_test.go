@@ -29,7 +29,7 @@ func TestLimitEndsEveryDescendant(t *testing.T) {
 		"a job inside":  `timebox --background sleep 600; sleep 600`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name == "daemon" || name == "keeps forking" || name == "a job inside" {
+			if name == "daemon" || name == "keeps forking" {
 				needLinuxBackEnd(t)
 			}
 			grace := "0.5"
@@ -217,7 +217,6 @@ func TestNohupStaysInForce(t *testing.T) {
 }
 
 func TestNestedTreeGetsTermOnce(t *testing.T) {
-	needLinuxBackEnd(t)
 	const count = `$| = 1; $SIG{TERM} = sub { print "TERM\n" }; open F, ">&=3"; syswrite F, "up\n"; sleep 600; select undef, undef, undef, 0.3`
 	c := newBox(t).timebox("-k", "20", binary, "perl", "-e", count).start()
 	c.report()

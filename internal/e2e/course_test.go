@@ -34,13 +34,15 @@ func TestCancelDuringAWaitStartsNothing(t *testing.T) {
 }
 
 func TestAKilledHolderKeepsItsTurnUntilItsTreeIsGone(t *testing.T) {
-	needLinuxBackEnd(t)
 	need(t, "flock")
 	for name, victim := range map[string]func(*call, int) int{
 		"front":      func(c *call, _ int) int { return c.Process.Pid },
 		"supervisor": func(_ *call, supervisor int) int { return supervisor },
 	} {
 		t.Run(name, func(t *testing.T) {
+			if name == "supervisor" {
+				needLinuxBackEnd(t)
+			}
 			b := newBox(t)
 			c := b.timebox("--lock", "db", "-k", "0.3", "sh", "-c", `trap "" TERM; exec 9>held; flock 9; setsid sleep 600 & echo $PPID >&3; wait`).start()
 			must(t, syscall.Kill(victim(c, c.reportedPID()), syscall.SIGKILL))

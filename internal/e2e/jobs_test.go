@@ -35,7 +35,6 @@ func TestStopEndsTheWholeTree(t *testing.T) {
 }
 
 func TestStopReachesTheLeftoversOfAFinishedJob(t *testing.T) {
-	needLinuxBackEnd(t)
 	b := newBox(t)
 	tree, _ := startHeld(b, "sleep 600 >/dev/null 2>&1 &")
 	b.run("proc", "wait", "a").ok().warns("LEFTOVER_PROCESSES")

@@ -16,15 +16,17 @@ import (
 
 // tiers has the packages from the top down. Each may import only those after it.
 var tiers = strings.Fields(`. bench cli mcp gnu run ops port jobclient supervisor course reach jobstore engine console render diagnose project report
-	progress capture excerpt stack sys/proc sys/inspect sys/ipc sys option heartbeat envelope exitcodes text units version`)
+	progress capture excerpt stack sys/proc sys/inspect sys/ipc sys/xnu sys option heartbeat envelope exitcodes text units version`)
 
 func TestImportsGoOnlyDownward(t *testing.T) {
 	needCheckout(t)
 	const module = "github.com/timebox/timebox"
 	tier := func(path string) int {
 		name := strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, module), "/"), "internal/")
-		if strings.HasPrefix(name, "stack/") {
-			name = "stack"
+		for _, family := range []string{"stack", "sys/xnu"} {
+			if strings.HasPrefix(name, family+"/") {
+				name = family
+			}
 		}
 		return slices.Index(tiers, cmp.Or(name, "."))
 	}

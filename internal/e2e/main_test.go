@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -93,6 +94,11 @@ func raceEnabled() bool { return buildSetting("-race") == "true" }
 // standin means that the binary has the back end for macOS.
 func standin() bool {
 	return runtime.GOOS != "linux" || strings.Contains(buildSetting("-tags"), "standin")
+}
+
+// seesOutsiders is false where the stand-in plays a sandbox that hides all but the call's own processes.
+func seesOutsiders() bool {
+	return !slices.Contains([]string{"codex", "claude"}, os.Getenv("TIMEBOX_STANDIN"))
 }
 
 func needLinuxBackEnd(t testing.TB) {

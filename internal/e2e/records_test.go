@@ -13,7 +13,6 @@ import (
 const leavesADaemon = "sleep 600 >/dev/null 2>&1 &"
 
 func TestLeftoversStayInReachOfTheirID(t *testing.T) {
-	needLinuxBackEnd(t)
 	for name, forget := range map[string][]string{"reused": {"--background", "--id", "a", "sleep", "600"}, "removed": {"proc", "rm", "a"}} {
 		t.Run(name, func(t *testing.T) {
 			b := newBox(t)
@@ -27,7 +26,6 @@ func TestLeftoversStayInReachOfTheirID(t *testing.T) {
 }
 
 func TestLeftoversEndWithTheLifetimeOfABackgroundJobOnly(t *testing.T) {
-	needLinuxBackEnd(t)
 	b := newBox(t)
 	b.run("--on-timeout", "detach", "--id", "build", "--lifetime", "1", "sh", "-c", leavesADaemon).ok()
 	tree, _ := startHeld(b, leavesADaemon, "--lifetime", "1.5")

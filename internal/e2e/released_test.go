@@ -101,9 +101,6 @@ func replayTranscripts(t *testing.T, folder string) {
 		for i := 1; i < len(parts); i++ {
 			line, want, _ := strings.Cut(parts[i], "\n")
 			t.Run(filepath.Base(path)+"/"+strconv.Itoa(i), func(t *testing.T) {
-				if strings.HasSuffix(line, "# Linux") {
-					needLinuxBackEnd(t)
-				}
 				printed := replay(newBox(t), line)
 				got := abridge(printed)
 				if *askRelease {

@@ -69,6 +69,8 @@ func condition(name string) (bool, error) {
 	switch name {
 	case "standin":
 		return standin(), nil
+	case "sees-outsiders":
+		return seesOutsiders(), nil
 	case "root":
 		return os.Geteuid() == 0, nil
 	case "userns":

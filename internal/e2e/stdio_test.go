@@ -93,6 +93,7 @@ func TestTextToAnUnreadStderrKeepsTheLimit(t *testing.T) {
 }
 
 func TestPassthroughEnvelopeFollowsAnAbandonedWrite(t *testing.T) {
+	needLinuxBackEnd(t) // Only its widened pipes hold more than this reader takes in time.
 	b := newBox(t)
 	c := b.timebox("--passthrough", "-k", "2", "0.5", "yes")
 	all := slowly(t, b, c, func(w *os.File) { c.Stdout, c.Stderr = w, w })

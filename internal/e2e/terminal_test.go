@@ -135,7 +135,6 @@ func TestTerminalStaysWithThePager(t *testing.T) {
 }
 
 func TestTerminalTouchedFromTheBackground(t *testing.T) {
-	needLinuxBackEnd(t)
 	newShell(t).enter("timebox 1 cat >e & wait").envelope().is("error.diagnosis.kind", "terminal")
 }
 

@@ -26,6 +26,7 @@ func (r *Run) conclude(output collected) Result {
 	output.addTo(&rep)
 	nameTest(&rep, r.finding.Test)
 	r.warnOfRemains(&rep)
+	r.warnOfEscapees(&rep)
 	r.warnOfBlindness(&rep)
 	if output.unexamined {
 		rep.Warn(envelope.WarnOutputLost, report.Unexamined, nil)

@@ -36,7 +36,11 @@ func (r *Run) commandEnded(exit sys.Exit) {
 
 // hasLaunched reports whether a command that has ended has left its work to other processes.
 func (r *Run) hasLaunched(exit sys.Exit) bool {
-	return r.spec.MayLaunch && exit == sys.Exit{} && !r.spec.KillLeftovers && r.tree.Adopts() && !r.tree.Empty()
+	if !r.spec.MayLaunch || exit != (sys.Exit{}) || r.spec.KillLeftovers || !r.tree.Adopts() {
+		return false
+	}
+	r.tree.ReapCommand()
+	return !r.tree.Empty()
 }
 
 func (r *Run) endsLeftovers() bool {
@@ -232,6 +236,7 @@ func (r *Run) drain() {
 		for _, p := range r.pumps {
 			<-p.finished
 		}
+		r.escapees = r.findEscapees()
 		r.collected <- r.output.collectBy(due, r.spec.Room)
 	}()
 }

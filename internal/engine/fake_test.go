@@ -107,6 +107,7 @@ func (*fakeTree) PID() int                               { return 10 }
 func (*fakeTree) Adopts() bool                           { return true }
 func (*fakeTree) SignalStragglers(sys.Signal)            {}
 func (*fakeTree) End(time.Duration, time.Duration) error { return nil }
+func (*fakeTree) ReapCommand()                           {}
 func (*fakeTree) Leave()                                 {}
 func (*fakeTree) Close()                                 {}
 

@@ -19,6 +19,8 @@ type pump struct {
 	output *output
 	host   *Host
 	buffer []byte
+	// file names the channel as a process's open files do, where descendants can be lost.
+	file string
 
 	// abandon is closed when the copy may take no more time.
 	abandon chan struct{}

@@ -35,19 +35,24 @@ const (
 // listRemains returns nil if all that is left is dead but for releasing its resources.
 func (r *Run) listRemains(why fate) *remains {
 	members, err := r.tree.Members()
-	left := &remains{fate: why}
-	for _, p := range members {
-		if !p.Exiting {
-			left.processes = append(left.processes, envelope.Process{PID: new(p.PID), Program: text.OneLine(p.Name)})
-		}
-	}
+	left := &remains{fate: why, processes: namesOf(members)}
 	// An empty list proves nothing where some cannot be seen, nor of a tree that outruns the listing.
 	unsure := err != nil || len(members) == 0 && (why == dying || !inspect.SeesEveryProcess())
 	if len(left.processes) == 0 && (!unsure || r.tree.Empty()) {
 		return nil
 	}
-	slices.SortStableFunc(left.processes, func(a, b envelope.Process) int { return strings.Compare(a.Program, b.Program) })
 	return left
+}
+
+// namesOf sorts by program, and leaves out those that are on their way out.
+func namesOf(processes []inspect.Process) (named []envelope.Process) {
+	for _, p := range processes {
+		if !p.Exiting {
+			named = append(named, envelope.Process{PID: new(p.PID), Program: text.OneLine(p.Name)})
+		}
+	}
+	slices.SortStableFunc(named, func(a, b envelope.Process) int { return strings.Compare(a.Program, b.Program) })
+	return named
 }
 
 func (r *Run) warnOfRemains(rep *report.Report) {
@@ -65,11 +70,16 @@ func (r *Run) warnOfRemains(rep *report.Report) {
 	case dying:
 		message = "still being killed when the time was up: %s"
 	}
-	processes := r.remains.processes
+	list, context := nameAll(r.remains.processes)
+	rep.Warn(code, fmt.Sprintf(message, list), context)
+}
+
+// nameAll returns the processes for a warning's message and for its context.
+func nameAll(processes []envelope.Process) (string, *envelope.WarningContext) {
 	names := make([]string, len(processes))
 	for i, p := range processes {
 		names[i] = processName(p.Program, *p.PID)
 	}
 	list := cmp.Or(text.List(names, 5), "processes that cannot be listed")
-	rep.Warn(code, fmt.Sprintf(message, list), &envelope.WarningContext{Processes: processes[:min(len(processes), 50)]})
+	return list, &envelope.WarningContext{Processes: processes[:min(len(processes), 50)]}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
@@ -50,6 +51,8 @@ type Run struct {
 	// endedAlone means that the command ended before any signal was sent.
 	endedAlone bool
 	remains    *remains
+	// escapees may be read once collected has delivered.
+	escapees []inspect.Process
 	// hog is the largest process once the memory limit has fired.
 	hog diagnose.Hog
 	// heldStdin is the other end of an input that does not end, or ipc.NoFile.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
@@ -165,7 +166,11 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 			return childEnds, fmt.Errorf("cannot make a channel for the command's output: %w", err)
 		}
 		stdio[file], childEnds = end, append(childEnds, end)
-		r.pumps = append(r.pumps, newPump(source, stream, r.output, &r.host))
+		p := newPump(source, stream, r.output, &r.host)
+		if inspect.LosesOrphans {
+			p.file = inspect.Identify(int(end))
+		}
+		r.pumps = append(r.pumps, p)
 	}
 	return childEnds, nil
 }

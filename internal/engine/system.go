@@ -23,6 +23,7 @@ type tree interface {
 	SignalStragglers(sig sys.Signal)
 	Kill(deadline time.Time) error
 	End(grace, killTime time.Duration) error
+	ReapCommand()
 	Leave()
 	Close()
 }

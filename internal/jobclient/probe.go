@@ -86,34 +86,37 @@ func (p *probe) explainOutsider(failure *envelope.Error) {
 }
 
 // noteOutsider looks while the job lives, since its end may close a port that was opened for it.
-// It sets opaque for a listener that may be the job's after all.
-func (p *probe) noteOutsider() {
+// It names a listener that may be the job's after all.
+func (p *probe) noteOutsider() (orphan string) {
 	if time.Since(p.lookedOutside) < 300*time.Millisecond || p.outsiderName != "" {
-		return
+		return ""
 	}
 	p.lookedOutside = time.Now()
 	seen, busy, _ := inspect.Listeners(p.Port)
 	p.outsider = p.outsider || busy
 	if len(seen) == 0 {
-		return
+		return ""
 	}
 	p.outsiderName = text.Process(text.OneLine(seen[0].Name), seen[0].PID)
 	if p.launch.MayHaveStarted(seen[0]) {
-		p.opaque = p.outsiderName + " is a new orphan, and the system does not show who started it"
+		return p.outsiderName
 	}
+	return ""
 }
 
 // listens takes any listener on the port for the job's, where the job's own cannot all be seen.
 func (p *probe) listens() bool {
-	sample := diagnose.Sample{Snapshot: p.launch.Sockets()}
-	p.opaque = ""
-	if slices.Contains(diagnose.Ports(sample.Snapshot), p.Port) {
+	if p.ownListenerSeen() {
 		return true
 	}
-	p.opaque = sample.Opaque()
 	if p.opaque == "" {
-		p.noteOutsider()
-		return p.opaque != ""
+		orphan := p.noteOutsider()
+		// The job's own listener may have opened between the two looks.
+		if orphan == "" || p.ownListenerSeen() {
+			return orphan != ""
+		}
+		p.opaque = orphan + " is a new orphan, and the system does not show who started it"
+		return true
 	}
 	seen, busy, err := inspect.Listeners(p.Port)
 	if err != nil {
@@ -121,6 +124,17 @@ func (p *probe) listens() bool {
 		return accepts
 	}
 	return busy && len(seen) == 0 // One that can be seen is not the hidden one.
+}
+
+// ownListenerSeen also sets opaque.
+func (p *probe) ownListenerSeen() bool {
+	sample := diagnose.Sample{Snapshot: p.launch.Sockets()}
+	p.opaque = ""
+	if slices.Contains(diagnose.Ports(sample.Snapshot), p.Port) {
+		return true
+	}
+	p.opaque = sample.Opaque()
+	return false
 }
 
 // commandSucceeds makes one try, under a supervisor so that it cannot outlive this call, and under a

@@ -108,7 +108,8 @@ func socketOf(found xnu.Socket) *Socket {
 func (t *fileTable) uncounted() Channels {
 	channels := ThroughChildren
 	readsAnother := func(end pipeEnd) bool {
-		return end.Reads && !slices.ContainsFunc(t.pipes, func(other pipeEnd) bool { return !other.Reads && other.Pipe == end.Pipe })
+		isOwn := slices.ContainsFunc(t.pipes, func(other pipeEnd) bool { return !other.Reads && other.Pipe == end.Pipe })
+		return end.Reads && !end.Widowed && !isOwn
 	}
 	if t.hasFIFO || slices.ContainsFunc(t.pipes, readsAnother) || slices.ContainsFunc(t.sockets, t.leadsToAnother) {
 		channels |= ThroughPipes

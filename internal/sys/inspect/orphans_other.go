@@ -7,3 +7,6 @@ const LosesOrphans = false
 
 // MayDescendFrom is false, since no descendant is lost from sight here.
 func MayDescendFrom(Process, int) bool { return false }
+
+// LostHolders returns none, for the same reason.
+func LostHolders([]string, int) []Process { return nil }

@@ -83,23 +83,6 @@ func Descendants(pid int) ([]Process, error) {
 	return WithGroups(kin, func(p *Process) bool { return p.Parent == pid }), err
 }
 
-// LosesOrphans says whether a descendant can get out of a supervisor's reach.
-const LosesOrphans = true
-
-// MayDescendFrom reports whether p could be a descendant of the ancestor, of which the links were lost:
-// it hangs below an orphan that is the younger of the two.
-func MayDescendFrom(p Process, ancestor int) bool {
-	const launchd = 1
-	older, ok := Get(ancestor)
-	for ok && p.Start > older.Start {
-		if p.Parent == launchd {
-			return true
-		}
-		p, ok = Get(p.Parent)
-	}
-	return false
-}
-
 // Arguments returns a process's command line, or nil. Sandboxes tend to refuse that.
 func Arguments(pid int) []string {
 	arguments, _ := xnu.System().Arguments(pid)

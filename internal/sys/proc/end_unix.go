@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,11 @@ func isSupervisor(p *inspect.Process) bool {
 		return false
 	}
 	args := inspect.Arguments(p.PID)
+	if args == nil {
+		// A sandbox hides them. In any of its roles, this program passes TERM on.
+		self, _ := inspect.Get(os.Getpid())
+		return p.Name == self.Name
+	}
 	return len(args) == 2 && strings.HasPrefix(args[1], SupervisorFlag)
 }
 
@@ -146,7 +152,7 @@ func (t *Tree) killEach() int {
 		}
 	}
 	// KILL to a group misses no member. Letting go of the command then shows whether any is left.
-	t.Leave()
+	t.ReapCommand()
 	return len(members)
 }
 

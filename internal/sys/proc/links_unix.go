@@ -16,7 +16,7 @@ import (
 // process stays a member after its parent is gone.
 type lineage struct {
 	members []inspect.Process
-	// groups are those that a member has led, other than the command's, and that still had one.
+	// groups are the command's and those that a member has led, if they still had one.
 	groups []int
 	// listed is when the look that found them began.
 	listed time.Time
@@ -50,7 +50,7 @@ func (t *Tree) membersByLinks() ([]inspect.Process, error) {
 	for _, p := range now.members {
 		_, ledEarlier := wasMember[p.Group]
 		_, ledNow := isMember[p.Group]
-		if (ledEarlier || ledNow || slices.Contains(earlier.groups, p.Group)) && p.Group != t.root && !slices.Contains(now.groups, p.Group) {
+		if (p.Group == t.root || ledEarlier || ledNow || slices.Contains(earlier.groups, p.Group)) && !slices.Contains(now.groups, p.Group) {
 			now.groups = append(now.groups, p.Group)
 		}
 	}
@@ -90,9 +90,9 @@ func (t *Tree) proof(earlier lineage, all []inspect.Process) func(*inspect.Proce
 	for i := range all {
 		p := &all[i]
 		_, ledByMember := starts[p.Group]
-		wasOurs := p.Group == t.root || slices.Contains(earlier.groups, p.Group)
+		hadMember := slices.Contains(earlier.groups, p.Group)
 		// A group's number is not reused while it has a member, so a known one vouches for the rest.
-		if wasOurs && isKnown(p) || nothingReused && (ledByMember || p.Group != t.root && wasOurs) {
+		if (hadMember || p.Group == t.root) && isKnown(p) || nothingReused && (ledByMember || hadMember) {
 			ours[p.Group] = true
 		}
 	}

@@ -75,13 +75,15 @@ func (t *Tree) Close() {
 	reaper.change(func() { delete(reaper.adopters, t) })
 }
 
-// Leave says that no more signals will be needed. That lets a tree that does not adopt see whether
-// it is empty without a list of all processes. One that is traced, and can be listed, has no need of that.
-func (t *Tree) Leave() {
-	if t.tracer != nil {
-		if _, err := t.Members(); err == nil {
-			return
-		}
+// Leave says that the tree is to live on.
+func (t *Tree) Leave() { t.ReapCommand() }
+
+// ReapCommand lets go of a command that has ended, which its children may be waiting for. A tree that
+// does not adopt can then see whether it is empty without a list, but can signal only the members
+// that a list has proved.
+func (t *Tree) ReapCommand() {
+	if t.tracer != nil && t.command.holdsNumber() {
+		_, _ = t.Members() // This is the last list that the command's number vouches for.
 	}
 	t.releaseCommand()
 }

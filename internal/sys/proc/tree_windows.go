@@ -46,6 +46,9 @@ func StartTree(c Command, _ bool) (*Tree, error) {
 // Close stops answering for the tree. Unless Leave came first, that ends it.
 func (t *Tree) Close() { t.job.close() }
 
+// ReapCommand does nothing, since a process that has ended shows as such at once.
+func (t *Tree) ReapCommand() {}
+
 // Leave lets what is left of the tree outlive this process.
 func (t *Tree) Leave() { _ = t.job.endWithUs(false) }
 

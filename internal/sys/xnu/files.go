@@ -31,6 +31,8 @@ type PipeEnd struct {
 	// Pipe is the same for both ends, while the reading one is open.
 	Pipe  uint64
 	Reads bool
+	// Widowed means that the other end is closed.
+	Widowed bool
 	// These say that some process has gone to sleep in a read or a write, and that the other side has not
 	// woken it since. They show only at the reading end.
 	ReaderSleeps, WriterSleeps bool
@@ -40,10 +42,10 @@ type PipeEnd struct {
 func (k Kernel) PipeEnd(pid, fd int) (PipeEnd, error) {
 	info, err := ask[abi.PipeInfo](k, abi.PROC_INFO_CALL_PIDFDINFO, pid, abi.PROC_PIDFDPIPEINFO, uint64(fd))
 	end := PipeEnd{
-		Pipe: info.Handle, Reads: info.OpenFlags&abi.FREAD != 0,
+		Pipe: info.Handle, Reads: info.OpenFlags&abi.FREAD != 0, Widowed: info.Peer == 0,
 		ReaderSleeps: info.Status&abi.PIPE_WANTR != 0, WriterSleeps: info.Status&abi.PIPE_WANTW != 0,
 	}
-	if !end.Reads && info.Peer != 0 {
+	if !end.Reads && !end.Widowed {
 		end.Pipe = info.Peer
 	}
 	return end, err

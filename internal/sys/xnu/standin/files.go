@@ -61,24 +61,38 @@ func fdInfo(pid, fd, flavor int) ([]byte, error) {
 		return encode(info), nil
 	case flavor == abi.PROC_PIDFDPIPEINFO && kind == abi.PROX_FDTYPE_PIPE:
 		flags, _ := strconv.ParseUint(details.Flags, 8, 32)
-		return encode(pipeInfo(pid, target, file.Ino, flags&unix.O_ACCMODE == unix.O_RDONLY)), nil
+		return encode(pipeInfo(pid, fd, target, file.Ino, flags&unix.O_ACCMODE == unix.O_RDONLY)), nil
 	case flavor == abi.PROC_PIDFDSOCKETINFO && kind == abi.PROX_FDTYPE_SOCKET:
 		return socketInfo(pid, fd, file.Ino)
 	}
 	return nil, unix.EBADF
 }
 
-func pipeInfo(pid int, target string, inode uint64, reads bool) abi.PipeInfo {
+func pipeInfo(pid, fd int, target string, inode uint64, reads bool) abi.PipeInfo {
 	readingEnd, writingEnd := 2*inode, 2*inode+1
 	if !reads {
 		return abi.PipeInfo{OpenFlags: abi.FWRITE, Handle: writingEnd, Peer: readingEnd}
 	}
 	info := abi.PipeInfo{OpenFlags: abi.FREAD, Handle: readingEnd, Peer: writingEnd}
+	if writersAreGone(fdPath(pid, fd)) {
+		info.Peer = 0
+	}
 	group, _ := unix.Getpgid(pid)
 	for _, member := range groupMembers(group) {
 		info.Status |= sleepsOn(member, target)
 	}
 	return info
+}
+
+func writersAreGone(pipe string) bool {
+	fd, err := unix.Open(pipe, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	asked := []unix.PollFd{{Fd: int32(fd)}}
+	_, err = unix.Poll(asked, 0)
+	return err == nil && asked[0].Revents&unix.POLLHUP != 0
 }
 
 // sleepsOn returns the flags that a process's threads would have set on a pipe.

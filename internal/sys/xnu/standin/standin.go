@@ -25,8 +25,8 @@ import (
 // Calls implements the interface of that name in the package xnu.
 type Calls struct{}
 
-// HighestPID is Linux's.
-func HighestPID() int { return pidMax() - 1 }
+// HighestPID is as near to macOS's as Linux's pids allow, since a sweep of four million takes seconds.
+func HighestPID() int { return min(pidMax()-1, max(abi.PID_MAX, os.Getpid()+abi.PID_MAX/2)) }
 
 var pidMax = sync.OnceValue(func() int {
 	limit, err := strconv.Atoi(read("/proc/sys/kernel/pid_max"))
