@@ -30,10 +30,11 @@ import (
 func helper(steps []string) {
 	for i, step := range steps {
 		verb, value, _ := strings.Cut(step, "=")
-		if verb == "args" || verb == "-c" {
+		switch verb {
+		case "args", "-c":
 			check(json.NewEncoder(os.Stdout).Encode(steps[i+1:]))
 			return
-		} else if verb == "command-line" {
+		case "command-line":
 			fmt.Println(windows.UTF16PtrToString(windows.GetCommandLine()))
 			return
 		}

@@ -49,6 +49,16 @@ func TestDeadConnect(t *testing.T) {
 		is("error.phase", "connect").is("error.diagnosis.kind", "connect").is("error.diagnosis.address", address).is("error.diagnosis.program", "helper")
 }
 
+// listenHere opens a port in the test's own process, which accepts and never answers.
+func listenHere(t *testing.T) (port, address string) {
+	t.Helper()
+	port, address = freePort()
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return port, address
+}
+
 func diagnosed(kind string) func(result) bool {
 	return func(r result) bool { return r.text("error.diagnosis.kind") == kind }
 }
@@ -76,20 +86,14 @@ func TestOtherHangIsUnknownWithTheReason(t *testing.T) {
 
 func TestUnknownHangNamesItsPeer(t *testing.T) {
 	b := newBox(t)
-	_, address := freePort()
-	listener, err := net.Listen("tcp", address)
-	must(t, err)
-	defer listener.Close()
+	_, address := listenHere(t)
 	named := func(r result) bool { return strings.Contains(r.text("error.diagnosis.reason"), address) }
 	b.untilInTime(named, "helper", "connect="+address, "hang").is("error.diagnosis.kind", "unknown").has("error.diagnosis.reason", "connected to "+address)
 }
 
 func TestTakenPortIsRecognised(t *testing.T) {
 	b := newBox(t)
-	port, address := freePort()
-	listener, err := net.Listen("tcp", address)
-	must(t, err)
-	defer listener.Close()
+	port, address := listenHere(t)
 	// These are the words of an English Windows. Wine has others.
 	b.run("helper", "warn=listen tcp "+address+": bind: Only one usage of each socket address is normally permitted.", "exit=1").
 		fails("COMMAND_FAILED", 1).is("error.diagnosis.kind", "port_in_use").is("error.diagnosis.ports", "["+port+"]")
@@ -132,9 +136,6 @@ func TestStrangersPortIsNotReadinessAndCanBeFreed(t *testing.T) {
 
 func TestCleanupPortSparesItsCaller(t *testing.T) {
 	b := newBox(t)
-	port, address := freePort()
-	listener, err := net.Listen("tcp", address)
-	must(t, err)
-	defer listener.Close()
+	port, _ := listenHere(t)
 	b.run("proc", "cleanup-port", port).fails("PORT_BUSY", 125).has("error.message", "started this call")
 }

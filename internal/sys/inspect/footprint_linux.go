@@ -4,16 +4,6 @@ package inspect
 
 import "strings"
 
-// ResidentMemory returns what each process has in memory, in bytes. It is quick, and counts a shared
-// page for each process that has it.
-func ResidentMemory(processes []Process) []int64 {
-	sizes := make([]int64, len(processes))
-	for i, p := range processes {
-		sizes[i] = p.Resident
-	}
-	return sizes
-}
-
 // OwnMemory returns each process's share of the memory that the system cannot simply drop, as it can
 // pages of files. It takes some milliseconds a gigabyte.
 func OwnMemory(processes []Process) []int64 {

@@ -115,15 +115,6 @@ func Descendants(pid int) ([]Process, error) {
 // Arguments returns nil, since this back end does not read command lines.
 func Arguments(int) []string { return nil }
 
-// ResidentMemory returns each process's working set, in bytes.
-func ResidentMemory(processes []Process) []int64 {
-	sizes := make([]int64, len(processes))
-	for i, p := range processes {
-		sizes[i] = p.Resident
-	}
-	return sizes
-}
-
 // OwnMemory is ResidentMemory without the pages that are shared, where the system tells those apart.
 func OwnMemory(processes []Process) []int64 {
 	private := make(map[int]int64)

@@ -11,9 +11,6 @@ import (
 	"github.com/timebox/timebox/internal/sys"
 )
 
-// Lock is an open lock file or folder. The system frees a lock when its holder dies.
-type Lock struct{ file *os.File }
-
 // OpenLock opens a file or folder that exists, without taking its lock.
 func OpenLock(path string) (*Lock, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
@@ -30,19 +27,6 @@ func OpenOrCreateLock(path string) (*Lock, error) {
 		return nil, err
 	}
 	return &Lock{file}, nil
-}
-
-// Content returns the start of the file, or nothing if it cannot be read.
-func (l *Lock) Content() []byte {
-	content := make([]byte, 4096)
-	n, _ := l.file.ReadAt(content, 0)
-	return content[:n]
-}
-
-// SetContent ignores a full disk, on which the lock itself still works.
-func (l *Lock) SetContent(content []byte) {
-	_, _ = l.file.WriteAt(content, 0)
-	_ = l.file.Truncate(int64(len(content)))
 }
 
 // CreateLock makes a lock file that only this user can open, and takes its lock.
@@ -84,6 +68,8 @@ func (l *Lock) Try() error {
 	return nil
 }
 
+func (l *Lock) tryShared() error { return l.flock(unix.LOCK_SH | unix.LOCK_NB) }
+
 // AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
 	defer sys.BeforeBlocking().Stop()
@@ -95,14 +81,4 @@ func (l *Lock) Close() {
 	if l != nil {
 		_ = l.file.Close()
 	}
-}
-
-// IsLocked reports whether someone holds the lock at path.
-func IsLocked(path string) bool {
-	l, err := OpenLock(path)
-	if err != nil {
-		return false
-	}
-	defer l.Close()
-	return errors.Is(l.flock(unix.LOCK_SH|unix.LOCK_NB), ErrLocked)
 }

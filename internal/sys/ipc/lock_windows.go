@@ -16,9 +16,6 @@ import (
 // files beside it, whose names start with this.
 const lockBeside = ".lock"
 
-// Lock is an open lock file. The system frees a lock when its holder dies.
-type Lock struct{ file *os.File }
-
 func lockOf(file *os.File, err error) (*Lock, error) {
 	if err != nil {
 		return nil, err
@@ -75,18 +72,6 @@ func LockIn(folder, name string) string {
 	return filepath.Join(filepath.Dir(folder), lockBeside+"-"+filepath.Base(string(suffix)))
 }
 
-// Content returns the start of the file, or nothing if it cannot be read.
-func (l *Lock) Content() []byte {
-	content, _ := io.ReadAll(io.NewSectionReader(l.file, 0, 4096))
-	return content
-}
-
-// SetContent ignores a full disk, on which the lock itself still works.
-func (l *Lock) SetContent(content []byte) {
-	_, _ = l.file.WriteAt(content, 0)
-	_ = l.file.Truncate(int64(len(content)))
-}
-
 // lockedByte lies far beyond the content, since a lock also keeps others from reading.
 func lockedByte() *windows.Overlapped { return &windows.Overlapped{OffsetHigh: 1} }
 
@@ -103,6 +88,8 @@ func (l *Lock) Try() error {
 	return l.take(windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY)
 }
 
+func (l *Lock) tryShared() error { return l.take(windows.LOCKFILE_FAIL_IMMEDIATELY) }
+
 // AwaitFree blocks a thread until nobody holds the lock. It cannot be cancelled.
 func (l *Lock) AwaitFree() {
 	defer sys.BeforeBlocking().Stop()
@@ -116,15 +103,4 @@ func (l *Lock) Close() {
 		_ = windows.UnlockFileEx(windows.Handle(l.file.Fd()), 0, 1, 0, lockedByte())
 		_ = l.file.Close()
 	}
-}
-
-// IsLocked reports whether someone holds the lock at path.
-func IsLocked(path string) bool {
-	l, err := OpenLock(path)
-	if err != nil {
-		return false
-	}
-	defer l.Close()
-	err = l.take(windows.LOCKFILE_FAIL_IMMEDIATELY)
-	return errors.Is(err, ErrLocked)
 }

@@ -26,7 +26,7 @@ type Command struct {
 	// DeathSignal is sent to the child if this process dies, where the system can do that.
 	DeathSignal sys.Signal
 	// foreground makes its new group the foreground group of the terminal that is its stdin.
-	foreground bool
+	foreground bool //nolint:unused,nolintlint // Windows has no such group.
 }
 
 // Placement is a child's process group and session.
