@@ -6,6 +6,7 @@ import (
 	"net"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,6 +49,16 @@ func TestDeadConnect(t *testing.T) {
 		is("error.phase", "connect").is("error.diagnosis.kind", "connect").is("error.diagnosis.address", address).is("error.diagnosis.program", "helper")
 }
 
+// listenHere opens a port in the test's own process, which accepts and never answers.
+func listenHere(t *testing.T) (port, address string) {
+	t.Helper()
+	port, address = freePort()
+	listener, err := net.Listen("tcp", address)
+	must(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	return port, address
+}
+
 func diagnosed(kind string) func(result) bool {
 	return func(r result) bool { return r.text("error.diagnosis.kind") == kind }
 }
@@ -71,6 +82,31 @@ func TestBusyLoopIsDiagnosed(t *testing.T) {
 func TestOtherHangIsUnknownWithTheReason(t *testing.T) {
 	atRest := func(r result) bool { return diagnosed("unknown")(r) && r.text("error.diagnosis.program") != "" }
 	newBox(t).untilInTime(atRest, "helper", "hang").is("error.diagnosis.kind", "unknown").has("error.diagnosis.reason", "does not show")
+}
+
+func TestUnknownHangNamesItsPeer(t *testing.T) {
+	b := newBox(t)
+	_, address := listenHere(t)
+	named := func(r result) bool { return strings.Contains(r.text("error.diagnosis.reason"), address) }
+	b.untilInTime(named, "helper", "connect="+address, "hang").is("error.diagnosis.kind", "unknown").has("error.diagnosis.reason", "connected to "+address)
+}
+
+func TestTakenPortIsRecognised(t *testing.T) {
+	b := newBox(t)
+	port, address := listenHere(t)
+	// These are the words of an English Windows. Wine has others.
+	b.run("helper", "warn=listen tcp "+address+": bind: Only one usage of each socket address is normally permitted.", "exit=1").
+		fails("COMMAND_FAILED", 1).is("error.diagnosis.kind", "port_in_use").is("error.diagnosis.ports", "["+port+"]")
+}
+
+func TestReadinessByURLAndByCommand(t *testing.T) {
+	b := newBox(t)
+	_, address := freePort()
+	b.run("-t", "300ms", "--wait-for", address, "helper", "note=ran").fails("NOT_READY", 124).has("error.message", address)
+	equal(t, exists(b.path("ran")), false)
+	b.job("web", "--ready-url", "http://"+address, "--ready-cmd", "helper await=up && exit 0", "helper", "note=up", "serve="+address).
+		ok().is("data.state", "running")
+	b.run("--wait-for", "http://"+address).ok()
 }
 
 func TestReadyPortCountsAnOrphanOfTheJob(t *testing.T) {
@@ -100,9 +136,6 @@ func TestStrangersPortIsNotReadinessAndCanBeFreed(t *testing.T) {
 
 func TestCleanupPortSparesItsCaller(t *testing.T) {
 	b := newBox(t)
-	port, address := freePort()
-	listener, err := net.Listen("tcp", address)
-	must(t, err)
-	defer listener.Close()
+	port, _ := listenHere(t)
 	b.run("proc", "cleanup-port", port).fails("PORT_BUSY", 125).has("error.message", "started this call")
 }
