@@ -154,7 +154,7 @@ func procArgs(pid int) ([]byte, error) {
 	return append(encode(int32(len(arguments))), path+padding+strings.Join(arguments, "\x00")+"\x00HOME=/Users/me\x00"...), nil
 }
 
-func listPIDs(selection, id int) ([]byte, error) {
+func listPIDs(selection, id int) []byte {
 	var pids []int
 	switch selection {
 	case abi.PROC_ALL_PIDS:
@@ -166,7 +166,7 @@ func listPIDs(selection, id int) ([]byte, error) {
 	for _, pid := range pids {
 		answer = append(answer, encode(int32(pid))...)
 	}
-	return answer, nil
+	return answer
 }
 
 // Waitid gives a status with bits above the lowest eight, as xnu does for a child that calls exit(-1).

@@ -130,7 +130,7 @@ func (Calls) ProcInfo(call, pid, flavor int, argument uint64, buffer []byte) (in
 	err := error(unix.EINVAL)
 	switch call {
 	case abi.PROC_INFO_CALL_LISTPIDS:
-		answer, err = listPIDs(pid, flavor)
+		answer = listPIDs(pid, flavor)
 	case abi.PROC_INFO_CALL_PIDINFO:
 		answer, err = pidInfo(pid, flavor, argument)
 	case abi.PROC_INFO_CALL_PIDFDINFO:
