@@ -10,8 +10,8 @@ import (
 
 // examples open the help and the manual page.
 var examples = [][2]string{
-	{"timebox 30s go test ./...", "JSON result, and why it hung"},
-	{"timebox --connect-timeout 5s curl URL", "fail fast on a dead host"},
+	{"timebox 30s go test ./...", "why it failed, where it hung"},
+	{"timebox --wait-for db:5432 --retries 3 make", "wait and retry, in one limit"},
 	{"timebox --background --ready-port 5173 vite", "start a server, wait for it"},
 	{"timebox --on-timeout detach make", "resume later, do not restart"},
 }

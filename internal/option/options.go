@@ -17,7 +17,7 @@ package option
 // Envelope is taken by every verb that ends with an envelope.
 type Envelope struct {
 	MaxOutput    *string `group:"Envelope" placeholder:"SIZE" unset:"8000, or 24000 on success" variable:"TIMEBOX_MAX_OUTPUT" common:"" go:"MaxOutput" help:"Bound on the whole envelope, 1k to 64M."`
-	Format       *string `group:"Envelope" placeholder:"FORM" unset:"json" values:"json,text" variable:"TIMEBOX_FORMAT" mcp:"-" help:"json, or text: the output as it is, and a few lines on stderr unless all went well."`
+	Format       *string `group:"Envelope" placeholder:"FORM" unset:"json" values:"json,text" variable:"TIMEBOX_FORMAT" common:"" mcp:"-" help:"json, or text: plain output, and any error on stderr."`
 	EnvelopeFile *string `group:"Envelope" placeholder:"PATH" mcp:"-" help:"Also write the envelope to this file, atomically."`
 	Stable       bool    `group:"Envelope" mcp:"-" help:"For golden files: no times, pids, diagnosis, heartbeats or saved output."`
 }
@@ -31,7 +31,7 @@ type Filter struct {
 	InvertMatch bool    `group:"Output" mcp:"grep_v" help:"Make --grep keep the lines that do not match."`
 	Context     *int    `group:"Output" placeholder:"N" help:"Also keep N lines around each that --grep keeps."`
 	Head        *int    `group:"Output" placeholder:"N" help:"Keep the first N lines, after --grep."`
-	Tail        *int    `group:"Output" placeholder:"N" common:"" help:"Keep the last N lines."`
+	Tail        *int    `group:"Output" placeholder:"N" help:"Keep the last N lines."`
 }
 
 // Waiting shapes a call that takes time.
@@ -68,7 +68,7 @@ type Run struct {
 	PTY            bool    `group:"Command" name:"pty" go:"PTY" help:"Give the command a terminal for stdout, so that it flushes each line."`
 
 	WaitFor        []string `group:"Waits and retries" placeholder:"TARGET" sep:"none" go:"WaitFor" help:"Start once this HOST:PORT accepts, or this URL answers with 2xx or 3xx. May be repeated, and needs no command." mcphelp:"Start once each HOST:PORT accepts, and each URL answers with 2xx or 3xx. Needs no command."`
-	Lock           *string  `group:"Waits and retries" placeholder:"NAME" go:"Lock" help:"Take turns with your other calls that give this name."`
+	Lock           *string  `group:"Waits and retries" placeholder:"NAME" common:"" go:"Lock" help:"Take turns with your other calls that give this name."`
 	Retries        *int     `group:"Waits and retries" placeholder:"N" go:"Retries" help:"Run a command that fails up to N more times, within the overall limit."`
 	RetryDelay     *string  `group:"Waits and retries" placeholder:"D" unset:"1s" go:"RetryDelay" help:"The first pause between attempts; it doubles up to 30s."`
 	AttemptTimeout *string  `group:"Waits and retries" placeholder:"D" unset:"off" go:"AttemptTimeout" help:"The limit on each attempt."`
@@ -79,7 +79,7 @@ type Run struct {
 	Passthrough bool `group:"Output" common:"" mcp:"-" help:"Pass the output through; the envelope goes to stderr."`
 	NoSave      bool `group:"Output" mcp:"-" help:"Write no output to disk."`
 
-	Background   bool    `group:"Jobs" common:"" mcp:"-" mcpsays:"mode=background" help:"Start the command as a job and return."`
+	Background   bool    `group:"Jobs" mcp:"-" mcpsays:"mode=background" help:"Start the command as a job and return."`
 	ID           *string `group:"Jobs" placeholder:"ID" help:"The job's id."`
 	Lifetime     *string `group:"Jobs" placeholder:"D" unset:"8h" help:"End the job after this long; 0 is never."`
 	ReadyPattern *string `group:"Jobs" placeholder:"RE" help:"Wait until a line of the job's output matches."`
