@@ -19,15 +19,26 @@ const (
 
 	bashScript = `# bash completion for timebox
 _timebox() {
-	local cur=${COMP_WORDS[COMP_CWORD]} kind line
+	local cur= kind line word words=()
+	# bash splits a word at its colons, and completes only what follows the last.
+	for word in "${COMP_WORDS[@]:1:COMP_CWORD}"; do
+		if [[ $cur && $word && ($word == : || $cur == *:) && $COMP_LINE == *"$cur$word"* ]]; then
+			cur+=$word words[${#words[@]}-1]=$cur
+		else
+			cur=$word words+=("$word")
+		fi
+	done
+	local settled=${cur%"${cur##*:}"}
+	[[ $COMP_WORDBREAKS == *:* ]] || settled=
 	COMPREPLY=()
 	{
 		read -r kind
 		while IFS= read -r line; do
+			line=${line#"$settled"}
 			printf -v line %q "${line%%$'\t'*}"
 			COMPREPLY+=("$line")
 		done
-	} < <("${COMP_WORDS[0]}" completion words -- "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
+	} < <("${COMP_WORDS[0]}" completion words -- "${words[@]}" 2>/dev/null)
 	case $kind in
 	command) while IFS= read -r line; do COMPREPLY+=("$line"); done < <(compgen -c -- "$cur") ;;
 	files) compopt -o default 2>/dev/null ;;
