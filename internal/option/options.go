@@ -61,7 +61,7 @@ type Run struct {
 	Verbose         bool    `group:"Progress" short:"v" mcp:"-" help:"Report each signal that is sent."`
 	StepPattern     *string `group:"Progress" placeholder:"RE" mcp:"-" go:"StepPattern" help:"Each matching line is a completed step, named by the first group."`
 
-	Shell          *string `group:"Command" short:"c" placeholder:"TEXT" common:"" help:"Run shell text, with bash or else sh."`
+	Shell          *string `group:"Command" short:"c" placeholder:"TEXT" common:"" help:"Run shell text, with bash or else sh (or cmd)."`
 	Script         *string `group:"Command" placeholder:"NAME" mcp:"script_name" help:"Run a script of the project; see detect."`
 	Dir            *string `group:"Command" short:"C" placeholder:"DIR" mcp:"path" go:"Dir" help:"Run in this folder."`
 	NonInteractive bool    `group:"Command" common:"" go:"NonInteractive" help:"No stdin, terminal, prompts, pagers or editors."`
