@@ -96,4 +96,4 @@ jobs:
         run: timebox node --version | findstr schema_version
       - if: runner.os == 'Windows'
         shell: pwsh
-        run: if (-not (timebox node --version | ConvertFrom-Json).ok) { exit 1 }
+        run: if (-not (timebox.cmd node --version | ConvertFrom-Json).ok) { exit 1 }

@@ -47,7 +47,6 @@ func TestWindowsArchive(t *testing.T) {
 	b.findsAFailureOnWindows("timebox")
 	b.write("hang.js", `console.log("Phase 1/2: fetch\nPhase 2/2: upload"); setInterval(() => {}, 1000);`)
 	hang := envelopeOf(t, b.batch("timebox 10s node hang.js").exits(124))
-	t.Log(hang.Get("error").Raw)
 	equal(t, hang.Get("error.code").Str+" "+hang.Get("data.current_step").Str, "TIMEOUT upload")
 }
 
@@ -65,8 +64,33 @@ func TestWindowsNpmInstall(t *testing.T) {
 	b.batch(install + "--global --prefix global ./main.tgz").exits(0)
 	// From there only Node finds the project's platform package.
 	b.findsAFailureOnWindows(`global\timebox`)
+	const withoutNode = `set "PATH=nowhere" & `
+	version := "timebox " + releaseVersion(t) + "\n"
+	equal(t, b.batch(withoutNode+`node_modules\.bin\timebox --version`).exits(0), version)
 	b.run("mv", "node_modules", "elsewhere")
 	missing := b.batch(`global\timebox node fail.js`)
 	missing.exits(125)
 	matches(t, missing.stderr.String(), `timebox-win32-x64 is missing`)
+
+	// A global install from a registry has the platform package inside the main one.
+	b.run("mv", "elsewhere", "global/node_modules/"+npmName+"/node_modules")
+	equal(t, b.batch(withoutNode+`global\timebox --version`).exits(0), version)
+}
+
+// Git's bash cannot start programs under Wine, so this takes the Action only as far as a wait.
+func TestWindowsAction(t *testing.T) {
+	b := newWineBox(t)
+	b.run("unzip", "-q", released(t, "*_windows_amd64.zip"))
+	b.run("cp", "-R", checkout+"/packaging/action", "action")
+	line := ""
+	for _, pair := range []string{
+		"GITHUB_ACTIONS=true", "RUNNER_TEMP=%~dp0", "GITHUB_OUTPUT=output", "GITHUB_STEP_SUMMARY=summary",
+		"INPUT_BINARY=%~dp0timebox.exe", "INPUT_RUN=true", "INPUT_TIMEOUT=1s", "INPUT_WAIT-FOR=127.0.0.1:1",
+	} {
+		line += `set "` + pair + `" & `
+	}
+	commands, _ := parseLog(b.batch(line + `node action\main.mjs`).exits(124))
+	matches(t, strings.Join(commands, "\n"), `^::error title=timebox%3A NOT_READY::.*$`)
+	equal(t, parseOutputs(t, read(t, b.path("output")))["error-code"], "NOT_READY")
+	matches(t, read(t, b.path("summary")), "NOT_READY")
 }
