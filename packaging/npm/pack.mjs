@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { launcherFrom } from "./launcher.mjs";
+import { withShebangHiddenFromNpm } from "./shebang.mjs";
 
 /** @typedef {{ type: string, path: string, goos: string, goarch: string }} Artifact */
 
@@ -73,11 +73,14 @@ pack(
     description: "Run a command under a time limit, and say why it hung",
     keywords: ["timeout", "hang", "retry", "ci", "agent", "mcp"],
     type: "commonjs",
-    bin: { timebox: "bin/timebox" },
+    // npm drops all of a name up to a colon, and so takes the second. Others ignore that one and keep the first, as
+    // they must: pnpm 12 would paste the rest of a hidden shebang into its shim, and comment out the arguments.
+    bin: { timebox: "bin/timebox.sh", "npm:timebox": "bin/timebox" },
     optionalDependencies: Object.fromEntries([...binaries.keys()].map((platform) => [`${name}-${platform}`, version])),
   },
   {
-    "bin/timebox": launcherFrom(source("bin/timebox.sh")),
+    "bin/timebox.sh": source("bin/timebox.sh"),
+    "bin/timebox": withShebangHiddenFromNpm(source("bin/timebox.sh")),
     "bin/timebox.cjs": source("bin/timebox.cjs"),
     // cmd may miss a label in a file whose lines end in LF alone.
     "bin/timebox.cmd": source("bin/timebox.cmd").replace(/\r?\n/g, "\r\n"),

@@ -10,29 +10,31 @@ import (
 
 var managers = flag.String("managers", "", "the absolute path of a node_modules with pnpm, yarn and berry, as .ci/packages installs it")
 
-func managerScript(t *testing.T, path string) string {
+func manager(t *testing.T, pattern string) string {
 	t.Helper()
 	if *managers == "" {
 		t.Skip("needs -managers")
 	}
-	return filepath.Join(*managers, path)
+	found, err := only(filepath.Join(*managers, pattern))
+	must(t, err)
+	return found
 }
 
-func TestPnpm(t *testing.T) {
-	pnpm, b := managerScript(t, "pnpm/bin/pnpm.cjs"), newProject(t)
+func TestPnpm10(t *testing.T) {
+	pnpm, b := manager(t, "pnpm10/bin/pnpm.cjs"), newProject(t)
 	b.run("node", pnpm, "add", npmName)
-	b.doesTheMainJob(b.path(localLauncher))
+	b.endsItsTreeOnKill(b.path(localLauncher))
 }
 
-// By default pnpm puts a script of its own in front, which stays as the parent.
-func TestPnpmWithLinks(t *testing.T) {
-	pnpm, b := managerScript(t, "pnpm/bin/pnpm.cjs"), newProject(t)
-	b.run("node", pnpm, "add", "--config.prefer-symlinked-executables=true", npmName)
+func TestPnpm12(t *testing.T) {
+	pnpm, b := manager(t, "@pnpm/exe.*/pnpm"), newProject(t)
+	b.run(pnpm, "add", npmName)
+	b.doesTheMainJob(b.path(localLauncher))
 	b.endsItsTreeOnKill(b.path(localLauncher))
 }
 
 func TestYarn1(t *testing.T) {
-	yarn, b := managerScript(t, "yarn/bin/yarn.js"), newProject(t)
+	yarn, b := manager(t, "yarn/bin/yarn.js"), newProject(t)
 	url, _ := registry()
 	b.write(".yarnrc", "disable-self-update-check true\n")
 	b.run("node", yarn, "add", "--ignore-scripts", "--registry", url, npmName)
@@ -40,7 +42,7 @@ func TestYarn1(t *testing.T) {
 }
 
 func TestYarnPlugAndPlay(t *testing.T) {
-	yarn, b := managerScript(t, "berry/bin/yarn.js"), newProject(t)
+	yarn, b := manager(t, "berry/bin/yarn.js"), newProject(t)
 	b.run("node", yarn, "add", npmName)
 	b.doesTheMainJob("node", yarn, "run", "timebox")
 }

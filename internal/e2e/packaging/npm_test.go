@@ -98,7 +98,9 @@ func TestWindowsShimCallsTheLauncherItself(t *testing.T) {
 	b.run("npm", "install", "--omit=optional", npmName)
 	const makeShim = `const npm = require("fs").realpathSync(process.argv[1]);
 		require("module").createRequire(npm)("cmd-shim")(process.argv[2], "shim")`
+	linked, err := filepath.EvalSymlinks(b.path(localLauncher))
+	must(t, err)
 	npmScript := strings.TrimSpace(b.run("npm", "exec", "-c", `echo "$npm_execpath"`))
-	b.run("node", "-e", makeShim, npmScript, filepath.Join("node_modules", npmName, "bin/timebox"))
+	b.run("node", "-e", makeShim, npmScript, linked)
 	matches(t, read(t, b.path("shim.cmd")), `\n"%dp0%\\node_modules\\[^"]*\\bin\\timebox" +%\*\r\n$`)
 }

@@ -45,5 +45,6 @@ func TestPublishGoesOnAfterAFailure(t *testing.T) {
 	defer mu.Unlock()
 	equal(t, len(order), 7)
 	equal(t, order[6], npmName)
+	equal(t, gjson.Get(documents[npmName], "versions.*.bin.timebox").Str, "bin/timebox")
 	equal(t, gjson.Get(documents[npmName], "dist-tags.next").Str, releaseVersion(t))
 }

@@ -1,6 +1,10 @@
 #!/bin/sh
+':' /*
 # Becomes the binary of this platform's package. Variables are set only in a subshell, since one of the
 # same name may be exported, and would then reach the command changed.
+#
+# Yarn 2 and later give every script to Node. To that, all from the second line to the last is a comment, so no
+# other asterisk here may be followed by a slash.
 
 # print_binary LAUNCHER looks for the package as Node would, from where the launcher really lies.
 print_binary() {
@@ -45,8 +49,9 @@ print_binary() {
 	return 1
 }
 
-# The binary cannot see the name of a link to this file. The brackets are for launcher.mjs.
+# The binary cannot see the name of a link to this file.
 case /$0 in *[/]timeout | *[/]gtimeout) set -- --gnu "$@" ;; esac
 set -- "$(print_binary "$0")" "$@"
 [ -n "$1" ] || exit 125
 exec "$@"
+# */; require("./timebox.cjs");
