@@ -75,7 +75,8 @@ pack(
     type: "commonjs",
     // npm drops all of a name up to a colon, and so takes the second. Others ignore that one and keep the first, as
     // they must: pnpm 12 would paste the rest of a hidden shebang into its shim, and comment out the arguments.
-    bin: { timebox: "bin/timebox.sh", "npm:timebox": "bin/timebox" },
+    // The two stay in this order if a registry sorts them.
+    bin: { timebox: "bin/timebox.sh", "windows:timebox": "bin/timebox" },
     optionalDependencies: Object.fromEntries([...binaries.keys()].map((platform) => [`${name}-${platform}`, version])),
   },
   {
