@@ -37,7 +37,7 @@ func TestYarn1(t *testing.T) {
 	yarn, b := manager(t, "yarn/bin/yarn.js"), newProject(t)
 	url, _ := registry()
 	b.write(".yarnrc", "disable-self-update-check true\n")
-	b.run("node", yarn, "add", "--ignore-scripts", "--registry", url, npmName)
+	b.run("node", yarn, "add", "--ignore-scripts", "--cache-folder", t.TempDir(), "--registry", url, npmName)
 	b.endsItsTreeOnKill(b.path(localLauncher))
 }
 

@@ -14,9 +14,9 @@ import (
 const localLauncher = "node_modules/.bin/timebox"
 
 // newProject returns a Node project whose package managers know only the test's registry, and run no install scripts.
-func newProject(t *testing.T, needs ...string) *box {
+func newProject(t *testing.T) *box {
 	t.Helper()
-	b := newBox(t, append(needs, "node", "npm", "bash")...)
+	b := newBox(t, "node", "npm", "bash")
 	url, err := registry()
 	must(t, err)
 	b.write("package.json", `{"name": "project", "private": true}`)
@@ -95,7 +95,8 @@ func TestMissingPlatformPackage(t *testing.T) {
 
 func TestWindowsShimCallsTheLauncherItself(t *testing.T) {
 	b := newProject(t)
-	b.run("npm", "install", "--omit=optional", npmName)
+	b.run("npm", "install", "--package-lock-only", npmName)
+	b.run("npm", "ci", "--omit=optional")
 	const makeShim = `const npm = require("fs").realpathSync(process.argv[1]);
 		require("module").createRequire(npm)("cmd-shim")(process.argv[2], "shim")`
 	linked, err := filepath.EvalSymlinks(b.path(localLauncher))
