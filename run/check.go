@@ -52,7 +52,7 @@ func (s *Spec) rules(spec *engine.Spec) (course.Rules, error) {
 	case s.RetryDelay < Never || s.AttemptTimeout < 0:
 		return rules, report.Invalid("a duration is negative")
 	case rules.RetryOn&^course.AnyCause != 0:
-		return rules, report.Invalid("RetryOn %d is not made of OnFailure, OnTimeout and OnConnect", s.RetryOn)
+		return rules, report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
 	case len(s.Command) == 0 && s.Lock != "":
 		return rules, report.Invalid("no command was given")
 	case s.Retries > 0:

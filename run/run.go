@@ -105,9 +105,9 @@ type RetryOn uint8
 
 // The ways, to be joined with |.
 const (
-	OnFailure = RetryOn(course.Failure)
-	OnTimeout = RetryOn(course.Timeout)
-	OnConnect = RetryOn(course.Connect)
+	RetryOnFailure = RetryOn(course.Failure)
+	RetryOnTimeout = RetryOn(course.Timeout)
+	RetryOnConnect = RetryOn(course.Connect)
 )
 
 // Run runs the command and returns when it has ended or its tree is gone. Every outcome, a bad spec

@@ -165,7 +165,7 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 		return false
 	case c.attempt >= c.rules.Attempts || causesOf(r.Envelope)&c.rules.RetryOn == 0:
 		return false
-	case result.Leftovers:
+	case result.Leftovers || result.Escapees:
 		obstacle = "some of this one's processes still run"
 	case c.stdin != nil && !c.stdin.Repeatable():
 		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) + " of stdin came through a pipe, and cannot be given again; redirect it from a file"

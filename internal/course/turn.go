@@ -69,11 +69,13 @@ func newTurn(rules Rules, env []string) (*turn, error) {
 	return t, err
 }
 
-func guardFile(dir, token string) string { return filepath.Join(dir, filepath.Base(token)+".guard") }
+func reservationFile(dir, token string) string {
+	return filepath.Join(dir, filepath.Base(token)+".guard")
+}
 
-// Guard keeps others from the turn that the rules will take, if the process that takes it is killed,
+// Reserve keeps others from the turn that the rules will take, if the process that takes it is killed,
 // until release is called. Whoever would then end the tree calls it.
-func (r *Rules) Guard() (release func()) {
+func (r *Rules) Reserve() (release func()) {
 	if r.Lock == "" {
 		return func() {}
 	}
@@ -82,10 +84,10 @@ func (r *Rules) Guard() (release func()) {
 	if err != nil {
 		return func() {} // Taking the turn will report that.
 	}
-	guard, _ := ipc.CreateLock(guardFile(dir, r.Token))
+	reservation, _ := ipc.CreateLock(reservationFile(dir, r.Token))
 	return func() {
-		_ = os.Remove(guardFile(dir, r.Token))
-		guard.Close()
+		_ = os.Remove(reservationFile(dir, r.Token))
+		reservation.Close()
 	}
 }
 
@@ -105,34 +107,52 @@ func (t *turn) await(ctx context.Context) error {
 	}
 }
 
+// try starts from the outermost file each time, since the holder that this call was nested in may be gone.
+// The calls inside one holder take turns among themselves, at a file with one "+" more.
 func (t *turn) try() (taken bool, err error) {
-	lock, err := ipc.OpenOrCreateLock(t.path)
-	if err != nil {
-		return false, err
-	}
-	err = lock.Try()
-	other, named := holderOf(lock)
-	switch {
-	case errors.Is(err, ipc.ErrLocked) && named && t.runsWithin(other):
-		// The calls inside one holder take turns among themselves, at a file of their own.
+	for path := t.path; ; path += "+" {
+		lock, err := ipc.OpenOrCreateLock(path)
+		if err != nil {
+			return false, err
+		}
+		err = lock.Try()
+		other, named := holderOf(lock)
+		if err == nil {
+			return t.take(lock, path, other, named), nil
+		}
 		lock.Close()
-		t.path += "+"
-		return t.try()
-	case errors.Is(err, ipc.ErrLocked):
-	case err != nil:
-		lock.Close()
-		return false, err
-	case !named || !ipc.IsLocked(guardFile(filepath.Dir(t.path), other.Token)):
-		other, named = t.straggler()
-		if !named {
-			t.lock = lock
-			t.announce(os.Getpid(), "timebox", false)
-			return true, nil
+		if !errors.Is(err, ipc.ErrLocked) {
+			return false, err
+		}
+		if !named || !t.runsWithin(other) {
+			t.holder.Store(&other)
+			return false, nil
 		}
 	}
-	lock.Close()
-	t.holder.Store(&other)
-	return false, nil
+}
+
+// take keeps the lock unless another call still has the turn. Where the file names a holder, that was killed.
+func (t *turn) take(lock *ipc.Lock, path string, other holder, named bool) bool {
+	blocked := named && ipc.IsLocked(reservationFile(filepath.Dir(path), other.Token))
+	if !blocked {
+		other, blocked = t.nestedHolder(path)
+	}
+	if blocked {
+		lock.Close()
+		t.holder.Store(&other)
+		return false
+	}
+	t.lock = lock
+	t.announce(os.Getpid(), "timebox", false)
+	// An outsider that has taken an outer file since must either have seen that announcement, or be seen now.
+	for outer := t.path; outer != path; outer += "+" {
+		h, holds := holderAt(outer)
+		if !holds || !t.runsWithin(h) {
+			t.unlock()
+			return false
+		}
+	}
+	return true
 }
 
 func holderOf(lock *ipc.Lock) (h holder, named bool) {
@@ -140,16 +160,25 @@ func holderOf(lock *ipc.Lock) (h holder, named bool) {
 	return h, err == nil
 }
 
-// straggler finds a call, such as a job, that was nested in an earlier holder and has outlived that.
-func (t *turn) straggler() (holder, bool) {
-	for path := t.path + "+"; ; path += "+" {
-		lock, err := ipc.OpenLock(path)
+func holderAt(path string) (h holder, holds bool) {
+	lock, err := ipc.OpenLock(path)
+	if err != nil {
+		return h, false
+	}
+	h, named := holderOf(lock)
+	lock.Close()
+	return h, named && ipc.IsLocked(path)
+}
+
+// nestedHolder finds a call, such as a job, that was nested in an earlier holder of path and has outlived that.
+func (t *turn) nestedHolder(path string) (holder, bool) {
+	for path += "+"; ; path += "+" {
+		_, err := os.Lstat(path)
 		if err != nil {
 			return holder{}, false
 		}
-		h, named := holderOf(lock)
-		lock.Close()
-		if named && ipc.IsLocked(path) && !t.runsWithin(h) {
+		h, holds := holderAt(path)
+		if holds && !t.runsWithin(h) {
 			return h, true
 		}
 	}
@@ -197,7 +226,11 @@ func (t *turn) give() {
 	if t == nil {
 		return
 	}
-	_ = os.Remove(guardFile(filepath.Dir(t.path), t.token)) // Its maker may have been killed.
+	_ = os.Remove(reservationFile(filepath.Dir(t.path), t.token)) // Its maker may have been killed.
+	t.unlock()
+}
+
+func (t *turn) unlock() {
 	if t.lock != nil {
 		t.lock.SetContent(nil)
 		t.lock.Close()

@@ -76,8 +76,8 @@ func (h *History) Add(s Sample) {
 	h.connect.update(previous, now, change)
 }
 
-// Glimpse takes a look between samples, for a connection too brief to be in one.
-func (h *History) Glimpse(s Sample) {
+// AddConnections takes from an extra sample only the connections, which may be too brief to be in a routine one.
+func (h *History) AddConnections(s Sample) {
 	s.sockets(func(_ *inspect.Process, file *inspect.File) {
 		_, known := h.flows[file.Socket.ID]
 		if !known && file.Socket.Protocol == inspect.TCP && file.Socket.State == inspect.Connected {

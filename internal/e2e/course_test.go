@@ -5,6 +5,8 @@ package e2e
 import (
 	"syscall"
 	"testing"
+
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 func TestCancelDuringAPauseEndsTheRetries(t *testing.T) {
@@ -31,6 +33,29 @@ func TestCancelDuringAWaitStartsNothing(t *testing.T) {
 	c.startUntilHeartbeat(b)
 	must(t, c.Process.Signal(syscall.SIGTERM))
 	c.finish().fails("CANCELLED").is("partial", false)
+}
+
+func TestANestedWaiterAndAnOutsiderRaceForTheTurnOfAHolderThatHasGone(t *testing.T) {
+	b := newBox(t)
+	const alone = "mkdir inside && sleep 0.2 && rmdir inside"
+	b.run("--lock", "db", "sh", "-c", `timebox --background --id first --lock db sleep 600
+		timebox --lock db --id nested --on-timeout detach 0.2 -c "$0"; true`, alone).ok()
+	outsider := b.timebox("--lock", "db", "--heartbeat-interval", "50ms", "-c", alone)
+	outsider.startUntilHeartbeat(b)
+	b.run("proc", "stop", "first").ok()
+	outsider.finish().ok()
+	b.run("proc", "wait", "nested").ok()
+}
+
+func TestASupervisorThatIsKilledWhileItWaitsClaimsNoCommand(t *testing.T) {
+	b := newBox(t)
+	b.run("--background", "--lock", "db", "sleep", "600").ok()
+	c := b.timebox("--lock", "db", "--heartbeat-interval", "50ms", "true")
+	c.startUntilHeartbeat(b)
+	supervisor, err := inspect.Children(c.Process.Pid)
+	must(t, err)
+	must(t, syscall.Kill(supervisor[0], syscall.SIGKILL))
+	equal(t, c.finish().fails("INTERNAL").Get("error.message").Str, "timebox's supervisor was killed by SIGKILL; the command had not been seen to start")
 }
 
 func TestAKilledHolderKeepsItsTurnUntilItsTreeIsGone(t *testing.T) {

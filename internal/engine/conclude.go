@@ -32,6 +32,7 @@ func (r *Run) conclude(output collected) Result {
 		rep.Warn(envelope.WarnOutputLost, report.Unexamined, nil)
 	}
 	result := Result{Cancel: r.cancel, Leftovers: r.remains != nil, StillDying: r.remains != nil && r.remains.fate == dying}
+	result.Escapees = r.escapees != nil
 	for _, p := range r.pumps {
 		result.HoldsOutput = result.HoldsOutput || p.heldOpen
 		r.accountFor(p, &rep)

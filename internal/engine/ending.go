@@ -34,13 +34,9 @@ func (r *Run) commandEnded(exit sys.Exit) {
 	}
 }
 
-// hasLaunched reports whether a command that has ended has left its work to other processes.
-func (r *Run) hasLaunched(exit sys.Exit) bool {
-	if !r.spec.MayLaunch || exit != (sys.Exit{}) || r.spec.KillLeftovers || !r.tree.Adopts() {
-		return false
-	}
-	r.tree.ReapCommand()
-	return !r.tree.Empty()
+// mayHaveLaunched reports whether the run goes on for as long as anything that the command has left.
+func (r *Run) mayHaveLaunched(exit sys.Exit) bool {
+	return r.spec.MayLaunch && exit == sys.Exit{} && !r.spec.KillLeftovers && r.tree.TellsWhenEmpty()
 }
 
 func (r *Run) endsLeftovers() bool {
@@ -156,7 +152,7 @@ func (r *Run) terminate(e ending) {
 
 // pollTime is short where no signal tells us that the last descendant has gone.
 func (r *Run) pollTime() time.Duration {
-	if r.tree.Adopts() {
+	if r.tree.TellsWhenEmpty() {
 		return pollTime
 	}
 	return pollTime / 4

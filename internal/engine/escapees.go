@@ -2,6 +2,7 @@ package engine
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -9,37 +10,53 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// findEscapees returns the processes that hold the output open although the tree is empty. A descriptor
-// can be handed to a stranger, so holding one is reason enough to name a process, but not to signal it.
-func (r *Run) findEscapees() []inspect.Process {
+// findEscapees returns what holds the output open and is not in the tree, or nil. A descriptor can be
+// handed to a stranger, so holding one is reason enough to name a process, but not to signal it.
+func (r *Run) findEscapees() *remains {
 	var files []string
 	for _, p := range r.pumps {
-		if p.heldOpen && p.file != "" {
+		if p.heldOpen && inspect.LosesOrphans {
 			files = append(files, p.file)
 		}
 	}
-	if len(files) == 0 || r.remains != nil {
+	if len(files) == 0 {
 		return nil
 	}
-	found := make(chan []inspect.Process, 1)
-	go func() { found <- inspect.LostHolders(files, os.Getpid()) }()
+	// With an empty tree, the open output proves that there is some holder.
+	unlisted := &remains{}
+	if r.remains != nil {
+		unlisted = nil
+	}
+	answer := make(chan *remains, 1)
+	go func() {
+		holders, complete := inspect.Escapees(files, os.Getpid())
+		named := slices.DeleteFunc(namesOf(holders), r.remains.include)
+		switch {
+		case len(named) > 0:
+			answer <- &remains{processes: named}
+		case complete:
+			answer <- nil
+		default:
+			answer <- unlisted
+		}
+	}()
 	select {
-	case escapees := <-found:
+	case escapees := <-answer:
 		return escapees
 	case <-r.output.hurry:
 	case <-time.After(Margin):
 	}
-	return nil
+	return unlisted
 }
 
 func (r *Run) warnOfEscapees(rep *report.Report) {
-	if len(r.escapees) == 0 {
+	if r.escapees == nil {
 		return
 	}
-	code, message := envelope.WarnLeftoverProcesses, "still running, with any further output dropped: "
+	code := envelope.WarnLeftoverProcesses
 	if r.forced() || r.endsLeftovers() {
-		code, message = envelope.WarnSurvivors, "left alone, since nothing but the open output links them to the command: "
+		code = envelope.WarnSurvivors
 	}
-	list, context := nameAll(namesOf(r.escapees))
-	rep.Note(code, message+list, context)
+	list, context := nameAll(r.escapees.processes)
+	rep.Note(code, "left running, since only the open output links them to the command: "+list, context)
 }

@@ -104,7 +104,7 @@ func (*fakeTree) Handle(inspect.Process) proc.Handle { return proc.Handle{} }
 func (f *fakeTree) Empty() bool                          { return len(f.living()) == 0 }
 func (f *fakeTree) Changed() <-chan struct{}             { return f.changed }
 func (*fakeTree) PID() int                               { return 10 }
-func (*fakeTree) Adopts() bool                           { return true }
+func (*fakeTree) TellsWhenEmpty() bool                   { return true }
 func (*fakeTree) SignalStragglers(sys.Signal)            {}
 func (*fakeTree) End(time.Duration, time.Duration) error { return nil }
 func (*fakeTree) ReapCommand()                           {}

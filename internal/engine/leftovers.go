@@ -29,7 +29,7 @@ func (r *Run) AwaitExits(ctx context.Context) {
 // grace first, it ends them.
 func (r *Run) AwaitLeftovers(end <-chan time.Duration) {
 	<-r.done
-	for r.tree.Adopts() && !r.tree.Empty() {
+	for r.tree.TellsWhenEmpty() && !r.tree.Empty() {
 		select {
 		case <-r.tree.Changed():
 		case grace := <-end:

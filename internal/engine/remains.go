@@ -19,6 +19,10 @@ type remains struct {
 	processes []envelope.Process
 }
 
+func (left *remains) include(p envelope.Process) bool {
+	return left != nil && slices.ContainsFunc(left.processes, func(other envelope.Process) bool { return *other.PID == *p.PID })
+}
+
 // fate is why they are left.
 type fate uint8
 

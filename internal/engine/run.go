@@ -8,7 +8,6 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
-	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
@@ -52,7 +51,7 @@ type Run struct {
 	endedAlone bool
 	remains    *remains
 	// escapees may be read once collected has delivered.
-	escapees []inspect.Process
+	escapees *remains
 	// hog is the largest process once the memory limit has fired.
 	hog diagnose.Hog
 	// heldStdin is the other end of an input that does not end, or ipc.NoFile.
@@ -103,6 +102,8 @@ type Result struct {
 	HoldsOutput bool
 	// Leftovers means that some processes live on; see [Run.AwaitLeftovers].
 	Leftovers bool
+	// Escapees means that some live on out of the tree's reach.
+	Escapees bool
 	// StillDying means that there was no time to see the end of the tree; see [Run.FinishKilling].
 	StillDying bool
 }

@@ -25,7 +25,8 @@ func Start(spec Spec, host Host) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.launch(); err != nil {
+	err = r.launch()
+	if err != nil {
 		return nil, err
 	}
 	r.supervise()

@@ -103,7 +103,11 @@ func (r *Run) setTimer(timer *time.Timer) {
 func (r *Run) treeChanged() {
 	exit, ended := r.tree.Exit()
 	switch {
-	case r.state == running && ended && r.hasLaunched(exit):
+	case r.state == running && ended && r.mayHaveLaunched(exit):
+		r.tree.ReapCommand()
+		if r.tree.Empty() {
+			r.commandEnded(exit)
+		}
 	case r.state == running && ended:
 		r.commandEnded(exit)
 	case r.state == running:

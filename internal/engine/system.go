@@ -11,7 +11,7 @@ import (
 // tree is what a run needs of a proc.Tree, which documents the methods.
 type tree interface {
 	PID() int
-	Adopts() bool
+	TellsWhenEmpty() bool
 	Changed() <-chan struct{}
 	Exit() (exit sys.Exit, ended bool)
 	Empty() bool

@@ -68,8 +68,8 @@ func (w *watcher) loop() {
 			return
 		case <-underWay:
 			w.noteMemoryKills()
-		case <-w.nextGlimpse():
-			w.glimpse()
+		case <-w.nextConnectionSample():
+			w.sampleConnections()
 		case q := <-w.asked:
 			q.answer <- w.answer(q.patient)
 		case <-timer.C:
@@ -95,9 +95,9 @@ func (w *watcher) noteMemoryKills() {
 	}
 }
 
-// nextGlimpse fires often in the last part of the stall limit, where a loop of brief requests would
+// nextConnectionSample fires often in the last part of the stall limit, where a loop of brief requests would
 // otherwise pass between the samples. It is nil at other times.
-func (w *watcher) nextGlimpse() <-chan time.Time {
+func (w *watcher) nextConnectionSample() <-chan time.Time {
 	own, pending := w.ownLimit()
 	if !pending || own.code != envelope.Stalled || time.Until(own.at) > min(own.length*3/4, 3*time.Second) {
 		return nil
@@ -105,10 +105,10 @@ func (w *watcher) nextGlimpse() <-chan time.Time {
 	return time.After(max(5*time.Millisecond, 10*w.cost))
 }
 
-func (w *watcher) glimpse() {
+func (w *watcher) sampleConnections() {
 	s := diagnose.Sample{At: time.Since(w.run.started)}
 	s.Snapshot, _ = w.run.tree.Snapshot(inspect.Activity)
-	w.history.Glimpse(s)
+	w.history.AddConnections(s)
 }
 
 // period is the time between routine samples, or 0 for none.

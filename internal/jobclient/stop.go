@@ -47,7 +47,8 @@ func (c Client) Stop(ctx context.Context, id string, force bool) (report.Report,
 	}
 	r := report.Success(&envelope.Data{Process: envelope.Process{ID: id, State: envelope.StateStopped, Exit: &envelope.Exit{}}})
 	if record != nil {
-		if err := stopLive(ctx, record, force); err != nil {
+		err := stopLive(ctx, record, force)
+		if err != nil {
 			return report.Report{}, err
 		}
 		describeStopped(&r, record)
@@ -103,6 +104,12 @@ func describeStopped(r *report.Report, record *jobstore.Record) {
 	for _, warning := range result.Envelope.Warnings {
 		if warning.Code == envelope.WarnSurvivors {
 			r.Warn(warning.Code, warning.Message, warning.Context)
+		}
+	}
+	// These name what had escaped from the tree, which no stop reaches.
+	for _, note := range result.Notes {
+		if note.Code == envelope.WarnSurvivors || note.Code == envelope.WarnLeftoverProcesses {
+			r.Note(envelope.WarnSurvivors, note.Message, note.Context)
 		}
 	}
 }

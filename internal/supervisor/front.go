@@ -35,8 +35,8 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	if err != nil {
 		return engine.Result{Report: report.Failure(err, request.Spec.Caller)}, nil
 	}
-	releaseGuard := request.Rules.Guard()
-	defer releaseGuard()
+	releaseTurn := request.Rules.Reserve()
+	defer releaseTurn()
 	terminal := proc.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()
 	suspender := terminal.CatchSuspend()
@@ -47,6 +47,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	p.link.send(order{Kind: orderRun, Request: &request})
 	rehearse()
 	p.initReaps = proc.InitReaps()
+	mayBeWaiting := request.Rules.Lock != "" || len(request.Rules.WaitFor) > 0
 	for {
 		select {
 		case sig := <-front.Signals:
@@ -58,8 +59,9 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 		case n, alive := <-p.link.received:
 			switch {
 			case !alive:
-				return engine.Result{Report: p.takeOver(&request, terminal)}, nil
+				return engine.Result{Report: p.takeOver(&request, terminal, mayBeWaiting)}, nil
 			case n.Kind == noticeStarted:
+				mayBeWaiting = false
 				p.guardian.Started(n.PID, n.Start)
 			case n.Kind == noticeBeat:
 				front.OnBeat(*n.Beat)
@@ -88,7 +90,7 @@ var rehearse = sync.OnceFunc(func() {
 })
 
 // takeOver ends the tree of a supervisor that has died.
-func (p *Process) takeOver(request *Request, terminal *proc.Terminal) report.Report {
+func (p *Process) takeOver(request *Request, terminal *proc.Terminal, mayBeWaiting bool) report.Report {
 	if !p.link.greeted {
 		return report.Failure(p.neverReady(), request.Spec.Caller)
 	}
@@ -96,7 +98,13 @@ func (p *Process) takeOver(request *Request, terminal *proc.Terminal) report.Rep
 	gone := p.endOrphans()
 	p.letGo(false)
 	terminal.Reclaim()
-	lost := report.Unfinished(report.Problemf(envelope.Internal, "timebox's supervisor %s; the command was ended and its output is lost", how).
+	consequence := "the command was ended and its output is lost"
+	if !gone {
+		consequence = "the command's output is lost"
+	} else if mayBeWaiting {
+		consequence = "the command had not been seen to start"
+	}
+	lost := report.Unfinished(report.Problemf(envelope.Internal, "timebox's supervisor %s; %s", how, consequence).
 		Suggest("Check what the command had done before you retry."))
 	lost.Envelope.Meta.TimeoutMS = units.Milliseconds(request.Spec.Timeout)
 	if !gone {

@@ -52,7 +52,8 @@ func (s *supervisor) superviseJob() {
 	}
 	j.leaving.Store(!result.Leftovers)
 	_ = j.owner.Finish(result.Report) // If even the spare file cannot be written, the job reads as lost.
-	if !<-released {
+	outlivesFront := <-released
+	if !outlivesFront {
 		result.Report.Envelope.Data.ID = j.owner.Record().ID
 		result.Report.Cancel(sys.Kill, "the job is over")
 		s.printAlone(result.Report, nil)
@@ -92,7 +93,8 @@ func (j *job) start(store *jobstore.Store) (err error) {
 		j.owner.Discard()
 		return err
 	}
-	if err := j.server.Serve(j.owner, j); err != nil {
+	err = j.server.Serve(j.owner, j)
+	if err != nil {
 		j.run.Cancel(engine.ByStop(true))
 		j.run.Wait()
 		j.owner.Discard()

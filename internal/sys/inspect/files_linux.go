@@ -65,7 +65,8 @@ func readFiles(p *Process) {
 		if file.Path == "" {
 			continue
 		}
-		if file.Kind = kindOf(file.Path); file.Kind == FileWatcher && !strings.Contains(fdInfo(p.PID, fd), " ino:") {
+		file.Kind = kindOf(file.Path)
+		if file.Kind == FileWatcher && !strings.Contains(fdInfo(p.PID, fd), " ino:") {
 			file.Kind = FileOther
 		}
 		p.Files = append(p.Files, file)

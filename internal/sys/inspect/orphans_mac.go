@@ -2,7 +2,12 @@
 
 package inspect
 
-import "slices"
+import (
+	"slices"
+	"time"
+
+	"github.com/timebox/timebox/internal/sys/xnu"
+)
 
 // LosesOrphans says whether a descendant can get out of a supervisor's reach.
 const LosesOrphans = true
@@ -24,19 +29,29 @@ func hangsBelowYoungerOrphan(p, older Process) bool {
 	return false
 }
 
-// LostHolders returns the processes that may descend from the ancestor and have one of the files open.
-// The files are named as by [Identify].
-func LostHolders(files []string, ancestor int) []Process {
+// Escapees returns the processes that may descend from the ancestor and have one of the files open.
+// The files are named as by [Identify]. The list is not complete if the system has hidden any such process.
+func Escapees(files []string, ancestor int) (found []Process, complete bool) {
 	older, ok := Get(ancestor)
-	if !ok {
-		return nil
+	all, err := All()
+	if !ok || err != nil || slices.Contains(files, "") {
+		return nil, false
 	}
-	all, _ := All()
-	return slices.DeleteFunc(all, func(p Process) bool {
+	complete = true
+	for _, p := range all {
 		if p.Exiting || !hangsBelowYoungerOrphan(p, older) {
-			return true
+			continue
 		}
 		readFiles(&p, true)
-		return !slices.ContainsFunc(p.Files, func(f File) bool { return f.Path != "" && slices.Contains(files, f.Path) })
-	})
+		complete = complete && !p.FilesHidden
+		if slices.ContainsFunc(p.Files, func(f File) bool { return slices.Contains(files, f.Path) }) {
+			found = append(found, p)
+		}
+	}
+	return found, complete
+}
+
+// HasFreshPID reports whether p started too recently for its pid to be another's yet, even if it is gone.
+func HasFreshPID(p Process) bool {
+	return time.Since(time.UnixMicro(int64(p.Start))).Abs() < xnu.ReuseTime
 }

@@ -8,5 +8,8 @@ const LosesOrphans = false
 // MayDescendFrom is false, since no descendant is lost from sight here.
 func MayDescendFrom(Process, int) bool { return false }
 
-// LostHolders returns none, for the same reason.
-func LostHolders([]string, int) []Process { return nil }
+// Escapees returns none, for the same reason.
+func Escapees([]string, int) (found []Process, complete bool) { return nil, true }
+
+// HasFreshPID is false, since a pid can be handed out again at any time.
+func HasFreshPID(Process) bool { return false }

@@ -26,8 +26,9 @@ func attachPipeWaits(processes []Process, tables []fileTable) {
 		for i := range slices.Backward(processes) {
 			for _, end := range tables[i].pipes {
 				at := side{end.Pipe, end.Reads}
-				if unclaimed[at] && (shared || holders[at] == 1) && claim(&processes[i], end) {
-					unclaimed[at] = false
+				if unclaimed[at] && (shared || holders[at] == 1) {
+					claimed := claim(&processes[i], end)
+					unclaimed[at] = !claimed
 				}
 			}
 		}

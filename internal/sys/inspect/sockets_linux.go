@@ -32,7 +32,8 @@ func attachSockets(processes []Process) (blind string) {
 		table, loaded := tables[namespace]
 		if !loaded {
 			var err error
-			if table, err = loadSockets(p.PID, namespace == ours); err != nil && stillAlive(p) {
+			table, err = loadSockets(p.PID, namespace == ours)
+			if err != nil && stillAlive(p) {
 				blind = err.Error()
 			} else if err == nil {
 				tables[namespace] = table

@@ -143,7 +143,8 @@ func (c *call) timeoutMS(arg uint64) {
 
 // timeoutAt reads a timespec or a timeval.
 func (c *call) timeoutAt(address uint64, fraction time.Duration) {
-	if c.thread.Timed = address != 0; !c.thread.Timed {
+	c.thread.Timed = address != 0
+	if !c.thread.Timed {
 		return
 	}
 	if raw := readMemory(c.process.PID, address, 16); len(raw) == 16 {

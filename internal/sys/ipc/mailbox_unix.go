@@ -5,6 +5,7 @@ package ipc
 import (
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -67,8 +68,15 @@ func OpenOutbox(path string) (*Outbox, error) {
 // Send waits no longer than patience for room. A short message is never mixed with another's.
 func (o *Outbox) Send(message []byte, patience time.Duration) error {
 	_ = o.file.SetWriteDeadline(time.Now().Add(patience))
-	_, err := o.file.Write(message)
-	return err
+	// macOS does not wake the reader for a write that fits only in part, which one of PIPE_BUF never does.
+	const pipeBuf = 512
+	for piece := range slices.Chunk(message, pipeBuf) {
+		_, err := o.file.Write(piece)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Nudge sends one byte if there is room for it, and reports whether the reader is still there.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -39,8 +40,14 @@ func NamesOpenFile(path string) bool {
 
 // IsNamedBy reports whether path is such a name for f.
 func (f File) IsNamedBy(path string) bool {
-	var named unix.Stat_t
-	return NamesOpenFile(path) && unix.Stat(path, &named) == nil && sameFile(named, f.stat())
+	// On macOS such a name has a device number of its own, so the descriptor itself is asked.
+	number, named := strings.CutPrefix(strings.NewReplacer("stdout", "fd/1", "stderr", "fd/2").Replace(path), "/dev/fd/")
+	fd, err := strconv.Atoi(number)
+	if named && err == nil {
+		return File(fd).Same(f)
+	}
+	var target unix.Stat_t
+	return NamesOpenFile(path) && unix.Stat(path, &target) == nil && sameFile(target, f.stat())
 }
 
 // CheckWritable says why this user could not write to a file or in a folder.

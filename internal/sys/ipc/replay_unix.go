@@ -15,6 +15,9 @@ import (
 // MaxReplay is how much of a pipe a Replay keeps.
 const MaxReplay = 64 << 20
 
+// feederPatience is for a read that blocks, since another reader of the pipe has taken what a poll had shown.
+const feederPatience = time.Second
+
 // Replay gives several commands in turn the same input. A file is rewound for each, and what is taken
 // from a pipe is kept in memory. A terminal or another device is shared as it is.
 type Replay struct {
@@ -52,7 +55,11 @@ func (r *Replay) Next() (File, error) {
 	}
 	if r.fed != nil {
 		r.Close()
-		<-r.fed
+		select {
+		case <-r.fed:
+		case <-time.After(feederPatience):
+			return NoFile, errors.New("another process is reading the same stdin")
+		}
 	}
 	if !r.Repeatable() {
 		return NoFile, errors.New("too much of stdin has been read to repeat it")

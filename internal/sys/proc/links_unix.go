@@ -5,7 +5,6 @@ package proc
 import (
 	"os"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -18,12 +17,9 @@ type lineage struct {
 	members []inspect.Process
 	// groups are the command's and those that a member has led, if they still had one.
 	groups []int
-	// listed is when the look that found them began.
-	listed time.Time
+	// young are the members, living or not, whose pids were too fresh to have been handed out again.
+	young []inspect.Process
 }
-
-// reuseTime is too short for macOS, which hands out its 99,999 pids in order, to reuse a number.
-const reuseTime = time.Second
 
 // membersByLinks follows parents, groups and, for a dead supervisor, its session.
 func (t *Tree) membersByLinks() ([]inspect.Process, error) {
@@ -32,7 +28,7 @@ func (t *Tree) membersByLinks() ([]inspect.Process, error) {
 		defer t.listing.Unlock()
 	}
 	t.mu.Lock()
-	earlier, began := t.known, time.Now()
+	earlier := t.known
 	t.mu.Unlock()
 	all, err := t.candidates(earlier)
 	if err != nil {
@@ -45,13 +41,17 @@ func (t *Tree) membersByLinks() ([]inspect.Process, error) {
 	if slices.ContainsFunc(members, func(p inspect.Process) bool { return p.PID == os.Getpid() }) {
 		return nil, nil
 	}
-	now := lineage{members: inspect.WithGroups(all, isOurs), listed: began}
-	wasMember, isMember := startsOf(earlier.members), startsOf(now.members)
+	now := lineage{members: inspect.WithGroups(all, isOurs)}
+	wasYoung, wasMember, isMember := startsOf(earlier.young), startsOf(earlier.members), startsOf(now.members)
+	now.young = slices.DeleteFunc(slices.Clone(earlier.young), func(p inspect.Process) bool { return !inspect.HasFreshPID(p) })
 	for _, p := range now.members {
 		_, ledEarlier := wasMember[p.Group]
 		_, ledNow := isMember[p.Group]
 		if (p.Group == t.root || ledEarlier || ledNow || slices.Contains(earlier.groups, p.Group)) && !slices.Contains(now.groups, p.Group) {
 			now.groups = append(now.groups, p.Group)
+		}
+		if wasYoung[p.PID] != p.Start && inspect.HasFreshPID(p) {
+			now.young = append(now.young, p)
 		}
 	}
 	for i := range members {
@@ -79,7 +79,6 @@ func (t *Tree) candidates(earlier lineage) ([]inspect.Process, error) {
 func (t *Tree) proof(earlier lineage, all []inspect.Process) func(*inspect.Process) bool {
 	// These are asked after the listing, so they held throughout it.
 	holdsRoot, holdsSession := t.command.holdsNumber(), t.leader.holdsNumber()
-	nothingReused := t.tracer != nil && time.Since(earlier.listed) < reuseTime
 
 	starts := startsOf(earlier.members)
 	isKnown := func(p *inspect.Process) bool {
@@ -87,12 +86,13 @@ func (t *Tree) proof(earlier lineage, all []inspect.Process) func(*inspect.Proce
 		return seen && start == p.Start
 	}
 	ours := map[int]bool{t.root: holdsRoot}
+	for _, p := range earlier.young {
+		ours[p.PID] = ours[p.PID] || inspect.HasFreshPID(p)
+	}
 	for i := range all {
 		p := &all[i]
-		_, ledByMember := starts[p.Group]
-		hadMember := slices.Contains(earlier.groups, p.Group)
 		// A group's number is not reused while it has a member, so a known one vouches for the rest.
-		if (hadMember || p.Group == t.root) && isKnown(p) || nothingReused && (ledByMember || hadMember) {
+		if isKnown(p) && (p.Group == t.root || slices.Contains(earlier.groups, p.Group)) {
 			ours[p.Group] = true
 		}
 	}

@@ -137,12 +137,6 @@ func (r *childTable) deathCount() int {
 // news is what waitid tells of a child. pid is 0 if there is none.
 type news struct{ pid, code, status int }
 
-// The kinds of id for waitid, and the codes of its news, on both Linux and macOS.
-const (
-	anyChild, byPID, byGroup                     = 0, 1, 2
-	codeExited, codeKilled, codeDumped, codeStop = 1, 2, 3, 5
-)
-
 // hasChild reports whether an unreaped child matches.
 func hasChild(idType, id int) bool {
 	_, err := waitid(idType, id, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT)

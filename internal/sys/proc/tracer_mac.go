@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ type tracer struct {
 }
 
 func (t *Tree) startTracing() {
+	command, _ := inspect.Get(t.root)
+	t.known.young = []inspect.Process{command}
 	t.tracer = &tracer{tree: t, watched: map[int]uint64{}, stopped: make(chan struct{}), done: make(chan struct{})}
 	t.tracer.events, _ = xnu.System().OpenEvents()
 	go t.tracer.run()
@@ -64,11 +67,16 @@ func (t *tracer) run() {
 // watch reports whether it has added a member, and whether there is one that no event will tell of.
 func (t *tracer) watch(members []inspect.Process) (fresh, missed bool) {
 	for _, p := range members {
-		switch {
-		case t.watched[p.PID] == p.Start:
-		case t.events != nil && t.events.Watch(p.PID) == nil:
+		if t.watched[p.PID] == p.Start {
+			continue
+		}
+		err := errors.ErrUnsupported
+		if t.events != nil {
+			err = t.events.Watch(p.PID)
+		}
+		if err == nil {
 			t.watched[p.PID], fresh = p.Start, true
-		default:
+		} else {
 			missed = true
 		}
 	}

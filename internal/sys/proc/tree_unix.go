@@ -97,9 +97,9 @@ func (t *Tree) releaseCommand() {
 // PID is the command's pid.
 func (t *Tree) PID() int { return t.root }
 
-// Adopts reports whether Changed fires when the last process of the tree ends.
+// TellsWhenEmpty reports whether Changed fires when the last process of the tree ends.
 // If not, Empty has to be polled.
-func (t *Tree) Adopts() bool { return t.adopts || t.tracer != nil }
+func (t *Tree) TellsWhenEmpty() bool { return t.adopts || t.tracer != nil }
 
 // Changed fires when the command has stopped or ended, or an adopted or traced process has ended.
 func (t *Tree) Changed() <-chan struct{} { return t.changed }

@@ -61,8 +61,8 @@ func (t *Tree) PID() int {
 	return t.command.pid
 }
 
-// Adopts is true: Changed fires when the last process of the tree ends.
-func (*Tree) Adopts() bool { return true }
+// TellsWhenEmpty is true: Changed fires when the last process of the tree ends.
+func (*Tree) TellsWhenEmpty() bool { return true }
 
 // Changed fires when the command has ended, or the last process has.
 func (t *Tree) Changed() <-chan struct{} { return t.changed }

@@ -8,6 +8,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// The kinds of id for waitid, and the codes of its news.
+const (
+	anyChild, byPID, byGroup                     = unix.P_ALL, unix.P_PID, unix.P_PGID
+	codeExited, codeKilled, codeDumped, codeStop = 1, 2, 3, 5
+)
+
 func waitid(idType, id, options int) (news, error) {
 	var info unix.Siginfo
 	err := unix.Waitid(idType, id, &info, options, nil)

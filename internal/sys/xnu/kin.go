@@ -3,6 +3,7 @@ package xnu
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/timebox/timebox/internal/sys/xnu/abi"
 )
@@ -90,6 +91,9 @@ func (s *search) addChildren(parent int) {
 
 // forksPerSecond is several times what a Mac manages.
 const forksPerSecond = 16384
+
+// ReuseTime is the least that it takes for a pid to be handed out again, since they go in order.
+const ReuseTime = abi.PID_MAX / forksPerSecond * time.Second
 
 // candidates returns at least those processes that have started since the earlier look.
 func (s *search) candidates() ([]Process, error) {
