@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -234,26 +233,6 @@ func equal[T comparable](t testing.TB, got, want T) {
 	if got != want {
 		t.Fatalf("got %.500v, want %.500v", fmt.Sprint(got), fmt.Sprint(want))
 	}
-}
-
-// blackHole returns a loopback port whose backlog is full, so that a connect gets no answer.
-func blackHole(host string, cleanup func(func())) (int, error) {
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
-	if err != nil {
-		return 0, err
-	}
-	cleanup(func() { _ = listener.Close() })
-	raw, _ := listener.(*net.TCPListener).SyscallConn()
-	_ = raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), 0) })
-	if err != nil {
-		return 0, err
-	}
-	filler, err := net.Dial("tcp", listener.Addr().String())
-	if err != nil {
-		return 0, err
-	}
-	cleanup(func() { _ = filler.Close() })
-	return listener.Addr().(*net.TCPAddr).Port, nil
 }
 
 func parseInt(t testing.TB, text string) int {

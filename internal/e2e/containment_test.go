@@ -32,6 +32,9 @@ func TestLimitEndsEveryDescendant(t *testing.T) {
 			if name == "daemon" || name == "keeps forking" {
 				needLinuxBackEnd(t)
 			}
+			if strings.Contains(script, "setsid") {
+				need(t, "setsid")
+			}
 			grace := "0.5"
 			if name == "hundreds" {
 				grace = "20" // They all heed TERM, but need the CPU to do so.
@@ -52,6 +55,7 @@ func TestKillOutrunsAForkSetsidExitLoop(t *testing.T) {
 }
 
 func TestAllShareTheGraceAfterTheCommandEnds(t *testing.T) {
+	need(t, "setsid")
 	c := newBox(t).timebox("-k", "20", "sh", "-c",
 		`setsid sh -c 'trap "sleep 0.3; echo cleaned >&3; exit" TERM; echo up >&3; while :; do sleep 0.05; done' & wait`).start()
 	c.report()

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,6 +31,9 @@ func TestUnusableStderrDelaysNothing(t *testing.T) {
 	})
 	for name, redirection := range map[string]string{"closed": "2>&-", "full": "2>/dev/full"} {
 		t.Run(name, func(t *testing.T) {
+			if name == "full" && runtime.GOOS != "linux" {
+				t.Skip("needs /dev/full")
+			}
 			newBox(t).command("sh", append([]string{"-c", `exec timebox "$@" ` + redirection, "sh"}, args...)...).start().finish().fails("TIMEOUT")
 		})
 	}

@@ -79,13 +79,13 @@ func readThreads(p *Process) {
 		if i == 0 {
 			t.ID = p.PID
 		}
-		// This program has only one thing to wait for.
-		if p.Name == "sleep" && t.State == Sleeping {
-			t.Call, t.Timed = CallSleep, true
+		// This program has only one thing to wait for, and runs only on its way into that wait or out of it.
+		if p.Name == "sleep" && t.State != Stopped {
+			t.State, t.Call, t.Timed = Sleeping, CallSleep, true
 		}
 		p.Threads = append(p.Threads, t)
 	}
-	if len(threads) == 0 && p.ThreadCount > 0 && !p.FilesHidden {
+	if len(threads) == 0 && !p.FilesHidden {
 		p.Exiting = true // It has ended since it was listed.
 	}
 }
