@@ -56,7 +56,7 @@ func TestAnEscapeeIsNamedAndNotSignalled(t *testing.T) {
 		warnings []string
 	}{
 		"exit":              {"exit", []string{"LEFTOVER_PROCESSES"}},
-		"beside a leftover": {"cat go &", []string{"LEFTOVER_PROCESSES", "LEFTOVER_PROCESSES"}},
+		"beside a leftover": {"cat command &", []string{"LEFTOVER_PROCESSES", "LEFTOVER_PROCESSES"}},
 		"cancel":            {"kill $caller; exec sleep 600", []string{"SURVIVORS"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -71,7 +71,7 @@ func TestAnEscapeeIsNamedAndNotSignalled(t *testing.T) {
 			}
 			e.wasNotSignalled()
 			if name == "beside a leftover" {
-				b.run("sh", "-c", "echo >go").ok()
+				b.run("sh", "-c", "echo >command").ok()
 			}
 		})
 	}
