@@ -71,6 +71,8 @@ func condition(name string) (bool, error) {
 		return standin(), nil
 	case "sees-outsiders":
 		return seesOutsiders(), nil
+	case "race":
+		return raceEnabled(), nil
 	case "root":
 		return os.Geteuid() == 0, nil
 	case "userns":
