@@ -38,17 +38,6 @@ type turn struct {
 	holder atomic.Pointer[holder]
 }
 
-// holder is the content of a turn's file. Fields may be added, since releases share it.
-type holder struct {
-	Token string `json:"token"`
-	// These are the command's, or until that has started timebox's own.
-	PID     int    `json:"pid"`
-	Program string `json:"program"`
-	// Root and its Start name the process whose descendants run within the turn, if there is one yet.
-	Root  int    `json:"root"`
-	Start uint64 `json:"start"`
-}
-
 func locksDir() (string, error) {
 	store, err := jobstore.Open()
 	if err != nil {
@@ -153,52 +142,6 @@ func (t *turn) take(lock *ipc.Lock, path string, other holder, named bool) bool 
 		}
 	}
 	return true
-}
-
-func holderOf(lock *ipc.Lock) (h holder, named bool) {
-	err := json.Unmarshal(lock.Content(), &h)
-	return h, err == nil
-}
-
-func holderAt(path string) (h holder, holds bool) {
-	lock, err := ipc.OpenLock(path)
-	if err != nil {
-		return h, false
-	}
-	h, named := holderOf(lock)
-	lock.Close()
-	return h, named && ipc.IsLocked(path)
-}
-
-// nestedHolder finds a call, such as a job, that was nested in an earlier holder of path and has outlived that.
-func (t *turn) nestedHolder(path string) (holder, bool) {
-	for path += "+"; ; path += "+" {
-		_, err := os.Lstat(path)
-		if err != nil {
-			return holder{}, false
-		}
-		h, holds := holderAt(path)
-		if holds && !t.runsWithin(h) {
-			return h, true
-		}
-	}
-}
-
-// runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
-func (t *turn) runsWithin(h holder) bool {
-	if slices.Contains(t.within, h.Token) {
-		return true
-	}
-	for pid := os.Getpid(); pid > 1 && h.Start != 0; {
-		p, ok := inspect.Get(pid)
-		if !ok || p.Start < h.Start {
-			return false
-		} else if p.PID == h.Root && p.Start == h.Start {
-			return true
-		}
-		pid = p.Parent
-	}
-	return false
 }
 
 // variable returns the entry for the command's environment.

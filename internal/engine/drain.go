@@ -1,0 +1,69 @@
+package engine
+
+import "time"
+
+// drain collects the last output, on a goroutine of its own, since patterns and readers may be slow.
+func (r *Run) drain() {
+	r.transition(draining)
+	exit, _ := r.tree.Exit()
+	r.terminal.Release(r.forced() || exit.Signal != 0)
+	r.planDrain()
+	r.collected = make(chan collected, 1)
+	for _, p := range r.pumps {
+		p.source.Finish()
+	}
+	due := r.due
+	if r.spec.Job {
+		due = time.Time{} // Its result goes to a record, and whoever waits for that has a limit of their own.
+	}
+	go func() {
+		for _, p := range r.pumps {
+			<-p.finished
+		}
+		r.escapees = r.findEscapees()
+		r.collected <- r.output.collectBy(due, r.spec.Room)
+	}()
+}
+
+// planDrain gives the output less than half of the time that is left, since the envelope may have the
+// same slow reader. After a normal exit that time begins at the overall limit, if there is one.
+func (r *Run) planDrain() {
+	const leastTime, mostTime = 30 * time.Millisecond, time.Second
+	from := time.Now()
+	switch {
+	case r.forced():
+		r.due = later(r.due, from.Add(Margin/4))
+	case r.spec.Timeout > 0:
+		from = later(from, r.host.Began.Add(r.spec.Timeout))
+		r.due = from.Add(r.spec.Grace(r.spec.Timeout) + Margin)
+	default:
+		r.due = time.Time{}
+		return
+	}
+	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, leastTime), mostTime))
+}
+
+func (r *Run) drainTimedOut() {
+	r.wake = time.Time{}
+	closeOnce(r.output.hurry)
+	if r.forced() || !r.host.CopyAll {
+		for _, p := range r.pumps {
+			closeOnce(p.abandon)
+		}
+	}
+}
+
+func closeOnce(c chan struct{}) {
+	if !isClosed(c) {
+		close(c)
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
