@@ -9,14 +9,14 @@ inputs:
   working-directory:
     description: The folder to run it in.
   timeout:
-    description: The limit on the whole step, waits and retries included. A bare number is seconds, and 0 is no limit.
+    description: The limit on the command, waits and retries included. A bare number is seconds, and 0 is no limit.
     default: 10m
   connect-timeout:
     description: End it once it has done nothing for this long but wait for a TCP handshake or a DNS answer.
   idle-timeout:
     description: End it once it has printed nothing for this long.
   stall-timeout:
-    description: End it once it has shown no output, CPU work or traffic for this long.
+    description: End it once it has shown no output, CPU work or traffic for this long. Not on Windows.
   max-memory:
     description: End it once its processes hold more than this, such as 2G.
   kill-after:

@@ -23,7 +23,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version: stable
+          go-version: 1.26.x
           cache: false
       - uses: goreleaser/goreleaser-action@v6
         with:

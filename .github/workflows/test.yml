@@ -22,10 +22,13 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:
+      # The tests build the last release from the history.
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - run: go vet ./...
       - run: go test ./...
 
@@ -40,7 +43,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - id: flaky
         uses: ./
         with:
@@ -67,7 +70,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
       - run: .ci/packages
       - uses: actions/upload-artifact@v4
         with:
@@ -89,11 +92,17 @@ jobs:
           name: npm-snapshot
       - run: |
           platform=$(node -p 'process.platform + "-" + process.arch')
-          npm install --global --offline --ignore-scripts ./*.tgz ./platforms/*-"$platform"-*.tgz
-      - run: timebox node --version | grep '"ok":true'
+          # The package for Windows has a command of the same name, which --force lets the main one replace.
+          npm install --global --offline --ignore-scripts ./platforms/*-"$platform"-*.tgz
+          npm install --global --offline --ignore-scripts --force ./*.tgz
       - if: runner.os == 'Windows'
         shell: cmd
         run: timebox node --version | findstr schema_version
       - if: runner.os == 'Windows'
+        run: |
+          npm uninstall --global @timebox/timebox
+          npm install --global --offline --ignore-scripts ./platforms/*-win32-x64-*.tgz
+      - run: timebox node --version | grep '"ok":true'
+      - if: runner.os == 'Windows'
         shell: pwsh
-        run: if (-not (timebox.cmd node --version | ConvertFrom-Json).ok) { exit 1 }
+        run: if (-not (timebox node --version | ConvertFrom-Json).ok) { exit 1 }

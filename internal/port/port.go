@@ -59,7 +59,7 @@ func Free(ctx context.Context, port int) (Result, error) {
 		fresh := slices.DeleteFunc(slices.Clone(holders), func(p inspect.Process) bool { return contains(result.Seen, p) })
 		result.Seen = append(result.Seen, fresh...)
 		if i := slices.IndexFunc(fresh, isProtected); i >= 0 {
-			return result, busy(port, fresh[i], "which is pid 1 or started this call, and so is left alone")
+			return result, busy(port, fresh[i], "which is part of the system or started this call, and so is left alone")
 		}
 		if time.Since(began) > giveUp {
 			return result, busy(port, holders[0], "which does not die or keeps being restarted")
@@ -111,5 +111,5 @@ func isProtected(p inspect.Process) bool {
 		ancestor, _ := inspect.Get(pid)
 		pid = ancestor.Parent
 	}
-	return p.PID <= 1
+	return inspect.IsPartOfSystem(p)
 }

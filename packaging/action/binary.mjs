@@ -12,6 +12,7 @@ const asset = `timebox_${process.platform.replace("win32", "windows")}_${process
 const sourceFolder = fileURLToPath(new URL("../..", import.meta.url));
 const fullVersion = /^v?(\d+\.\d+\.\d+(?:-[\w.-]+)?)$/;
 const downloadLimitMS = 120_000;
+const buildLimitMS = 600_000;
 
 /** A download that did not arrive, as opposed to one that arrived and is wrong. */
 class Unavailable extends Error {}
@@ -87,9 +88,11 @@ async function build(source, file) {
   // The job's settings for Go are meant for its own project, which may have an older Go or another target.
   const env = { ...stepEnvironment(), CGO_ENABLED: "0", GOTOOLCHAIN: "auto", GOWORK: "off", GOFLAGS: "", GOOS: "", GOARCH: "" };
   try {
-    await promisify(execFile)("go", ["build", "-buildvcs=false", "-o", file, "."], { cwd: source, env });
+    await promisify(execFile)("go", ["build", "-buildvcs=false", "-o", file, "."], { cwd: source, env, timeout: buildLimitMS });
   } catch (error) {
-    if (/** @type {NodeJS.ErrnoException} */ (error).code !== "ENOENT") throw error;
+    const { code, killed } = /** @type {import("node:child_process").ExecFileException} */ (error);
+    if (killed) throw new Error(`building timebox took more than ${buildLimitMS / 60_000} minutes`);
+    if (code !== "ENOENT") throw error;
     throw new Error('building timebox needs Go. Set Go up in an earlier step, or give the input "version" or "binary".');
   }
 }

@@ -1,7 +1,7 @@
 // The runner's protocol: inputs, the log and the files of a step. @actions/core does the same, but the runner installs
 // no dependencies, so using it would mean committing a bundle.
 import { randomUUID } from "node:crypto";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 
 /**
  * Returns an input without the white space around it, or "" if it was not given.
@@ -51,12 +51,28 @@ export async function withoutCommands(work) {
 /** @param {string} message */
 export const errorAnnotation = (message) => `::error title=timebox::${message.replace(/[%\r\n]/g, encodeURIComponent)}`;
 
+/**
+ * Returns the delimiter of a block that is not closed in a file of outputs. The runner would refuse such a file.
+ * @param {string} content
+ */
+function openDelimiter(content) {
+  /** @type {string | undefined} */
+  let open;
+  for (const line of content.split(/\r?\n/)) {
+    if (open === undefined) open = /^[^=]*?<<(.+)$/.exec(line)?.[1];
+    else if (line === open) open = undefined;
+  }
+  return open;
+}
+
 /** @param {Record<string, string | number | boolean>} outputs */
 export function setOutputs(outputs) {
+  const file = variable("GITHUB_OUTPUT");
   const delimiter = randomUUID();
   const entries = Object.entries(outputs).map(([name, value]) => `${name}<<${delimiter}\n${value}\n${delimiter}\n`);
-  // The command shares the file, and may have been ended within a line.
-  appendFileSync(variable("GITHUB_OUTPUT"), "\n" + entries.join(""));
+  // The command shares the file, and may have been ended within a line or a block.
+  const open = openDelimiter(existsSync(file) ? readFileSync(file, "utf8") : "");
+  appendFileSync(file, `\n${open ?? ""}\n${entries.join("")}`);
 }
 
 /** @param {string} markdown */

@@ -31,6 +31,13 @@ func TestActionSuccess(t *testing.T) {
 	equal(t, strings.Join(slices.Sorted(maps.Keys(o.outputs)), " "), strings.Join(slices.Sorted(slices.Values(declared(t, "outputs"))), " "))
 }
 
+func TestActionOutputsSurviveABlockThatTheCommandLeftOpen(t *testing.T) {
+	o := newRunner(t).startStep(inputs{"run": `printf 'a<<X\n1\nX\nb=c<<d\ne<<EOF\nhalf' >>"$GITHUB_OUTPUT"; exit 3`}).ends(3)
+	for name, want := range (inputs{"a": "1", "b": "c<<d", "e": "half", "error-code": "COMMAND_FAILED"}) {
+		equal(t, o.outputs[name], want)
+	}
+}
+
 func TestActionNamesAHang(t *testing.T) {
 	b := newRunner(t)
 	b.write("hang.sh", hangingScript)

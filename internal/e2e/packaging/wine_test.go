@@ -77,6 +77,17 @@ func TestWindowsNpmInstall(t *testing.T) {
 	equal(t, b.batch(withoutNode+`global\timebox --version`).exits(0), version)
 }
 
+func TestWindowsNpmInstallOfThePlatformsPackage(t *testing.T) {
+	b := newWineBox(t)
+	b.run("cp", released(t, "npm/platforms/*-win32-x64-*.tgz"), "platform.tgz")
+	b.batch(`node node\node_modules\npm\bin\npm-cli.js install --offline --ignore-scripts --global --prefix global ./platform.tgz`).exits(0)
+	b.findsAFailureOnWindows(`global\timebox`)
+	// Neither PowerShell nor Git's bash runs under Wine.
+	for _, shim := range []string{"timebox", "timebox.ps1"} {
+		matches(t, read(t, b.path("global/"+shim)), `(exec|&) "\$basedir/node_modules/[^"]*/timebox\.exe"`)
+	}
+}
+
 // Git's bash cannot start programs under Wine, so this takes the Action only as far as a wait.
 func TestWindowsAction(t *testing.T) {
 	b := newWineBox(t)

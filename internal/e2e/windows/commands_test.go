@@ -94,9 +94,27 @@ func TestShellTextGoesToGitsBash(t *testing.T) {
 
 func TestProgramOfMSYS2GetsItsOwnQuoting(t *testing.T) {
 	b := newBox(t)
-	must(t, copyFile(helperPath, b.path(`bin\grep.exe`)))
+	must(t, copyFile(helperPath, b.path(`bin\sh.exe`)))
+	b.write(`usr\bin\msys-2.0.dll`, "")
+	b.run("sh", "command-line", "*.go", `a\b "c"`, `C:\it's\`, "").ok().
+		is("data.stdout", `"`+b.path(`bin\sh.exe`)+`" "command-line" "*.go" "a\\b \"c\"" C":\\it's\\" ""`+"\n")
+}
+
+func TestProgramOfMSYS2IsKnownByWhatItImports(t *testing.T) {
+	b := newBox(t)
 	b.write(`bin\msys-2.0.dll`, "")
-	b.run("grep", "command-line", "*.go", `a\b "c"`, `C:\it's\`, "").ok().
-		is("data.stdout", `"`+b.path(`bin\grep.exe`)+`" "command-line" "*.go" "a\\b \"c\"" C":\\it's\\" ""`+"\n")
+	must(t, copyFile(helperPath, b.path(`bin\jq.exe`)))
+	b.run("jq", "args", `\d+`, `C:\a\b`).printedArguments(`\d+`, `C:\a\b`)
+
+	native, err := os.ReadFile(helperPath)
+	must(t, err)
+	b.write(`bin\grep.exe`, strings.ReplaceAll(string(native), "kernel32.dll", "msys-2.0.dll"))
 	b.run("grep", "args", strings.Repeat("x", 8200)).fails("INVALID_ARGUMENT", 125).has("error.message", "cut off argument 2")
+}
+
+func TestLineThatIsTooLongForCmdIsRefused(t *testing.T) {
+	b := newBox(t)
+	b.write(`bin\tool.cmd`, "@echo ran\r\n")
+	b.run("tool", strings.Repeat("x", 7000)).ok()
+	b.run("tool", strings.Repeat("%", 1100)).fails("INVALID_ARGUMENT", 125).has("error.message", "8191")
 }

@@ -64,8 +64,8 @@ func tcpTable() ([]tcpRow, error) {
 }
 
 func readTCPTable(family int) ([]byte, error) {
-	const withOwnerModules = 8
-	for size := uint32(32 << 10); ; size += size / 2 {
+	const withOwnerModules, mostChanges = 8, 5
+	for size, changes := uint32(32<<10), 0; ; size += size / 2 {
 		table := make([]byte, size)
 		result, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, uintptr(family), withOwnerModules, 0)
 		switch failure := windows.Errno(result); failure {
@@ -74,6 +74,11 @@ func readTCPTable(family int) ([]byte, error) {
 		case windows.ERROR_NOT_SUPPORTED: // This machine does not have that family.
 			return make([]byte, 8), nil
 		case windows.ERROR_INSUFFICIENT_BUFFER:
+		case windows.Errno(windows.STATUS_UNSUCCESSFUL): // The table has changed while it was read.
+			changes++
+			if changes > mostChanges {
+				return nil, failure
+			}
 		default:
 			return nil, failure
 		}

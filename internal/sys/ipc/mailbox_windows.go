@@ -32,7 +32,6 @@ type Inbox struct {
 	*io.PipeReader
 	mail *io.PipeWriter
 	name string
-	only *windows.SecurityAttributes
 
 	mu sync.Mutex
 	// instances are those of the pipe that are open. It is nil after Close.
@@ -41,16 +40,12 @@ type Inbox struct {
 
 // OpenInbox starts reading a mailbox.
 func OpenInbox(path string) (*Inbox, error) {
-	only, err := userOnly("")
-	if err != nil {
-		return nil, err
-	}
 	note, err := OpenRegular(path, os.O_WRONLY|os.O_TRUNC, 0)
 	if err != nil {
 		return nil, err
 	}
 	defer note.Close()
-	i := &Inbox{name: newPipeName(), only: only, instances: map[*os.File]bool{}}
+	i := &Inbox{name: newPipeName(), instances: map[*os.File]bool{}}
 	i.PipeReader, i.mail = io.Pipe()
 	first, err := i.listen(windows.FILE_FLAG_FIRST_PIPE_INSTANCE)
 	if err == nil {
@@ -71,7 +66,7 @@ func (i *Inbox) listen(flags uint32) (*os.File, error) {
 	if i.instances == nil {
 		return nil, os.ErrClosed
 	}
-	raw, err := servePipe(i.name, windows.PIPE_ACCESS_INBOUND|flags, windows.PIPE_UNLIMITED_INSTANCES, i.only)
+	raw, err := servePipe(i.name, windows.PIPE_ACCESS_INBOUND|flags, windows.PIPE_UNLIMITED_INSTANCES)
 	if err != nil {
 		return nil, err
 	}

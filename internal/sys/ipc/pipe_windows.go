@@ -39,8 +39,12 @@ func (f File) pollable(name string) *os.File { return os.NewFile(uintptr(f), nam
 
 func newPipeName() string { return "timebox-" + rand.Text() }
 
-// servePipe makes an overlapped instance of a named pipe, which only this machine can reach.
-func servePipe(name string, mode, instances uint32, access *windows.SecurityAttributes) (File, error) {
+// servePipe makes an overlapped instance of a named pipe, which only this user can reach, from this machine.
+func servePipe(name string, mode, instances uint32) (File, error) {
+	access, err := userOnly("")
+	if err != nil {
+		return NoFile, err
+	}
 	handle, err := windows.CreateNamedPipe(windows.StringToUTF16Ptr(pipeFolder+name), mode|windows.FILE_FLAG_OVERLAPPED,
 		windows.PIPE_REJECT_REMOTE_CLIENTS, instances, pipeRoom, pipeRoom, 0, access)
 	return File(handle), err
@@ -50,7 +54,7 @@ func servePipe(name string, mode, instances uint32, access *windows.SecurityAttr
 // because an anonymous one cannot be overlapped. Its single instance is taken at once, or this fails.
 func pipe(mode, access, flags uint32) (ours, theirs File, err error) {
 	name := newPipeName()
-	ours, err = servePipe(name, mode|windows.FILE_FLAG_FIRST_PIPE_INSTANCE, 1, nil)
+	ours, err = servePipe(name, mode|windows.FILE_FLAG_FIRST_PIPE_INSTANCE, 1)
 	if err != nil {
 		return NoFile, NoFile, err
 	}

@@ -27,8 +27,29 @@ func userOnly(inheritance string) (*windows.SecurityAttributes, error) {
 	if err != nil {
 		return nil, err
 	}
-	descriptor, err := windows.SecurityDescriptorFromString(fmt.Sprintf("O:%[1]sD:P(A;%[2]s;FA;;;%[1]s)(A;%[2]s;FA;;;SY)", user, inheritance))
+	definition := "O:" + user.String() + "D:P"
+	for _, trustee := range append([]string{user.String(), "SY"}, restrictedLogon()...) {
+		definition += "(A;" + inheritance + ";FA;;;" + trustee + ")"
+	}
+	descriptor, err := windows.SecurityDescriptorFromString(definition)
 	return &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor}, err
+}
+
+// restrictedLogon returns this logon session if a sandbox has restricted the token. An object must then
+// also admit one of the restricting identities, and that one is the user's alone.
+func restrictedLogon() (sessions []string) {
+	token := windows.GetCurrentProcessToken()
+	restricted, _ := token.IsRestricted()
+	groups, err := token.GetTokenGroups()
+	if !restricted || err != nil {
+		return nil
+	}
+	for _, group := range groups.AllGroups() {
+		if group.Attributes&windows.SE_GROUP_LOGON_ID == windows.SE_GROUP_LOGON_ID {
+			sessions = append(sessions, group.Sid.String())
+		}
+	}
+	return sessions
 }
 
 // MakePrivateFolder is os.MkdirAll for a folder that, if it is new, no other user can read or change.

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
@@ -13,13 +14,8 @@ import (
 // for KILL, it terminates the tree, as the signal would a process that does not catch it.
 func (t *Tree) Signal(sig sys.Signal) {
 	t.leaving.follow(t.job, t.changed)
-	if sig != sys.Kill && t.sharesConsole() {
-		t.command.asked.Store(int32(sig))
-		// The group has the command's pid, which is not reused while we hold the command.
-		err := windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(t.command.pid))
-		if err == nil {
-			return
-		}
+	if sig != sys.Kill && t.command != nil && t.ask(sig) {
+		return
 	}
 	if t.command != nil {
 		t.command.terminated.CompareAndSwap(0, int32(sig))
@@ -27,12 +23,29 @@ func (t *Tree) Signal(sig sys.Signal) {
 	t.job.terminate(sig)
 }
 
-func (t *Tree) sharesConsole() bool {
-	if t.command == nil {
-		return false
-	}
+// ask reports false if CTRL_BREAK cannot reach the tree. The console's host may hang, as when its
+// terminal has stopped reading. The grace then runs as if the tree had been asked.
+func (t *Tree) ask(sig sys.Signal) bool {
+	const patience = 50 * time.Millisecond
 	members, _ := t.job.pids()
-	return slices.ContainsFunc(onConsole(), func(pid uint32) bool { return members[int(pid)] })
+	sent := make(chan bool, 1)
+	go func() {
+		if !slices.ContainsFunc(onConsole(), func(pid uint32) bool { return members[int(pid)] }) {
+			sent <- false
+			return
+		}
+		t.command.asked.Store(int32(sig))
+		// The group has the command's pid, which is not reused while we hold the command.
+		err := windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(t.command.pid))
+		runtime.KeepAlive(t.command)
+		sent <- err == nil
+	}()
+	select {
+	case reached := <-sent:
+		return reached
+	case <-time.After(patience):
+		return true
+	}
 }
 
 // SignalStragglers does nothing: what CTRL_BREAK did not reach has the grace, and is then terminated.

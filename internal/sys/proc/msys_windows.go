@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"debug/pe"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -16,11 +17,23 @@ const longestForMSYS = 8180
 // usesMSYS also knows the launchers in Git's folder bin, which hand their line on as it is.
 func usesMSYS(program string) bool {
 	dir, name := filepath.Split(strings.ToLower(program))
-	runtimes := []string{dir + "msys-2.0.dll", dir + "cygwin1.dll"}
-	if name == "bash.exe" || name == "sh.exe" {
-		runtimes = append(runtimes, filepath.Join(dir, `..\usr\bin\msys-2.0.dll`))
+	if (name == "bash.exe" || name == "sh.exe") && isFile(filepath.Join(dir, `..\usr\bin\msys-2.0.dll`)) {
+		return true
 	}
-	return slices.ContainsFunc(runtimes, isFile)
+	// People copy native programs into the runtime's folder too.
+	return slices.ContainsFunc([]string{"msys-2.0.dll", "cygwin1.dll"}, func(runtime string) bool {
+		return isFile(dir+runtime) && imports(program, runtime)
+	})
+}
+
+func imports(program, library string) bool {
+	file, err := pe.Open(program)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	symbols, _ := file.ImportedSymbols()
+	return slices.ContainsFunc(symbols, func(symbol string) bool { return strings.HasSuffix(strings.ToLower(symbol), ":"+library) })
 }
 
 func msysLine(program string, args []string) (string, error) {

@@ -14,8 +14,8 @@ import (
 // A process gets one line of text, and splits that into arguments by rules of its own. Most follow the
 // C runtime's. cmd, and so every batch file, and the programs of MSYS2, such as Git's bash, do not.
 
-// longestLine is the most that CreateProcess takes.
-const longestLine = 32766
+// The most that CreateProcess takes, and that cmd does.
+const longestLine, longestForCmd = 32766, 8191
 
 // wideLength counts characters as the system does.
 func wideLength(text string) int { return len(utf16.Encode([]rune(text))) }
@@ -48,7 +48,11 @@ func cmdTextLine(cmd string, switches []string, text string) (string, error) {
 	if strings.ContainsAny(text, "\r\n") {
 		return "", UnquotableError("cmd would run only the first line of the text; join the lines with &&")
 	}
-	return windows.ComposeCommandLine(slices.Concat([]string{cmd}, switches)) + ` "` + text + `"`, nil
+	line := windows.ComposeCommandLine(slices.Concat([]string{cmd}, switches)) + ` "` + text + `"`
+	if wideLength(line) > longestForCmd {
+		return "", UnquotableError(fmt.Sprintf("with its quoting, the line has more than the %d characters that cmd takes", longestForCmd))
+	}
+	return line, nil
 }
 
 // batchLine has cmd run a batch file, with extensions for keepPercents and without the expansion of !NAME!.
