@@ -133,6 +133,9 @@ func (s *splitter) long(arg string) {
 	case "version":
 		s.version = s.err == nil
 		return
+	case "detach":
+		s.fail(report.Invalid("unknown flag --detach").Suggest("--background starts a job, and --on-timeout detach makes one of a command that is still running at the limit."))
+		return
 	case "gnu":
 		s.fail(report.Invalid("--gnu must be the very first argument"))
 		return
@@ -150,6 +153,12 @@ func (s *splitter) long(arg string) {
 }
 
 func (s *splitter) shorts(letters string) {
+	word, _, _ := strings.Cut(letters, "=")
+	if s.find(func(f *kong.Flag) bool { return f.Name == word }) != nil {
+		s.fail(report.Invalid("unknown flag -%s, did you mean \"--%[1]s\"?", word))
+		s.long(letters)
+		return
+	}
 	for i, letter := range letters {
 		flag := s.find(func(f *kong.Flag) bool { return f.Short == letter })
 		switch rest := letters[i+1:]; {

@@ -170,7 +170,7 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	case c.stdin != nil && !c.stdin.Repeatable():
 		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) + " of stdin came through a pipe, and cannot be given again; redirect it from a file"
 	case !c.hasTime(pause):
-		obstacle = "the overall limit leaves no time for it"
+		obstacle = "the overall limit leaves no time for it after a pause of " + units.Format(pause.Round(100*time.Millisecond))
 	default:
 		return true
 	}

@@ -30,9 +30,17 @@ func (f Finding) Suggestion(s Situation) string {
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
 	switch {
 	case f.Swallower != "":
-		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it" + s.Caller.Offer(" and use --tail or --grep") + "."
+		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it, since timebox cuts long output by itself."
 	case working && s.Mute && !s.PTY && !sys.OnWindows:
 		advice += s.Caller.Say(" It printed nothing, perhaps because it buffers its output; --pty makes most programs flush each line.")
+	}
+	return advice
+}
+
+func sleepAdvice(f Finding, _ Situation) string {
+	const advice = "It is sleeping or polling. Check what it waits for; raise the limit only if that will come."
+	if isNode(f.Program) {
+		return advice + " If its work is done, a timer that was never cleared keeps it alive."
 	}
 	return advice
 }
@@ -84,8 +92,10 @@ func serverAdvice(f Finding, s Situation) string {
 		return "The test waits for a server, which will not exit by itself. Have it start the server without waiting, and end it afterwards."
 	case s.Limit == envelope.NotReady:
 		return "The server was up."
+	case s.Job && s.Limit == envelope.Timeout:
+		return server + " The limit was the job's whole lifetime." + s.Caller.Offer(" --ready-timeout bounds only the wait for readiness.")
 	case s.Job:
-		return server + s.Caller.Say(" Use it, and end it with `timebox proc stop`.")
+		return server
 	case len(f.Ports) == 0:
 		return server + s.Caller.Offer(" Start it with --background.")
 	}
@@ -128,7 +138,10 @@ func watchAdvice(f Finding, s Situation) string {
 }
 
 func deadlockAdvice(f Finding, s Situation) string {
-	const deadlock = "This looks like a deadlock, which more time will not cure."
+	deadlock := "This looks like a deadlock, which more time will not cure."
+	if f.Waker != "" {
+		deadlock = "This looks like a deadlock, unless it waits for " + f.Waker + "."
+	}
 	switch {
 	case f.Variant == Unvisited:
 		return "Nothing connects to the test's listener. Check the client that should."

@@ -23,6 +23,8 @@ type Finding struct {
 	InCaller bool
 	// KeepsAlive names what keeps an idle event loop from ending.
 	KeepsAlive []string
+	// Waker names what may yet end the wait of a blocked thread.
+	Waker string
 	// Growth is how fast memory grows, in bytes a second, for the variant Growing.
 	Growth int64
 }

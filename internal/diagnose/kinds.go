@@ -155,7 +155,7 @@ func kinds() []kind {
 				{rank: 380, atRest: (*view).sleepingLeaf},
 				{rank: 420, atRest: (*view).sleepingWrapper},
 			},
-			words("waiting on a timer"), advise("It is sleeping or polling. Check what it waits for; raise the limit only if that will come."),
+			words("waiting on a timer"), sleepAdvice,
 		},
 		{
 			envelope.KindUnknown,

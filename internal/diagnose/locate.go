@@ -56,11 +56,31 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 		return
 	}
 	f.Test, f.Stack = cmp.Or(tidy(thread.Test, longestName), f.Test), nil
+	if f.Kind == envelope.KindThreads && p.PID == f.PID {
+		f.Waker = v.wakerOf(p, thread)
+	}
 	// Deep calls into a library must leave room for the user's frame and two of its callers.
 	frames := thread.Frames[max(0, min(own+3, len(thread.Frames))-mostFrames):]
 	for _, frame := range frames[:min(len(frames), mostFrames)] {
 		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, longestName), File: v.shownPath(frame.File), Line: frame.Line})
 	}
+}
+
+// wakerOf names what a blocked thread may be waiting for that will happen by itself. No stack shows
+// whether it is, and Go's timers belong to no goroutine.
+func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
+	threads := v.threadsOf(p)
+	sleeper := slices.IndexFunc(threads, func(t stack.Thread) bool { return waitOf(p, t) == stack.Timed })
+	switch {
+	case sleeper >= 0 && hasOwn(threads[sleeper]):
+		at := threads[sleeper].Frames[innermostOwn(threads[sleeper])]
+		return "the thread that sleeps in " + tidy(at.Function, longestName)
+	case sleeper >= 0:
+		return "another thread, which sleeps"
+	case v.history.stacks.ByPID[p.PID].Runtime == stack.Go && !awaitsLock(p, blocked):
+		return "a timer, such as a context's deadline"
+	}
+	return ""
 }
 
 // waitsForChild reports whether the place where a parent stands has to do with that child, which is

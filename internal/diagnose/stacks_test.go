@@ -20,6 +20,24 @@ func own(function, file string) stack.Frame {
 	return stack.Frame{Function: function, File: file, Line: 5, Own: true}
 }
 
+func TestAdviceNamesWhatMayStillEndABlockedWait(t *testing.T) {
+	p := process("program", pi.CallFutex)
+	blocked := stack.Thread{Wait: stack.Blocked, Frames: []stack.Frame{own("test", "/a")}}
+	locking := stack.Thread{Wait: stack.Blocked, Frames: []stack.Frame{{Function: "sync.(*Mutex).Lock"}, own("test", "/a")}}
+	for want, dump := range map[string]*stack.Dump{
+		"which more time will not cure":  {Runtime: stack.Python, Threads: []stack.Thread{blocked, blocked}},
+		"more time will not cure. Find":  {Runtime: stack.Go, Threads: []stack.Thread{locking}},
+		"the thread that sleeps in work": {Runtime: stack.Go, Threads: []stack.Thread{locking, {Wait: stack.Timed, Frames: []stack.Frame{own("work", "/a")}}}},
+		"another thread, which sleeps":   {Runtime: stack.Python, Threads: []stack.Thread{blocked, {Wait: stack.Timed, Frames: []stack.Frame{{Function: "wait"}}}}},
+		"a context's deadline":           {Runtime: stack.Go, Threads: []stack.Thread{blocked}},
+	} {
+		advice := watch(still("", p)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{p.PID: dump}}).Suggestion(Situation{})
+		if !strings.Contains(advice, want) {
+			t.Errorf("%q lacks %q", advice, want)
+		}
+	}
+}
+
 func TestTheStackKeepsTheLocationInView(t *testing.T) {
 	p := process("python", pi.CallFutex)
 	for file, want := range map[string]string{"/app/a.py": "a.py:5", "/application/a.py": "/application/a.py:5", "/app/a\nb.py": "a b.py:5"} {

@@ -59,7 +59,18 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 	if name != "" && (units.MeantAsDuration("1"+name) || name[0] >= '0' && name[0] <= '9') {
 		return problem.Suggest("If this was meant as the limit, write that as one word, such as 30s, 500ms or 1m30s.")
 	}
-	return problem.Suggest("Check the spelling, and that it is installed and on PATH.")
+	return problem.Suggest("Check the spelling, and that it is installed and on PATH." + caller.Offer(ownVerb(name)))
+}
+
+// ownVerb is for a word that may have been meant for timebox itself.
+func ownVerb(name string) string {
+	switch name {
+	case "list", "status", "output", "stop", "cleanup-port":
+		return " For jobs, it is `timebox proc " + name + "`."
+	case "resume":
+		return " To wait again for a detached run, use --resume TOKEN."
+	}
+	return ""
 }
 
 // isBuiltin knows the builtins and reserved words of POSIX shells, bash and cmd. Some are also programs,

@@ -37,6 +37,9 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 	stream := slices.Index(reading.Streams[:], true)
 	if reading.Filter.FirstLine != 0 {
 		setOutput(&r, c.readLines(ctx, record, stream, reading.Filter, &r))
+		if len(r.Output.Head)+len(r.Output.Tail) == 0 && stream == engine.Stdout && hasStderr(record) {
+			r.Note(envelope.WarnFilterLeftNothing, c.Format.Caller.Say("stdout has no such lines; for a gap in stderr, add --stream stderr"), nil)
+		}
 		return r, nil
 	}
 	reader, from, repeats, err := claimSpan(record, reading)
@@ -53,6 +56,12 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 		c.guardAgainstPolling(record, &r, repeats, reading.New && reading.MaxPolls > 0 && repeats > reading.MaxPolls)
 	}
 	return r, nil
+}
+
+func hasStderr(record *jobstore.Record) bool {
+	reader := record.OpenReader()
+	defer reader.Close()
+	return reader.End[engine.Stderr] > 0
 }
 
 func setOutput(r *report.Report, captured report.Captured) {

@@ -5,13 +5,14 @@ import (
 	"slices"
 )
 
-// runners follows cargo test, unittest, TAP, node --test, jest, vitest and mocha.
+// runners follows cargo test, unittest, TAP, tape, node --test, jest, vitest and mocha.
 type runners struct {
 	ignored bool
 	// seenAt is the offset of their latest line. They are looked for only so far beyond it, to spare a flood.
 	seenAt int64
 	// current has been named, and has no verdict yet.
 	current string
+	tape    tapeState
 }
 
 func (r *runners) reads(offset int64) bool { return !r.ignored && offset < r.seenAt+pytestReach }
@@ -19,6 +20,11 @@ func (r *runners) reads(offset int64) bool { return !r.ignored && offset < r.see
 // readRunners takes a line that is not empty, without its indent.
 func (s *steps) readRunners(line []byte, offset int64) {
 	line = bytes.TrimRight(line[:min(len(line), 4*maxName)], " ")
+	isTapes := s.readTape(line)
+	if isTapes {
+		s.runners.seenAt = offset
+		return
+	}
 	name, ended := runnerLine(line)
 	if len(name) == 0 {
 		// What a test prints puts its verdict on a later line.
