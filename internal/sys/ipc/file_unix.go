@@ -76,7 +76,7 @@ func (f File) stat() (stat unix.Stat_t) {
 	return stat
 }
 
-func (f File) kind() uint32 { return uint32(f.stat().Mode) & unix.S_IFMT } //nolint:unconvert // It is narrower on macOS.
+func (f File) kind() uint32 { return uint32(f.stat().Mode) & unix.S_IFMT } //nolint:unconvert,nolintlint // It is narrower on macOS.
 
 func sameFile(a, b unix.Stat_t) bool { return a.Mode != 0 && a.Dev == b.Dev && a.Ino == b.Ino }
 
