@@ -17,5 +17,8 @@ func Main(args []string) int {
 	signals, _ := proc.CatchCancels()
 	call := &ops.Call{Began: time.Now(), Signals: signals, Console: console.Stderr()}
 	call.Delivery.Indent = ipc.Stdout.IsTerminal()
-	return dispatch(call, args)
+	code := dispatch(call, args)
+	// The caller can then finish reading while the system takes this process down.
+	ipc.Release(ipc.Stdout, ipc.Stderr)
+	return code
 }

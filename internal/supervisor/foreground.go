@@ -81,6 +81,7 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 		failure.Envelope.Meta.TimeoutMS = units.Milliseconds(s.Spec.Timeout)
 		return engine.Result{Report: failure}
 	}
+	rehearseResult() // The command is starting meanwhile.
 	if s.Relay {
 		go s.Beats.Run(s.run.Done(), s.Began, s.run, s.tell)
 	} else {

@@ -41,28 +41,43 @@ type link[Out, In order | notice] struct {
 
 	mu      sync.Mutex
 	encoder *cbor.Encoder
+	decoder *cbor.Decoder
 }
 
+// newLink greets the other end. Nothing is received before first or listen is called.
 func newLink[Out, In order | notice](stream io.ReadWriteCloser) *link[Out, In] {
 	encoding, decoding := codec()
-	l := &link[Out, In]{stream: stream, received: make(chan In, 16), encoder: encoding.NewEncoder(stream)}
+	l := &link[Out, In]{stream: stream, received: make(chan In, 16), encoder: encoding.NewEncoder(stream), decoder: decoding.NewDecoder(stream)}
 	_ = l.encoder.Encode(linkVersion)
-	go l.listen(decoding.NewDecoder(stream))
 	return l
 }
 
-func (l *link[Out, In]) listen(decoder *cbor.Decoder) {
-	defer close(l.received)
+// first takes the other end's greeting, and then its first message.
+func (l *link[Out, In]) first() (message In, alive bool) {
 	var version int
-	err := decoder.Decode(&version)
+	err := l.decoder.Decode(&version)
 	l.greeted = err == nil && version == linkVersion
 	_, garbled := errors.AsType[*cbor.UnmarshalTypeError](err)
 	l.foreign = garbled || err == nil && !l.greeted
-	for l.greeted {
-		var message In
-		if err := decoder.Decode(&message); err != nil {
-			return
-		}
+	return l.next()
+}
+
+func (l *link[Out, In]) next() (message In, alive bool) {
+	if !l.greeted {
+		return message, false
+	}
+	err := l.decoder.Decode(&message)
+	return message, err == nil
+}
+
+// listen passes on to received all messages that first has not taken.
+func (l *link[Out, In]) listen() {
+	defer close(l.received)
+	take := l.first
+	if l.greeted {
+		take = l.next
+	}
+	for message, alive := take(); alive; message, alive = l.next() {
 		l.received <- message
 	}
 }

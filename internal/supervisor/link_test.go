@@ -26,6 +26,8 @@ func linked(t *testing.T) (*link[order, notice], *link[notice, order]) {
 		t.Fatal(err)
 	}
 	front, supervisor := newLink[order, notice](ours), newLink[notice, order](ipc.OpenLink(theirs))
+	go front.listen()
+	go supervisor.listen()
 	t.Cleanup(front.close)
 	t.Cleanup(supervisor.close)
 	return front, supervisor
@@ -63,6 +65,7 @@ func TestAnotherVersionIsNotListenedTo(t *testing.T) {
 			_, _ = theirs.Write([]byte(greeting))
 		}()
 		l := newLink[notice, order](ours)
+		l.listen()
 		if _, heard := <-l.received; heard || l.greeted || !l.foreign {
 			t.Errorf("%s: heard %v, greeted %v, foreign %v", name, heard, l.greeted, l.foreign)
 		}

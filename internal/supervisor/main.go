@@ -44,8 +44,8 @@ func Main(end ipc.File) int {
 	signals, caught := proc.CatchCancels()
 	s := &supervisor{link: newLink[notice, order](ipc.OpenLink(end)), console: console.Stderr(), signals: signals}
 	s.closeInherited = sync.OnceFunc(func() { ipc.CloseInherited(s.Inherited) })
-	go rehearseResult()
-	first, alive := <-s.link.received
+	// Another goroutine would have to wait for a thread, which is a thirtieth of a short call.
+	first, alive := s.link.first()
 	switch {
 	case !alive && s.link.foreign, alive && first.Request == nil:
 		return exitcodes.Failure
@@ -56,6 +56,7 @@ func Main(end ipc.File) int {
 		s.printAlone(nothing, nil)
 		return exitcodes.OK
 	}
+	go s.link.listen()
 	s.Request = *first.Request
 	// Only this one step uses the wall clock, and a jump in that cannot move the limit far.
 	s.Began = time.Now().Add(-min(max(0, time.Since(s.Began)), 2*time.Second))

@@ -79,6 +79,7 @@ func start(request *Request) (*Process, error) {
 	request.TellStart = p.guardian.NeedsStart()
 	go p.keepAwake()
 	p.link = newLink[order, notice](ours)
+	go p.link.listen()
 	return p, nil
 }
 
