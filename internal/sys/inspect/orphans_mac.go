@@ -32,13 +32,13 @@ func hangsBelowYoungerOrphan(p, older Process) bool {
 // Escapees returns the processes that may descend from the ancestor and have one of the files open.
 // The files are named as by [Identify]. The list is not complete if the system has hidden any such process.
 func Escapees(files []string, ancestor int) (found []Process, complete bool) {
-	older, ok := Get(ancestor)
-	all, err := All()
-	if !ok || err != nil || slices.Contains(files, "") {
+	origin, err := xnu.System().Process(ancestor)
+	if err != nil || slices.Contains(files, "") {
 		return nil, false
 	}
-	complete = true
-	for _, p := range all {
+	younger, err := describeAll(xnu.System().Since(origin))
+	older, complete := describe(origin), err == nil
+	for _, p := range younger {
 		if p.Exiting || !hangsBelowYoungerOrphan(p, older) {
 			continue
 		}

@@ -19,6 +19,7 @@ type fakeKernel struct {
 	refusesAll, refusesLists, refusesGetpgid bool
 	// beforeFilling runs between the two calls of a sysctl.
 	beforeFilling func()
+	pidsTried     int
 }
 
 const highestPID = 99999
@@ -76,6 +77,7 @@ func (f *fakeKernel) ProcInfo(call, selection, id int, _ uint64, buffer []byte) 
 }
 
 func (f *fakeKernel) Getpgid(pid int) (int, error) {
+	f.pidsTried++
 	i := slices.IndexFunc(f.table, func(p abi.KinfoProc) bool { return int(p.PID) == pid })
 	switch {
 	case f.refusesGetpgid:

@@ -3,7 +3,6 @@ package xnu
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/timebox/timebox/internal/sys/xnu/abi"
 )
@@ -89,28 +88,11 @@ func (s *search) addChildren(parent int) {
 	s.add(s.byParent[parent], nil)
 }
 
-// forksPerSecond is several times what a Mac manages.
-const forksPerSecond = 16384
-
-// ReuseTime is the least that it takes for a pid to be handed out again, since they go in order.
-const ReuseTime = abi.PID_MAX / forksPerSecond * time.Second
-
 // candidates returns at least those processes that have started since the earlier look.
 func (s *search) candidates() ([]Process, error) {
-	all, err := s.kernel.processes(abi.KERN_PROC_ALL)
-	if err == nil {
-		return all, nil
-	}
-	// Pids are handed out in order, so the new ones are not far past any that that look had found.
 	byStart := func(a, b Process) int { return cmp.Compare(a.Start, b.Start) }
-	origin := slices.MinFunc(s.found, byStart)
 	if len(s.earlier) > 0 {
-		origin = slices.MaxFunc(s.earlier, byStart)
+		return s.kernel.Since(slices.MaxFunc(s.earlier, byStart))
 	}
-	const leastTime = 0.1
-	pids, err := s.kernel.sweep(origin.PID, int(forksPerSecond*(origin.age().Abs().Seconds()+leastTime)))
-	if err != nil {
-		return nil, err
-	}
-	return s.kernel.each(slices.DeleteFunc(pids, func(pid int) bool { return s.seen[pid] }))
+	return s.kernel.Since(slices.MinFunc(s.found, byStart))
 }

@@ -80,15 +80,31 @@ func (k Kernel) listPIDs(selection, id int) ([]int, error) {
 	return pids, err
 }
 
-// All returns every process, by the cheapest way that is allowed.
-func (k Kernel) All() ([]Process, error) {
+// forksPerSecond is several times what a Mac manages.
+const forksPerSecond = 16384
+
+// ReuseTime is the least that it takes for a pid to be handed out again, since they go in order.
+const ReuseTime = abi.PID_MAX / forksPerSecond * time.Second
+
+// All returns every process.
+func (k Kernel) All() ([]Process, error) { return k.listOrSweep(0, k.HighestPID) }
+
+// Since returns at least the processes that have started after origin. Their pids are not far past a
+// young origin's, so a sandbox makes this much less slow than All.
+func (k Kernel) Since(origin Process) ([]Process, error) {
+	const leastTime = 0.1
+	return k.listOrSweep(origin.PID, int(forksPerSecond*(origin.age().Abs().Seconds()+leastTime)))
+}
+
+// listOrSweep returns every process if some list is allowed, and otherwise those that a sweep finds.
+func (k Kernel) listOrSweep(after, count int) ([]Process, error) {
 	all, err := k.processes(abi.KERN_PROC_ALL)
 	if err == nil {
 		return all, nil
 	}
 	pids, err := k.listPIDs(abi.PROC_ALL_PIDS, 0)
 	if err != nil {
-		pids, err = k.sweep(0, k.HighestPID)
+		pids, err = k.sweep(after, count)
 	}
 	if err != nil {
 		return nil, err

@@ -46,6 +46,19 @@ func TestEverySandboxShowsTheSameKinAcrossAWrapOfPIDs(t *testing.T) {
 	}
 }
 
+func TestASweepAfterAYoungProcessTriesFewPIDs(t *testing.T) {
+	f := &fakeKernel{refusesAll: true, refusesLists: true}
+	f.spawn(99990, 1, 99990)
+	f.spawn(99995, 1, 99995)
+	f.spawn(100, 1, 100)
+	origin, _ := f.kernel().Process(99990)
+	origin.Start = uint64(time.Now().UnixMicro())
+	younger, err := f.kernel().Since(origin)
+	if got := pidsOf(younger); err != nil || !slices.Equal(got, []int{100, 99995}) || f.pidsTried > highestPID/2 {
+		t.Errorf("found %v among %d pids, %v", got, f.pidsTried, err)
+	}
+}
+
 func TestARefusalIsNoEmptyList(t *testing.T) {
 	f := &fakeKernel{refusesAll: true, refusesLists: true, refusesGetpgid: true}
 	f.spawn(50, 1, 50)
