@@ -43,11 +43,14 @@ func newBox(t testing.TB) *box {
 	return b
 }
 
+// launchdVariable tells the stand-in for macOS which process plays launchd.
+const launchdVariable = "TIMEBOX_STANDIN_LAUNCHD"
+
 func environment(dir string) []string {
 	return []string{
 		"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "HOME=" + dir, "LC_ALL=C",
 		"TIMEBOX_STATE_DIR=" + filepath.Join(dir, ".state"), raceOptions, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"),
-		"TIMEBOX_STANDIN=" + os.Getenv("TIMEBOX_STANDIN"),
+		"TIMEBOX_STANDIN=" + os.Getenv("TIMEBOX_STANDIN"), launchdVariable + "=" + os.Getenv(launchdVariable),
 	}
 }
 

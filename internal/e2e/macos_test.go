@@ -8,8 +8,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-
-	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // waitsForEscapee starts a command that tells its pid, and goes on once an escapee holds its output.
@@ -38,9 +36,6 @@ func startEscapee(b *box, caller int) escapee {
 	c.Stdin = stdin
 	pid := c.start().reportedPID()
 	c.wait()
-	if orphan, _ := inspect.Get(pid); orphan.Parent != 1 {
-		b.t.Skip("needs orphans to go to pid 1, as on macOS")
-	}
 	b.run("sh", "-c", "echo "+strconv.Itoa(caller)+" >go").ok()
 	return escapee{c, "[" + strconv.Itoa(pid) + "]", release}
 }

@@ -110,7 +110,7 @@ func kinfo(s procfs.ProcStat) abi.KinfoProc {
 	// Linux counts in hundredths of a second, so the pid orders those that started within one.
 	start := booted().Add(time.Duration(s.Starttime)*jiffy + time.Duration(s.PID%10000)*time.Microsecond)
 	entry := abi.KinfoProc{
-		PID: int32(s.PID), Parent: int32(s.PPID), Group: int32(s.PGRP), Status: abi.SRUN,
+		PID: int32(s.PID), Parent: int32(parentOnMacOS(s.PPID)), Group: int32(s.PGRP), Status: abi.SRUN,
 		StartSeconds: start.Unix(), StartMicros: int32(start.Nanosecond() / 1000), IgnoredSignals: uint32(field(ignoredField)),
 	}
 	copy(entry.Name[:len(entry.Name)-1], programName(s))
