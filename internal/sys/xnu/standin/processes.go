@@ -3,6 +3,7 @@
 package standin
 
 import (
+	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,7 +71,7 @@ func children(pid int) (found []int) {
 	return found
 }
 
-func kernProc(selection int32, id []int32) ([]byte, error) {
+func kernProc(selection int32, id []int32, buffer []byte) (int, error) {
 	var pids []int
 	switch {
 	case selection == abi.KERN_PROC_ALL:
@@ -80,7 +81,11 @@ func kernProc(selection int32, id []int32) ([]byte, error) {
 	case selection == abi.KERN_PROC_PGRP && len(id) == 1:
 		pids = groupMembers(int(id[0]))
 	default:
-		return nil, unix.EINVAL
+		return 0, unix.EINVAL
+	}
+	if len(buffer) == 0 {
+		const spare = 5
+		return (len(pids) + spare) * binary.Size(abi.KinfoProc{}), nil
 	}
 	var entries []abi.KinfoProc
 	for _, pid := range pids {
@@ -89,7 +94,7 @@ func kernProc(selection int32, id []int32) ([]byte, error) {
 			entries = append(entries, kinfo(s))
 		}
 	}
-	return encode(entries...), nil
+	return fill(buffer, encode(entries...))
 }
 
 var booted = sync.OnceValue(func() time.Time {

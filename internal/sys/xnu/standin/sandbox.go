@@ -23,9 +23,11 @@ type profile struct {
 	procInfo, kqueue, kernProc bool
 }
 
-// sandbox is named by TIMEBOX_STANDIN. The first three are the agents'; no known one is as tight as the others.
-var sandbox = sync.OnceValue(func() profile {
-	switch name := os.Getenv("TIMEBOX_STANDIN"); name {
+var sandbox = sync.OnceValue(func() profile { return profileNamed(os.Getenv("TIMEBOX_STANDIN")) })
+
+// profileNamed knows three agents' sandboxes, and two that are tighter than any known one.
+func profileNamed(name string) profile {
+	switch name {
 	case "codex":
 		return profile{kernProcAll: true, procArgs: true, listPIDs: true, outsiders: true}
 	case "claude":
@@ -41,7 +43,7 @@ var sandbox = sync.OnceValue(func() profile {
 	default:
 		panic("TIMEBOX_STANDIN names no sandbox: " + name)
 	}
-})
+}
 
 func (p profile) checkSysctl(name []int32) error {
 	isProc := name[1] == abi.KERN_PROC

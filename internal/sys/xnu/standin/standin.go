@@ -98,21 +98,18 @@ func (Calls) Sysctl(name []int32, buffer []byte) (int, error) {
 	if err := sandbox().checkSysctl(name); err != nil {
 		return 0, err
 	}
-	var answer []byte
-	var err error
-	spare := 0
-	if name[1] == abi.KERN_PROCARGS2 {
-		answer, err = procArgs(int(name[2]))
-	} else {
-		answer, err = kernProc(name[2], name[3:])
-		spare = 5 * binary.Size(abi.KinfoProc{})
+	if name[1] == abi.KERN_PROC {
+		return kernProc(name[2], name[3:], buffer)
 	}
-	switch {
-	case err != nil:
-		return 0, err
-	case len(buffer) == 0:
-		return len(answer) + spare, nil
-	case len(answer) > len(buffer):
+	answer, err := procArgs(int(name[2]))
+	if err != nil || len(buffer) == 0 {
+		return len(answer), err
+	}
+	return fill(buffer, answer)
+}
+
+func fill(buffer, answer []byte) (int, error) {
+	if len(answer) > len(buffer) {
 		return 0, unix.ENOMEM
 	}
 	return copy(buffer, answer), nil
@@ -130,7 +127,7 @@ func (Calls) ProcInfo(call, pid, flavor int, argument uint64, buffer []byte) (in
 	err := error(unix.EINVAL)
 	switch call {
 	case abi.PROC_INFO_CALL_LISTPIDS:
-		answer = listPIDs(pid, flavor)
+		answer, err = listPIDs(pid, flavor), nil
 	case abi.PROC_INFO_CALL_PIDINFO:
 		answer, err = pidInfo(pid, flavor, argument)
 	case abi.PROC_INFO_CALL_PIDFDINFO:
