@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 func becomeSubreaper() bool { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == nil }
@@ -30,8 +31,9 @@ func reapedCPU() time.Duration {
 // tracer is never needed, or at hand: a tree either adopts its orphans or is polled.
 type tracer struct{}
 
-func (*Tree) startTracing() {}
-func (*tracer) stop()       {}
+func (*Tree) startTracing()              {}
+func (*tracer) listed([]inspect.Process) {}
+func (*tracer) stop()                    {}
 
 // pin is a pidfd, which stands for one process for good. The zero pin is none.
 type pin struct {

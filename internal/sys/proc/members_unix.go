@@ -17,6 +17,7 @@ func (t *Tree) Members() ([]inspect.Process, error) {
 		list = t.membersByAdoption
 	}
 	members, err := list()
+	t.tracer.listed(members)
 	for i := range members {
 		// Waiting for a stop consumes the kernel's note of its signal.
 		if p := &members[i]; t.command != nil && p.PID == t.root && p.State == inspect.Stopped {

@@ -22,6 +22,8 @@ type tracer struct {
 	watched map[int]uint64
 	// idleAt is when the looks so far will have taken no more than their share of the time.
 	idleAt time.Time
+	// sighted fires when anyone's list has had a member in it.
+	sighted notifier
 
 	once          sync.Once
 	stopped, done chan struct{}
@@ -30,7 +32,9 @@ type tracer struct {
 func (t *Tree) startTracing() {
 	command, _ := inspect.Get(t.root)
 	t.known.young = []inspect.Process{command}
-	t.tracer = &tracer{tree: t, watched: map[int]uint64{}, stopped: make(chan struct{}), done: make(chan struct{})}
+	t.tracer = &tracer{
+		tree: t, watched: map[int]uint64{}, sighted: make(notifier, 1), stopped: make(chan struct{}), done: make(chan struct{}),
+	}
 	t.tracer.events, _ = xnu.System().OpenEvents()
 	go t.tracer.run()
 }
@@ -53,7 +57,7 @@ func (t *tracer) run() {
 		case missed || err != nil || t.events == nil:
 			rest, pause = max(rest, pause), min(2*pause, latest)
 		default:
-			t.await()
+			t.await(members)
 			rest, pause = rest-time.Since(began), soonest
 		}
 		select {
@@ -83,7 +87,23 @@ func (t *tracer) watch(members []inspect.Process) (fresh, missed bool) {
 	return fresh, missed
 }
 
-func (t *tracer) await() {
+// listed must be told of every list of members.
+func (t *tracer) listed(members []inspect.Process) {
+	if t != nil && len(members) > 0 {
+		t.sighted.notify()
+	}
+}
+
+// await returns when the members may have changed.
+func (t *tracer) await(members []inspect.Process) {
+	if len(members) == 0 {
+		// No event would tell of one that this list has missed, but whoever waits for it has seen it.
+		select {
+		case <-t.sighted:
+		case <-t.stopped:
+		}
+		return
+	}
 	defer sys.BeforeBlocking().Stop()
 	exited, err := t.events.Await()
 	for _, pid := range exited {
