@@ -25,6 +25,8 @@ type fakeTree struct {
 	blind     bool
 	// read stands in for the readers of stacks. Without it, no process can be read.
 	read func(context.Context, survey.Access) *stack.Dump
+	// measure, if set, fills in the processes of each snapshot.
+	measure func([]inspect.Process)
 
 	began   time.Time
 	changed chan struct{}
@@ -96,7 +98,11 @@ func (f *fakeTree) Members() ([]inspect.Process, error) {
 }
 
 func (f *fakeTree) Snapshot(inspect.Depth) (inspect.Snapshot, time.Duration) {
-	return inspect.Snapshot{Processes: f.living()}, 0
+	processes := f.living()
+	if f.measure != nil {
+		f.measure(processes)
+	}
+	return inspect.Snapshot{Processes: processes}, 0
 }
 
 func (*fakeTree) Handle(inspect.Process) proc.Handle { return proc.Handle{} }

@@ -105,10 +105,14 @@ func (w *watcher) nextConnectionSample() <-chan time.Time {
 	return time.After(max(5*time.Millisecond, 10*w.cost))
 }
 
-func (w *watcher) sampleConnections() {
-	s := diagnose.Sample{At: time.Since(w.run.started)}
-	s.Snapshot, _ = w.run.tree.Snapshot(inspect.Activity)
-	w.history.AddConnections(s)
+func (w *watcher) sampleConnections() { w.history.AddConnections(w.take(inspect.Activity)) }
+
+// take dates a sample by its end, since what it shows may be as late as that. A limit fires only on a sample
+// that began after it was due, so a slow one can make it late, but never early.
+func (w *watcher) take(depth inspect.Depth) (s diagnose.Sample) {
+	s.Snapshot, s.ReapedCPU = w.run.tree.Snapshot(depth)
+	s.At = time.Since(w.run.started)
+	return s
 }
 
 // period is the time between routine samples, or 0 for none.
@@ -190,8 +194,7 @@ func (w *watcher) sample(depth inspect.Depth) {
 		w.history.Stdin = inspect.Identify(int(r.host.Stdin))
 	}
 	w.lastAt = time.Now()
-	s := diagnose.Sample{At: w.lastAt.Sub(r.started)}
-	s.Snapshot, s.ReapedCPU = r.tree.Snapshot(depth)
+	s := w.take(depth)
 	r.output.describe(&s)
 	w.history.Add(s)
 	if why := s.Opaque(); why != "" {
