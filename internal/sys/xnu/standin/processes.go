@@ -89,9 +89,8 @@ func kernProc(selection int32, id []int32, buffer []byte) (int, error) {
 	}
 	var entries []abi.KinfoProc
 	for _, pid := range pids {
-		s, err := stat(pid)
-		if err == nil && isProcess(pid) {
-			entries = append(entries, kinfo(s))
+		if entry, ok := kinfo(pid); ok {
+			entries = append(entries, entry)
 		}
 	}
 	return fill(buffer, encode(entries...))
@@ -102,15 +101,23 @@ var booted = sync.OnceValue(func() time.Time {
 	return time.Unix(int64(system.BootTime), 0)
 })
 
-func kinfo(s procfs.ProcStat) abi.KinfoProc {
-	const flagExiting, ignoredField, exitCodeField = 0x4, 33, 52
-	line := read(procPath(s.PID, "stat"))
-	fields := strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
-	field := func(n int) (value uint64) {
-		if n-3 < len(fields) {
-			value, _ = strconv.ParseUint(fields[n-3], 10, 64)
-		}
+// kinfo splits the stat file itself. procfs lacks two of its fields, and a second read would slow kern.proc.all.
+func kinfo(pid int) (abi.KinfoProc, bool) {
+	const stateField, parentField, groupField, flagsField, threadsField, startField, ignoredField, exitCodeField = 3, 4, 5, 9, 20, 22, 33, 52
+	const flagExiting = 0x4
+	line := read(procPath(pid, "stat"))
+	nameEnd := strings.LastIndexByte(line, ')')
+	fields := strings.Fields(line[nameEnd+1:])
+	if len(fields) <= exitCodeField-stateField || !isProcess(pid) {
+		return abi.KinfoProc{}, false
+	}
+	field := func(n int) int {
+		value, _ := strconv.Atoi(fields[n-stateField])
 		return value
+	}
+	s := procfs.ProcStat{
+		PID: pid, Comm: line[strings.IndexByte(line, '(')+1 : nameEnd], State: fields[0], PPID: field(parentField), PGRP: field(groupField),
+		Flags: uint(field(flagsField)), NumThreads: field(threadsField), Starttime: uint64(field(startField)),
 	}
 	// Linux counts in hundredths of a second, so the pid orders those that started within one.
 	start := booted().Add(time.Duration(s.Starttime)*jiffy + time.Duration(s.PID%10000)*time.Microsecond)
@@ -127,7 +134,7 @@ func kinfo(s procfs.ProcStat) abi.KinfoProc {
 	case s.Flags&flagExiting != 0 && s.State != "Z":
 		entry.Flags = abi.P_WEXIT
 	}
-	return entry
+	return entry, true
 }
 
 // programName undoes a title that the program has given itself, which macOS's kernel does not keep.
