@@ -9,13 +9,12 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// Open takes a snapshot of a process and holds it until the test ends.
-func Open(t testing.TB, pid int, mayStop bool) stack.Target {
+func tryOpen(t testing.TB, pid int, mayStop bool) (stack.Target, error) {
 	t.Helper()
 	memory, err := inspect.OpenMemory(snapshot(t, pid), mayStop)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
 	t.Cleanup(func() { _ = memory.Close() })
-	return memory
+	return memory, nil
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// Open skips the test, since this back end cannot read another process's memory.
-func Open(t testing.TB, _ int, _ bool) stack.Target {
+// tryOpen skips the test, since this back end cannot read another process's memory.
+func tryOpen(t testing.TB, _ int, _ bool) (stack.Target, error) {
 	t.Skip("needs /proc")
-	return nil
+	return nil, nil
 }

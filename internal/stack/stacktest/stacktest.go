@@ -97,12 +97,26 @@ func snapshot(t testing.TB, pid int) *inspect.Process {
 	return &inspect.Inspect([]inspect.Process{p}, inspect.Activity).Processes[0]
 }
 
+// Open takes a snapshot of a process and holds it until the test ends.
+func Open(t testing.TB, pid int, mayStop bool) stack.Target {
+	t.Helper()
+	target, err := tryOpen(t, pid, mayStop)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return target
+}
+
 // Look reads a process until its dump passes check, which says what is amiss or gives "". No event
 // tells when a program has gone from printing "ready" to its hang.
 func Look(t testing.TB, read stack.Reader, pid int, mayStop bool, check func(*stack.Dump) string) *stack.Dump {
 	t.Helper()
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		dump, err := read(context.Background(), Open(t, pid, mayStop))
+		var dump *stack.Dump
+		target, err := tryOpen(t, pid, mayStop) // The only thread that its snapshot has may have ended since.
+		if err == nil {
+			dump, err = read(context.Background(), target)
+		}
 		problem := fmt.Sprint(err)
 		if err == nil {
 			problem = check(dump)
