@@ -198,5 +198,9 @@ func (c *Course) pause(length time.Duration, run *engine.Run, failed envelope.At
 	ctx, cancel := c.until(c.spec.Timeout)
 	defer cancel()
 	run.AwaitExits(ctx)
-	_ = c.suspension.await(ctx) // The caller looks at the cancel and the clock.
+	if !c.files.answerPromptly() {
+		c.setWaiting(c.files.wait)
+		_ = c.files.await(ctx) // The caller looks at the cancel and the clock.
+	}
+	_ = c.suspension.await(ctx)
 }

@@ -1,5 +1,5 @@
-// Package course takes a call through its stages under one limit: waiting for services, taking its
-// turn, and the attempts to run the command. Each attempt is a run of package engine.
+// Package course takes a call through its stages under one limit: waiting for services, its turn and
+// its files, and the attempts to run the command. Each attempt is a run of package engine.
 package course
 
 import (
@@ -26,6 +26,8 @@ type Rules struct {
 	Attempts   int
 	RetryDelay time.Duration
 	RetryOn    Causes
+	// StartTimeout bounds the wait for the first attempt where the spec has no ReadyTimeout to do that.
+	StartTimeout time.Duration
 }
 
 // Waits reports whether the command may have to wait for its start.
@@ -55,6 +57,7 @@ type Course struct {
 	done        chan struct{}
 	result      engine.Result
 	suspension  suspension
+	files       files
 
 	// These belong to the goroutine that takes the course.
 	turn    *turn
@@ -82,6 +85,7 @@ type wait struct {
 // Start begins the course. If it fails, nothing was started. A command that need not wait has been started when it returns.
 func Start(spec engine.Spec, rules Rules, host Host) (*Course, error) {
 	c := &Course{spec: spec, rules: rules, host: host, done: make(chan struct{})}
+	c.files.command = spec.Program(host.Env)
 	c.interrupted, c.interrupt = context.WithCancel(context.Background())
 	if rules.Attempts > 1 && host.Stdin != ipc.NoFile && !spec.NonInteractive {
 		c.stdin = ipc.NewReplay(host.Stdin)

@@ -21,7 +21,20 @@ type gate interface {
 	problem(limit envelope.Code, length time.Duration) *envelope.Error
 }
 
-// gates puts the turn last, so that nobody holds it while waiting for a service.
+// outlasted is the problem of a wait that went on until the limit with that code and length.
+func (w wait) outlasted(limit envelope.Code, length time.Duration, advice string) *envelope.Error {
+	opening := "timed out after "
+	if limit == envelope.NotReady {
+		opening = "not ready after "
+	}
+	return &envelope.Error{
+		Code: limit, Phase: envelope.PhaseValidation, Diagnosis: &w.diagnosis,
+		Message: opening + units.Format(length) + ": still " + w.doing, Suggestion: "Nothing was started. " + advice,
+	}
+}
+
+// gates is empty if the command can start at once. The turn follows the services, so that nobody holds it
+// while waiting for one. The files come last, since they may change during the other waits.
 func (c *Course) gates() (gates []gate, err error) {
 	if len(c.rules.WaitFor) > 0 {
 		s, err := newServices(c.rules.WaitFor)
@@ -34,10 +47,16 @@ func (c *Course) gates() (gates []gate, err error) {
 		c.turn, err = newTurn(c.rules, c.host.Env)
 		gates = append(gates, c.turn)
 	}
-	if err == nil && len(c.spec.Command) > 0 {
-		err = c.spec.Check()
+	if err != nil || len(c.spec.Command) == 0 {
+		return gates, err
 	}
-	return gates, err
+	if !c.files.answerPromptly() {
+		return append(gates, &c.files), nil
+	}
+	if len(gates) > 0 {
+		gates = append(gates, &c.files)
+	}
+	return gates, c.spec.Check()
 }
 
 // pass waits at each gate, and starts the first attempt. If that does not come about, it returns the result.
@@ -47,7 +66,7 @@ func (c *Course) pass(gates []gate) (result engine.Result, passed bool) {
 	}
 	defer func() { result.Report.Envelope.Meta.TimeoutMS = units.Milliseconds(c.spec.Timeout) }()
 	code, length := envelope.Timeout, c.spec.Timeout
-	if ready := c.spec.ReadyTimeout; ready > 0 && (length == 0 || ready < length) {
+	if ready := cmp.Or(c.spec.ReadyTimeout, c.rules.StartTimeout); ready > 0 && (length == 0 || ready < length) {
 		code, length = envelope.NotReady, ready
 	}
 	ctx, cancel := c.until(length)

@@ -21,7 +21,6 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/text"
-	"github.com/timebox/timebox/internal/units"
 )
 
 // turnsVariable lists the tokens of the turns that a command runs within.
@@ -191,13 +190,5 @@ func (t *turn) wait() wait {
 }
 
 func (t *turn) problem(limit envelope.Code, length time.Duration) *envelope.Error {
-	w, opening := t.wait(), "timed out after "
-	if limit == envelope.NotReady {
-		opening = "not ready after "
-	}
-	return &envelope.Error{
-		Code: limit, Phase: envelope.PhaseValidation, Diagnosis: &w.diagnosis,
-		Message:    opening + units.Format(length) + ": still " + w.doing,
-		Suggestion: "Nothing was started. Call again with a longer limit, or once the holder has ended.",
-	}
+	return t.wait().outlasted(limit, length, "Call again with a longer limit, or once the holder has ended.")
 }

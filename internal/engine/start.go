@@ -80,12 +80,17 @@ func (s *Spec) checkForSystem() error {
 	return nil
 }
 
+// Program is enough of the command to look for its files, as a host with that environment would.
+func (s *Spec) Program(env []string) proc.Command {
+	return proc.Command{Args: s.Command, Dir: s.Dir, Env: commandEnvironment(s, env, time.Now())}
+}
+
 // Preflight returns the error that Start would, if the command is plainly missing.
 func Preflight(spec Spec, env []string) error {
 	if err := spec.Check(); err != nil {
 		return err
 	}
-	command := proc.Command{Args: spec.Command, Dir: spec.Dir, Env: commandEnvironment(&spec, env, time.Now())}
+	command := spec.Program(env)
 	if command.Missing() {
 		return startProblem(command, fs.ErrNotExist, spec.Caller)
 	}

@@ -46,10 +46,15 @@ func (m *monitor) run() int {
 	}
 	m.received = make(chan os.Signal, 16)
 	m.prepareSignals()
-	var err error
-	m.child, err = proc.Command{
+	command := proc.Command{
 		Args: m.command, Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, DeathSignal: sys.Signal(m.signal),
-	}.Start()
+	}
+	exit, endedEarly := m.awaitFiles(command.Touch())
+	if endedEarly {
+		return m.exitStatus(exit)
+	}
+	var err error
+	m.child, err = command.Start()
 	proc.IgnoreTerminalStops(true)
 	if err != nil {
 		m.say("failed to run command " + quote(m.command[0]) + ": " + strerror(err))
@@ -58,10 +63,30 @@ func (m *monitor) run() int {
 		}
 		return exitcodes.NotExecutable
 	}
-	if m.limit > 0 {
+	if m.limit > 0 && m.clock == nil {
 		m.clock = time.After(m.limit)
 	}
 	return m.exitStatus(m.wait())
+}
+
+// awaitFiles keeps the clock while the command's files do not answer. GNU's child would wait for them in
+// its exec, so the first signal counts as having ended the command there.
+func (m *monitor) awaitFiles(touch *proc.Touch) (exit sys.Exit, ended bool) {
+	if _, stuck := touch.Stuck(); !stuck {
+		return exit, false
+	}
+	if m.limit > 0 {
+		m.clock = time.After(m.limit - sys.FilePatience)
+	}
+	sig := syscall.SIGALRM
+	select {
+	case <-touch.Done():
+		return exit, false
+	case <-m.clock:
+	case received := <-m.received:
+		sig = received.(syscall.Signal)
+	}
+	return sys.Exit{Signal: sys.Signal(m.announce(sig))}, true
 }
 
 // wanted reports whether a signal is ours to pass on. One that was inherited as ignored stays so,
@@ -131,19 +156,24 @@ func (m *monitor) wait() sys.Exit {
 	}
 }
 
-// got handles a signal. ALRM stands for the clock, whoever sent it.
+// announce returns the signal to send for one that was received. ALRM stands for the clock, whoever sent it.
+func (m *monitor) announce(sig syscall.Signal) syscall.Signal {
+	if sig == syscall.SIGALRM {
+		m.timedOut, sig = true, m.signal
+	}
+	if m.verbose {
+		m.say("sending signal " + sys.Signal(sig).Name() + " to command " + quote(m.command[0]))
+	}
+	return sig
+}
+
 func (m *monitor) got(sig syscall.Signal) {
 	if slices.Contains(m.muted, sig) {
 		return
 	}
-	if sig == syscall.SIGALRM {
-		m.timedOut, sig = true, m.signal
-	}
+	sig = m.announce(sig)
 	if m.killAfter > 0 {
 		m.clock, m.signal, m.killAfter = time.After(m.killAfter), syscall.SIGKILL, 0
-	}
-	if m.verbose {
-		m.say("sending signal " + sys.Signal(sig).Name() + " to command " + quote(m.command[0]))
 	}
 	m.send(sig)
 	if !m.foreground && sig != syscall.SIGKILL && sig != syscall.SIGCONT {

@@ -17,6 +17,7 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 		return Outcome{}, err
 	}
 	w := &waiter{Client: c, Waiting: waiting, record: launch.Record, launch: launch}
+	ready.Start = ready.Start || launch.Record.PID == 0 // Its files may be slow to answer.
 	var outcome Outcome
 	switch {
 	case !request.Background:

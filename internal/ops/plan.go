@@ -132,7 +132,9 @@ func (p *plan) planOutput(o *option.Run) {
 }
 
 func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
-	p.err = engine.CheckDir(p.Spec.Dir)
+	if dir := p.Spec.Dir; dir != "" {
+		p.err = sys.Promptly(func() error { return engine.CheckDir(dir) }, nil) // The start checks it again.
+	}
 	if p.err != nil || p.resumesJob() {
 		return
 	}
@@ -215,5 +217,7 @@ func (p *plan) planJob(o *option.Run) {
 	limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout)
 	if p.ready.Wanted() {
 		p.Spec.ReadyTimeout = cmp.Or(limit, units.Longest)
+	} else if p.Background {
+		p.Rules.StartTimeout = limit
 	}
 }

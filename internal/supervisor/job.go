@@ -70,7 +70,8 @@ func (s *supervisor) superviseJob() {
 
 func (j *job) start(store *jobstore.Store) (err error) {
 	// Taking the id may replace a finished record, which a mistyped command should not cost.
-	if err := engine.Preflight(j.Spec, os.Environ()); err != nil {
+	err = sys.Promptly(func() error { return engine.Preflight(j.Spec, os.Environ()) }, nil)
+	if err != nil {
 		return err
 	}
 	info := j.info()

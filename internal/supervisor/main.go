@@ -116,12 +116,18 @@ func (s *supervisor) stay(until ...<-chan struct{}) {
 	}
 }
 
+func (s *supervisor) realDir() string {
+	dir, _ := filepath.Abs(s.Spec.Dir)
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return dir
+	}
+	return resolved
+}
+
 // info describes the run for its record.
 func (s *supervisor) info() jobstore.Info {
-	dir, _ := filepath.Abs(s.Spec.Dir)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
+	dir := sys.Promptly(s.realDir, s.Spec.Dir)
 	return jobstore.Info{
 		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: s.Began, TimeoutMS: units.Milliseconds(s.Spec.Timeout),
 		StopGraceMS: units.Milliseconds(max(s.Spec.KillAfter, 0)), Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),

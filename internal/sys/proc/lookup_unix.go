@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/timebox/timebox/internal/sys"
 )
 
 // search passes start each file that the command may name, until one starts or fails for good.
@@ -56,10 +58,15 @@ func (c Command) Missing() bool {
 
 // ShellCommand returns the words that run shell text.
 func ShellCommand(text string) []string {
-	if (Command{Env: os.Environ()}).Find("bash") != "" {
-		return []string{"bash", "-c", text}
+	choose := func() []string {
+		if (Command{Env: os.Environ()}).Find("bash") != "" {
+			return []string{"bash", "-c", text}
+		}
+		return []string{"/bin/sh", "-c", text}
 	}
-	return []string{"/bin/sh", "-c", text}
+	// If a folder on PATH does not answer, the search for sh waits for it under the limit, and sh then chooses.
+	const chooseLater = `command -v bash >/dev/null && exec bash -c "$0"; exec /bin/sh -c "$0"`
+	return sys.Promptly(choose, []string{"sh", "-c", chooseLater, text})
 }
 
 func (c Command) resolve(path string) string {
