@@ -52,7 +52,7 @@ func (f *files) wait() wait {
 	w := wait{"about to start", envelope.Diagnosis{Kind: envelope.KindDisk}}
 	path, stuck := f.stuck()
 	if stuck {
-		w.doing = fmt.Sprintf("waiting for the file system to open %q", text.Clip(path, 200))
+		w.doing = fmt.Sprintf("waiting for the file system to open %q", text.ClipName(path, 200))
 	}
 	return w
 }

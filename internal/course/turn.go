@@ -150,7 +150,7 @@ func (t *turn) variable() string {
 
 // announce names the holder to those who wait. A dedicated process is the root, since it adopts the command's orphans.
 func (t *turn) announce(pid int, program string, dedicated bool) {
-	h := holder{Token: t.token, PID: pid, Program: text.Clip(text.OneLine(program), 80)}
+	h := holder{Token: t.token, PID: pid, Program: text.ClipName(text.OneLine(program), 80)}
 	if pid != os.Getpid() {
 		h.Root = pid
 		if dedicated {

@@ -81,7 +81,7 @@ func (r *Run) describeEnd() report.Report {
 }
 
 func processName(program string, pid int) string {
-	return text.Process(text.Clip(text.OneLine(program), 80), pid)
+	return text.Process(text.ClipName(text.OneLine(program), 80), pid)
 }
 
 func (r *Run) commandName() string { return processName(filepath.Base(r.spec.Command[0]), r.PID()) }

@@ -11,6 +11,7 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // output is all that is known of what the command printed. It is safe for concurrent use.
@@ -105,8 +106,6 @@ func (o *output) pending() [][]byte {
 	return [][]byte{o.streams[1-o.latestStream].Pending(), o.streams[o.latestStream].Pending()}
 }
 
-func lastBytes(text []byte, n int) []byte { return text[max(0, len(text)-n):] }
-
 // describe fills in a sample's part about output.
 func (o *output) describe(s *diagnose.Sample) {
 	o.mu.Lock()
@@ -116,10 +115,10 @@ func (o *output) describe(s *diagnose.Sample) {
 	}
 	s.Silent = time.Since(o.silentSince())
 	s.Growth = o.streams[Stdout].Growth() + o.streams[Stderr].Growth() + o.heldSamples
-	s.Lines, s.Bytes, s.Recent = o.lines+o.heldSamples, o.bytes, string(lastBytes(o.tracker.Recent(), 4096))
+	s.Lines, s.Bytes, s.Recent = o.lines+o.heldSamples, o.bytes, string(text.LastWords(o.tracker.Recent(), 4096))
 	for _, pending := range o.pending() {
 		if len(pending) > 0 {
-			s.Pending = string(lastBytes(pending, 512))
+			s.Pending = string(text.LastWords(pending, 512))
 		}
 	}
 }
@@ -142,7 +141,8 @@ func (o *output) latest() latest {
 		line = bytes.TrimSpace(o.tracker.Recent())
 		line = line[bytes.LastIndexByte(line, '\n')+1:]
 	}
-	l.line = string(line[:min(len(line), 512)])
+	const maxLine = 512
+	l.line = text.Clip(string(line[:min(len(line), maxLine+1)]), maxLine)
 	return l
 }
 
@@ -152,7 +152,7 @@ func (o *output) recent() string {
 	defer o.mu.Unlock()
 	recent := string(o.tracker.Recent())
 	for _, pending := range o.pending() {
-		recent += string(lastBytes(pending, 4096)) + "\n"
+		recent += string(text.LastWords(pending, 4096)) + "\n"
 	}
 	return recent
 }

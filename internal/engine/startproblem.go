@@ -20,7 +20,7 @@ import (
 func startProblem(command proc.Command, err error, caller option.Dialect) error {
 	// Text with spaces is a command line in the wrong place, and its arguments may be secret.
 	name, _, isLine := strings.Cut(command.Args[0], " ")
-	name = text.Clip(name, 200)
+	name = text.ClipName(name, 200)
 	if isLine {
 		name += " ..."
 	}

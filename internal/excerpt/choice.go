@@ -3,6 +3,7 @@ package excerpt
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -173,4 +174,32 @@ func (c *choice) allAlike(g gap, first, next int) bool {
 	return !slices.ContainsFunc(c.units[first-1:next], func(u unit) bool {
 		return u.bulk || u.from.midLine || u.to.midLine || u.shape != c.units[first-1].shape
 	})
+}
+
+// runs yields the first and the last unit of each unbroken run that is kept.
+func (c *choice) runs() iter.Seq2[int, int] {
+	return func(yield func(first, last int) bool) {
+		first := 0
+		for i := range c.units {
+			switch {
+			case !c.kept[i]:
+				first = i + 1
+			case i+1 == len(c.units) || !c.joins(i, i+1):
+				if !yield(first, i) {
+					return
+				}
+				first = i + 1
+			}
+		}
+	}
+}
+
+// stretch returns the text of a run, without the words that its ends would break.
+func (c *choice) stretch(first, last int, wholeWords bool) stretch {
+	s := stretch{from: c.units[first].from}
+	for _, u := range c.units[first : last+1] {
+		s.text = append(s.text, u.text...)
+	}
+	afterSpace := first > 0 && c.touches(first, first-1) && endsWord(c.units[first-1].text)
+	return s.betweenWords(s.from.midLine && !afterSpace, !c.units[last].last, wholeWords)
 }

@@ -21,6 +21,8 @@ type CutOptions struct {
 	Ranges bool
 	// Brief makes CutToFailures leave out the head, as suits a room of a few lines.
 	Brief bool
+	// WholeWords leaves out a word that is longer than the room, of which a part would otherwise be shown.
+	WholeWords bool
 }
 
 // firstLine returns the number from which markers count, or 0 if they give no numbers.
@@ -85,9 +87,11 @@ func (e Excerpt) CutWith(room int, cost Cost, options CutOptions) Cut {
 	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
 		head = head[:end+1]
 	}
+	head = stretch{text: head}.betweenWords(false, true, options.WholeWords).text
 	_, spent := p.prefixWithin(head, room)
 	tail := e.last(room - spent + utf8.UTFMax)
 	kept := wholeLines(tail, p.suffixWithin(tail, room-spent))
+	kept = stretch{text: kept}.betweenWords(!endsWord(tail[:len(tail)-len(kept)]), false, options.WholeWords).text
 
 	g := gap{from: place{}.after(head), to: e.end(), open: e.GapOpen}
 	g.to.offset, g.to.line = g.to.offset-int64(len(kept)), g.to.line-newlines(kept)
@@ -95,6 +99,8 @@ func (e Excerpt) CutWith(room int, cost Cost, options CutOptions) Cut {
 	valid, binary := joinValid(head, g.line(firstLine), kept)
 	return Cut{Text: valid, Omitted: g.to.offset - g.from.offset, Binary: binary}
 }
+
+func endsWord(text []byte) bool { return len(text) > 0 && text[len(text)-1] <= ' ' }
 
 // wholeLines returns text from start on, moved forward to the start of a line if there is one.
 func wholeLines(text []byte, start int) []byte {

@@ -4,6 +4,8 @@ package excerpt
 import (
 	"bytes"
 	"slices"
+
+	"github.com/timebox/timebox/internal/text"
 )
 
 // Excerpt is the beginning and the end of a text, with a count of what lay between them.
@@ -49,6 +51,14 @@ func (e Excerpt) last(n int) []byte {
 		return e.Tail[max(0, len(e.Tail)-n):]
 	}
 	return join(e.Head[max(0, len(e.Head)+len(e.Tail)-n):], e.Tail)
+}
+
+// Ending returns what is known of the text after its gap, from a word's start on.
+func (e Excerpt) Ending() []byte {
+	if e.GapBytes > 0 {
+		return e.Tail[text.StartOfWords(e.Tail):]
+	}
+	return join(e.Head, e.Tail)
 }
 
 func join(a, b []byte) []byte {

@@ -47,11 +47,11 @@ func (e Excerpt) CutToFailures(room int, cost Cost, options CutOptions) Cut {
 	}
 	// Few markers speak of similar lines, so the room for that word is taken only if it is needed.
 	c.fill(room)
-	cut, spent := e.render(&c, firstLine, p)
+	cut, spent := e.render(&c, options)
 	if spent > room {
 		c.markerCost = e.markerCost(firstLine, true, p)
 		c.fill(room)
-		cut, _ = e.render(&c, firstLine, p)
+		cut, _ = e.render(&c, options)
 	}
 	if cut.Omitted == e.Size() {
 		return e.CutWith(room, cost, options)
@@ -74,25 +74,26 @@ func (e Excerpt) layoutFor(room int, p *prices) layout {
 }
 
 // render returns the chosen units with a marker for each gap, and what that costs.
-func (e Excerpt) render(c *choice, firstLine int64, p *prices) (cut Cut, spent int) {
+func (e Excerpt) render(c *choice, options CutOptions) (cut Cut, spent int) {
 	var pieces [][]byte
 	var at place
 	skipped := 0
+	add := func(piece []byte) { pieces, spent = append(pieces, piece), spent+c.prices.of(piece) }
 	mark := func(to place, next int) {
 		if to.offset == at.offset {
 			return
 		}
 		g := gap{from: at, to: to}
 		g.similar = e.isRepeat(g) || c.allAlike(g, skipped, next)
-		marker := g.line(firstLine)
-		pieces, spent = append(pieces, marker), spent+p.of(marker)
+		add(g.line(options.firstLine(e)))
 		cut.Omitted += to.offset - at.offset
 	}
-	for i, u := range c.units {
-		if c.kept[i] {
-			mark(u.from, i)
-			pieces, at, skipped = append(pieces, u.text), u.to, i+1
-			spent += u.cost
+	for first, last := range c.runs() {
+		s := c.stretch(first, last, options.WholeWords)
+		if len(s.text) > 0 {
+			mark(s.from, first)
+			add(s.text)
+			at, skipped = s.from.after(s.text), last+1
 		}
 	}
 	mark(e.end(), len(c.units))

@@ -79,11 +79,11 @@ func locationNear(units []unit, failure int) (Location, bool) {
 		if !found {
 			continue
 		}
-		message := units[failure].text
+		message := units[failure].words()
 		if isPythonFrame(units[i].text) {
 			location, message = innermostFrame(units, i, location)
 		} else if units[i].weight > 0 && !continues(units[failure].body) && i < failure {
-			message = units[i].text
+			message = units[i].words()
 		}
 		location.Message, _ = joinValid(bytes.TrimSpace(withoutStamp(message)))
 		return location, true
@@ -105,7 +105,7 @@ func locationOfRow(units []unit, row int) (Location, bool) {
 	}
 	location, found := locationIn(bytes.Join([][]byte{file, numbers[1], numbers[2]}, []byte(":")))
 	if found {
-		location.Message, _ = joinValid(bytes.TrimSpace(units[row].body))
+		location.Message, _ = joinValid(bytes.TrimSpace(likelyBody(withoutStamp(units[row].words()))))
 	}
 	return location, found
 }
@@ -120,7 +120,7 @@ func innermostFrame(units []unit, i int, location Location) (Location, []byte) {
 			location = inner
 		}
 	}
-	return location, units[i].text
+	return location, units[i].words()
 }
 
 func locationIn(line []byte) (Location, bool) {

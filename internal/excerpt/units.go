@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/timebox/timebox/internal/text"
 )
 
 // A unit is what a cut keeps or leaves out as one: a line, or a piece of an overlong one.
@@ -14,7 +16,9 @@ type unit struct {
 	// body is text without what is put before every line.
 	body []byte
 	// bulk means that it is many lines at one end of a large cut, which are kept without a look.
-	bulk  bool
+	bulk bool
+	// last means that the text ends with it.
+	last  bool
 	shape shape
 	// cost is what text takes of the room.
 	cost int
@@ -30,6 +34,11 @@ type unit struct {
 	value float32
 	// pinned means that it is kept for where it stands, whatever it says.
 	pinned bool
+}
+
+// words returns the text without the parts of words that it may have as a piece of an overlong line.
+func (u *unit) words() []byte {
+	return stretch{u.from, u.text}.betweenWords(u.from.midLine, u.to.midLine && !u.last, true).text
 }
 
 // stretch is a known part of a text.
@@ -88,6 +97,18 @@ func (s stretch) withoutScraps(textSize int64, long int) stretch {
 	return s
 }
 
+// betweenWords drops a word from each end at which the stretch was cut. Unless strict, an end stays
+// if nothing would be left.
+func (s stretch) betweenWords(cutAtStart, cutAtEnd, strict bool) stretch {
+	if start := text.StartOfWords(s.text); cutAtStart && (strict || start < len(s.text)) {
+		s = stretch{s.from.after(s.text[:start]), s.text[start:]}
+	}
+	if end := text.EndOfWords(s.text); cutAtEnd && (strict || end > 0) {
+		s.text = s.text[:end]
+	}
+	return s
+}
+
 // layout says how a text is divided into units.
 type layout struct {
 	// longest is the size of the longest unit that is not bulk.
@@ -112,6 +133,7 @@ func (e Excerpt) units(l layout) []unit {
 				length = min(len(s.text), l.bulkHead-int(s.from.offset))
 			}
 			u.text, u.to = s.text[:length], s.from.after(s.text[:length])
+			u.last = u.to.offset == e.Size()
 			units, s = append(units, u), stretch{u.to, s.text[length:]}
 		}
 	}

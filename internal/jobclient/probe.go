@@ -162,7 +162,7 @@ func lastComplaint(r report.Report) string {
 	if r.Stderr == nil {
 		return r.Envelope.Error.Message // It did not start, or its supervisor died.
 	}
-	stderr := strings.TrimSpace(string(r.Stderr.Head) + string(r.Stderr.Tail))
+	stderr := strings.TrimSpace(string(r.Stderr.Ending()))
 	return stderr[strings.LastIndex(stderr, "\n")+1:]
 }
 

@@ -46,7 +46,7 @@ func asReleased(found project.Project) project.Project {
 func describeUnread(places []string) string {
 	short := make([]string, len(places))
 	for i, place := range places {
-		short[i] = text.Clip(place, 120)
+		short[i] = text.ClipName(place, 120)
 	}
 	return "more tasks may be in what timebox does not read: " + text.List(short, 10)
 }

@@ -55,7 +55,8 @@ func (s *steps) current() string {
 }
 
 func stepName(raw []byte) string {
-	return text.Clip(text.OneLine(string(raw[:min(len(raw), 2*maxName)])), maxName)
+	start := text.Clip(string(raw[:min(len(raw), 2*maxName+1)]), 2*maxName)
+	return text.Clip(text.OneLine(start), maxName)
 }
 
 func (s *steps) complete(name string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/excerpt"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // recentSize is how much of the latest output is searched for progress and for causes of failure.
@@ -105,10 +106,13 @@ func (t *Tracker) scan(lines []byte, stdout bool) {
 // Recent returns the latest whole lines of both streams, in order of arrival.
 func (t *Tracker) Recent() []byte {
 	recent := t.recent.Bytes()
-	if n := bytes.IndexByte(recent, '\n'); t.seen > recentSize && n+1 < len(recent) {
+	if t.seen <= recentSize {
+		return recent
+	}
+	if n := bytes.IndexByte(recent, '\n'); n >= 0 && n+1 < len(recent) {
 		return recent[n+1:]
 	}
-	return recent
+	return recent[text.StartOfWords(recent):]
 }
 
 // Progress returns the latest progress, given the unfinished lines, oldest first.

@@ -49,9 +49,10 @@ func (f *fitter) choosesFailures() bool {
 	return f.Envelope.Error != nil && f.Output == nil && !f.HasFilter && !f.format.Stable
 }
 
-// cutOptions gives the markers line numbers where there is a record to read them from.
+// cutOptions gives the markers line numbers where there is a record to read them from. Beside a live
+// log, the envelope goes to a CI system too.
 func (f *fitter) cutOptions() excerpt.CutOptions {
-	return excerpt.CutOptions{Ranges: !f.format.Stable && f.Envelope.Data.ID != ""}
+	return excerpt.CutOptions{Ranges: !f.format.Stable && f.Envelope.Data.ID != "", WholeWords: f.format.Live}
 }
 
 // cutEnds keeps a head and a tail. Each text has an equal share of the room, and what one does not

@@ -107,7 +107,7 @@ func (f *fitter) limitTexts(limit int) {
 	}
 	limitError(e.Error, limit)
 	if data := e.Data; data != nil {
-		data.Command, data.Dir = text.Clip(data.Command, limit), text.Clip(data.Dir, 2*limit)
+		data.Command, data.Dir = text.Clip(data.Command, limit), text.ClipName(data.Dir, 2*limit)
 		data.CurrentStep = text.Clip(data.CurrentStep, 2*limit)
 		limitError(data.Failure, limit)
 	}

@@ -15,7 +15,8 @@ func (r Report) Gist(room int) (gist excerpt.Cut) {
 	streams := []excerpt.Excerpt{r.Stdout.Searched(), r.Stderr.Searched()}
 	for i, share := range excerpt.Shares(room, utf8.RuneLen, streams...) {
 		// The gist has no stream's name, so only stdout's markers, which --lines assumes, give numbers.
-		cut := streams[i].CutToFailures(share, utf8.RuneLen, excerpt.CutOptions{Brief: true, Ranges: i == 0 && r.Envelope.Data.ID != ""})
+		options := excerpt.CutOptions{Brief: true, WholeWords: true, Ranges: i == 0 && r.Envelope.Data.ID != ""}
+		cut := streams[i].CutToFailures(share, utf8.RuneLen, options)
 		if cut.Text != "" {
 			gist.Text += strings.TrimSuffix(cut.Text, "\n") + "\n"
 		}

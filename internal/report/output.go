@@ -64,7 +64,7 @@ func (r *Report) NoteUnseen(name string, c Captured) {
 func lastLines(stdout, stderr excerpt.Excerpt) []string {
 	const most, longest = 20, 300
 	split := func(e excerpt.Excerpt) (lines []string) {
-		for line := range bytes.Lines(slices.Concat(e.Head, e.Tail)) {
+		for line := range bytes.Lines(e.Ending()) {
 			lines = append(lines, text.Clip(strings.ToValidUTF8(strings.TrimSuffix(string(line), "\n"), "\uFFFD"), longest))
 		}
 		return lines

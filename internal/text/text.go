@@ -6,24 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
-
-// Clip shortens s to at most limit bytes, at a character boundary, and marks the cut.
-func Clip(s string, limit int) string {
-	const ellipsis = "..."
-	if len(s) <= limit {
-		return s
-	}
-	if limit < len(ellipsis) {
-		return ""
-	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(s[end]) {
-		end--
-	}
-	return s[:end] + ellipsis
-}
 
 // IsControl reports whether r steers a terminal rather than shows: a control character, a line or
 // paragraph separator, or one that overrides the direction of the text after it.
