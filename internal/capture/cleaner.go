@@ -22,7 +22,7 @@ const (
 )
 
 // Cleaner reduces terminal output to what a person would have seen: no escape sequences, and only
-// the last state of a redrawn line. It leaves NUL and invalid UTF-8 alone. It emits each line when it
+// the last state of a redrawn line. Lines that end in CR alone are kept; see [returns]. It leaves NUL and invalid UTF-8 alone. It emits each line when it
 // ends, and so every frame of lines that are redrawn together; [Stream] and [Clean] keep only the last.
 type Cleaner struct {
 	sequence
@@ -37,9 +37,9 @@ type Cleaner struct {
 	// lastRowDrawn is the same for the row from which the cursor went up.
 	lastRowDrawn bool
 
-	// Either of these may be nil.
-	screen  *screen
-	redraws *redraws
+	returns returns
+	// screen may be nil.
+	screen *screen
 }
 
 // NewCleaner returns a Cleaner that passes emit either whole lines, one or many, or text without any
@@ -104,7 +104,8 @@ func (c *Cleaner) emit(text []byte) {
 func (c *Cleaner) unsettled() (lines, unfinished []byte) {
 	text := c.screen.text()
 	if !c.editing() {
-		return text, c.line
+		lines, unfinished = c.returns.finish(c.line, c.returned)
+		return append(slices.Clip(text), lines...), unfinished
 	}
 	end := bytes.LastIndexByte(text, '\n') + 1
 	return text[:end], text[end:]
@@ -180,9 +181,7 @@ func (c *Cleaner) lineFeed() {
 
 func (c *Cleaner) beginLine() {
 	c.line, c.returned, c.redrawn = c.line[:0], false, false
-	if c.redraws != nil {
-		c.redraws.newLine()
-	}
+	c.returns.reset()
 }
 
 func (c *Cleaner) clearLine() { c.line, c.redrawn = c.line[:0], c.redrawn || len(c.line) > 0 }
@@ -214,11 +213,7 @@ func (c *Cleaner) extendLine(text []byte) {
 		return
 	}
 	if c.returned {
-		if c.redraws != nil {
-			c.redraws.dropped(c.line)
-		}
-		c.clearLine()
-		c.returned = false
+		c.replaceLine()
 	}
 	if !c.redrawn && !c.editing() {
 		c.growth += int64(len(text))
@@ -234,6 +229,23 @@ func (c *Cleaner) extendLine(text []byte) {
 		c.line = append(make([]byte, 0, MaxLine), c.line...)
 	}
 	c.line = append(c.line, text...)
+}
+
+// replaceLine makes way for text that follows a CR. What stood there is kept if it was a line of its own.
+func (c *Cleaner) replaceLine() {
+	var lines []byte
+	if !c.editing() {
+		lines = c.returns.replace(c.line)
+	}
+	c.clearLine()
+	c.returned = false
+	if len(lines) > 0 {
+		c.batch, c.redrawn = append(c.batch, lines...), false
+		c.growth++
+	}
+	if len(c.batch) >= maxBatch {
+		c.emitBatch()
+	}
 }
 
 func (c *Cleaner) emitBatch() {

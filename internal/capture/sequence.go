@@ -73,8 +73,8 @@ func (c *Cleaner) applyToLine(final byte) {
 	case final == 'D':
 		c.redrawn = c.redrawn || len(c.line) > 0
 	}
-	if c.redraws != nil && (final == 'G' || final == 'K') {
-		c.redraws.isBar = true
+	if final == 'G' || final == 'K' {
+		c.returns.isMeter = true
 	}
 }
 

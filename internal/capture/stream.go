@@ -52,9 +52,6 @@ func NewStream(o Options) (*Stream, error) {
 		filter: o.Filter, room: o.Room, keep: s.kept.Add, skip: o.SkipLines,
 		before: excerpt.Tail{Limit: max(o.Room, leastContextRoom)},
 	}
-	if s.HasFilter() {
-		s.cleaner.redraws = &redraws{}
-	}
 	if s.HasFilter() || o.SkipLines > 0 {
 		s.unfiltered = excerpt.NewWindow(0, unfilteredRoom)
 	}
@@ -177,18 +174,8 @@ func (s *Stream) Unfiltered() excerpt.Excerpt {
 	return all
 }
 
-// Unseen reports whether the stream has a filter that could not see its text.
-func (s *Stream) Unseen() Unseen {
-	switch c := s.cleaner; {
-	case !s.HasFilter():
-		return AllSeen
-	case looksLikeUTF16(s.opening):
-		return UTF16
-	case c.redraws.lostText, c.returned && c.redraws.wouldLose(c.line):
-		return CRLineEnds
-	}
-	return AllSeen
-}
+// FiltersUTF16 reports whether the stream has a filter and starts like UTF-16, in which that finds nothing.
+func (s *Stream) FiltersUTF16() bool { return looksLikeUTF16(s.opening) }
 
 // WithoutByteOrderMark returns a function that passes a [Cleaner]'s text on to observe, without a mark at its start.
 func WithoutByteOrderMark(observe func(text []byte)) func(text []byte) {

@@ -34,7 +34,7 @@ type outcome struct {
 	filtered         bool
 	observed         string
 	growth, lines    int64
-	unseen           Unseen
+	utf16            bool
 }
 
 // outcomeOf also looks at the stream on the way, which must change nothing.
@@ -48,7 +48,7 @@ func outcomeOf(t rapid.TB, options Options, raw []byte, chunkSize int) (o outcom
 		}
 	}
 	o.kept, o.filtered = s.Excerpt()
-	o.unfiltered, o.observed, o.growth, o.lines, o.unseen = s.Unfiltered(), string(observed)+string(s.Pending()), s.Growth(), s.Lines(), s.Unseen()
+	o.unfiltered, o.observed, o.growth, o.lines, o.utf16 = s.Unfiltered(), string(observed)+string(s.Pending()), s.Growth(), s.Lines(), s.FiltersUTF16()
 	return o
 }
 
@@ -71,8 +71,8 @@ func FuzzCleaner(f *testing.F) {
 		if columns == 0 && textOf(got.kept) != string(Clean(raw)) {
 			t.Fatalf("a stream keeps %q, Clean gives %q", textOf(got.kept), Clean(raw))
 		}
-		if !bytes.ContainsAny(raw, "AFM") && (textOf(got.kept) != got.observed || got.lines != newlines(raw)) {
-			t.Fatalf("without cursor-up, kept %q and observed %q", textOf(got.kept), got.observed)
+		if !bytes.ContainsAny(raw, "AFM") && bytes.Count(raw, []byte("\r")) < 2 && (textOf(got.kept) != got.observed || got.lines != newlines(raw)) {
+			t.Fatalf("without redrawing, kept %q and observed %q", textOf(got.kept), got.observed)
 		}
 	})
 }
@@ -80,7 +80,7 @@ func FuzzCleaner(f *testing.F) {
 func TestNothingDependsOnChunking(t *testing.T) {
 	pieces := []string{
 		"\n", "\n", "\r\n", "\r", "\b", "ok", "error: é", "\x80", "\x00", byteOrderMark, "\x1b[31m", "\x1b[K", "\x1b[2K", "\x1b[A", "\x1b[3A", "\x1b[999F",
-		"\x1b[2B", "\x1b[4C", "\x1b[D", "\x1b[G", "\x1b[J", "\x1b]0;t", "\x1b", strings.Repeat("a line\n", 3000), strings.Repeat("wide ", 4000),
+		"\x1b[2B", "\x1b[4C", "\x1b[D", "\x1b[G", "\x1b[J", "\x1b]0;t", "\x1b", "one\rtwo\rthree\r", strings.Repeat("a line\n", 3000), strings.Repeat("wide ", 4000),
 		strings.Repeat("\x1b[32mgreen\x1b[0m line\r\n", 900),
 	}
 	rapid.Check(t, func(t *rapid.T) {
@@ -216,23 +216,45 @@ func TestAByteOrderMarkDoesNotDefeatAnAnchor(t *testing.T) {
 	}
 }
 
-func TestUnseen(t *testing.T) {
-	for raw, want := range map[string]Unseen{
-		"\xff\xfee\x00":                          UTF16,
-		"e\x00r\x00r\x00\n\x00":                  UTF16,
-		"\x00e\x00r\x00r\x00\n":                  UTF16,
-		"a.txt\x00b.txt\x00c.txt\x00":            AllSeen,
-		"error one\rfine two\r":                  CRLineEnds,
-		"INFO starting up\rINFO ready\rlast\n":   CRLineEnds,
-		"error one\r\nfine two\r\n":              AllSeen,
-		"Loading\rDone\n":                        AllSeen,
-		"fetch 10%\runpack 50%\rdone\n":          AllSeen,
-		"\rfetching\runpacking\rdone\n":          AllSeen,
-		"fetching\r\x1b[Kunpacking\r\x1b[Kend\r": AllSeen,
-		"999 KiB read\r1 MiB read\r2 MiB read\r": AllSeen,
+func TestAFilterNoticesUTF16(t *testing.T) {
+	for raw, want := range map[string]bool{
+		"\xff\xfee\x00": true, "e\x00r\x00r\x00\n\x00": true, "\x00e\x00r\x00r\x00\n": true, "a.txt\x00b.txt\x00c.txt\x00": false,
 	} {
-		if got := streamOf(t, Options{Filter: Filter{Grep: "error"}, Room: 99}, raw).Unseen(); got != want {
-			t.Errorf("%q: got %d, want %d", raw, got, want)
+		if got := streamOf(t, Options{Filter: Filter{Grep: "error"}, Room: 99}, raw).FiltersUTF16(); got != want {
+			t.Errorf("%q: got %v", raw, got)
+		}
+	}
+}
+
+func TestLinesThatEndInCRAreKept(t *testing.T) {
+	for _, text := range []string{
+		"error one\nfine two\n",
+		"name,growth %\nAnna,3\nBob,4\nCarla,5\n\nLi,6 \nEve,7%\n",
+		"first\nsecond\nthird, with no end",
+		"INFO starting up\nINFO ready\nINFO listening now\nINFO done\n",
+		"1,20,300\n2,3,4\n3,40,5\n4,5,6\n",
+		strings.Repeat("alpha\nbeta\n", 50_000),
+	} {
+		raw, want := strings.ReplaceAll(text, "\n", "\r"), strings.ReplaceAll(text, "\n\n", "\n")
+		if got := textOf(checkChunking(t, Options{Room: 1 << 20}, []byte(raw), 3).kept); got != want {
+			t.Errorf("got %.200q, want %.200q", got, want)
+		}
+	}
+}
+
+func TestAMeterLeavesItsLastFrame(t *testing.T) {
+	for raw, want := range map[string]string{
+		"Loading\rDone":                                "Done",
+		"fetching\runpacking\rdone\n":                  "done\n",
+		"fetch 10%\runpack 50%\rlink 70%\rstrip 90%\r": "strip 90%",
+		"fetch  \runpack \rlink   \rstrip  \r":         "strip  ",
+		"\rfetching\runpacking\rlinking\rdone\n":       "done\n",
+		"fetching\r\x1b[Kunpacking\r\x1b[Kend\r":       "end",
+		"999 KiB read\r1 MiB read\r2 MiB read\r":       "2 MiB read",
+		"100\r99\r10\r9\r":                             "9",
+	} {
+		if got := string(Clean([]byte(raw))); got != want {
+			t.Errorf("%q: got %q, want %q", raw, got, want)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
@@ -161,7 +160,7 @@ func (t *Tracker) Summary(pendingStdout, pendingStderr []byte) Summary {
 		ResumeToken: final.resumeToken,
 	}
 	if len(final.lastJSON) > 0 {
-		summary.LastJSON = json.RawMessage(strings.ToValidUTF8(string(final.lastJSON), "\uFFFD"))
+		summary.LastJSON = final.lastJSON
 	}
 	return summary
 }

@@ -75,6 +75,8 @@ type fitter struct {
 	terse, codesOnly bool
 	// mayBeBinary reserves room for that warning.
 	mayBeBinary bool
+	// replacedInJSON means that a lifted value has U+FFFD in place of what the command wrote.
+	replacedInJSON bool
 }
 
 func (f *fitter) saveOutput() {
@@ -131,7 +133,7 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 	}
 	fields := [3]**string{&data.Stdout, &data.Stderr, &data.Output}
 	var total, omitted int64
-	binary := false
+	binary := f.replacedInJSON
 	for i, kept := range f.excerpts() {
 		if kept != nil {
 			*fields[i] = &cuts[i].Text
@@ -146,7 +148,7 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 			&envelope.WarningContext{TotalBytes: total, OmittedBytes: omitted})
 	}
 	if binary {
-		r.Warn(envelope.WarnBinaryOutput, "NUL or invalid UTF-8 is shown as U+FFFD", nil)
+		r.WarnOfBinary()
 	}
 	if f.codesOnly {
 		r.Envelope.Warnings = onlyCodes(r.Envelope.Warnings)

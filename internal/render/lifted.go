@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // maxDepth keeps a value within what common JSON readers accept; jq's limit is 256, with the
@@ -16,7 +17,12 @@ func (f *fitter) makeJSONReadable() {
 		if depth(*field.Value) > maxDepth {
 			f.DropJSON(field, "it is nested too deeply")
 		}
-		*field.Value = withoutHalfCharacters(*field.Value)
+		readable := withoutHalfCharacters(*field.Value)
+		if !utf8.Valid(readable) {
+			readable = bytes.ToValidUTF8(readable, []byte("\uFFFD"))
+		}
+		f.replacedInJSON = f.replacedInJSON || !bytes.Equal(readable, *field.Value)
+		*field.Value = readable
 	}
 }
 

@@ -20,7 +20,7 @@ func (r Report) Gist(room int) (gist excerpt.Cut) {
 		if cut.Text != "" {
 			gist.Text += strings.TrimSuffix(cut.Text, "\n") + "\n"
 		}
-		gist.Omitted += cut.Omitted
+		gist.Omitted, gist.Binary = gist.Omitted+cut.Omitted, gist.Binary || cut.Binary
 	}
 	return gist
 }
@@ -30,6 +30,9 @@ func (r *Report) ShowGist(failed Report) {
 	const room = 900
 	gist := failed.Gist(room)
 	r.Output, r.Envelope.Data.Truncated = &excerpt.Excerpt{Head: []byte(gist.Text)}, new(gist.Omitted > 0)
+	if gist.Binary {
+		r.WarnOfBinary()
+	}
 }
 
 // WithholdOutput leaves the streams to the record, but for the gist of a failure.

@@ -23,12 +23,12 @@ type Captured struct {
 	// hasFilter means that a filter was set, and filtered that it dropped something.
 	hasFilter, filtered bool
 	unfiltered          excerpt.Excerpt
-	unseen              capture.Unseen
+	filtersUTF16        bool
 }
 
 // Capture takes what the stream has kept. The stream may go on.
 func Capture(s *capture.Stream) Captured {
-	c := Captured{hasFilter: s.HasFilter(), unfiltered: s.Unfiltered(), unseen: s.Unseen()}
+	c := Captured{hasFilter: s.HasFilter(), unfiltered: s.Unfiltered(), filtersUTF16: s.FiltersUTF16()}
 	c.Text, c.filtered = s.Excerpt()
 	return c
 }
@@ -52,12 +52,14 @@ func (r *Report) SetOutput(stdout, stderr Captured) {
 
 // NoteUnseen warns if a filter could not see the text of the named stream.
 func (r *Report) NoteUnseen(name string, c Captured) {
-	switch c.unseen {
-	case capture.UTF16:
+	if c.filtersUTF16 {
 		r.Note(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
-	case capture.CRLineEnds:
-		r.Note(envelope.WarnFilterCannotSee, name+` has lines that end in CR alone, so each was dropped as redrawn by the next; convert it, as with tr '\r' '\n'`, nil)
 	}
+}
+
+// WarnOfBinary says that the envelope does not show the command's own bytes.
+func (r *Report) WarnOfBinary() {
+	r.Warn(envelope.WarnBinaryOutput, "NUL or invalid UTF-8 is shown as U+FFFD", nil)
 }
 
 // lastLines shares a few lines between the two streams, stdout's first.

@@ -78,7 +78,7 @@ func (s *Selector) pick() (value json.RawMessage, problem string) {
 			return nil, "stdout is not one JSON value"
 		}
 	}
-	raw := bytes.ToValidUTF8([]byte(gjson.GetBytes(document, s.Path).Raw), []byte("\uFFFD"))
+	raw := []byte(gjson.GetBytes(document, s.Path).Raw)
 	if !json.Valid(raw) {
 		return nil, fmt.Sprintf("nothing in stdout matches %q", s.Path)
 	}
