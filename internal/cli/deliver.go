@@ -9,6 +9,7 @@ import (
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/console"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/ops"
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/supervisor"
@@ -47,6 +48,7 @@ func deliver(call *ops.Call, reply ops.Reply) int {
 	call.Console.Finish(&d.Report)
 	sealed, page := d.seal()
 	err := d.print(page)
+	d.finishPruning(sealed)
 	code := sealed.Meta.ExitCode
 	switch {
 	case errors.Is(err, console.ErrGaveUp) && isClosed(d.signalled):
@@ -108,6 +110,27 @@ func (d *delivery) print(page render.Page) error {
 		d.Console.Hurry(time.Now()) // This call may be at its limit.
 	}
 	return d.Console.Print(d.Delivery, page, d.signalled)
+}
+
+// finishPruning holds the call up where pruning, which a supervisor does after it, keeps being cut short.
+// It keeps to the call's limit.
+func (d *delivery) finishPruning(e envelope.Envelope) {
+	timeout := 5 * time.Second
+	if limit := time.Duration(e.Meta.TimeoutMS) * time.Millisecond; limit > 0 {
+		timeout = min(timeout, time.Until(d.Began.Add(limit)))
+	}
+	if e.Data == nil || e.Data.ID == "" || e.Partial || timeout <= 0 {
+		return
+	}
+	store, err := jobstore.Open()
+	if err != nil || !store.Overdue() {
+		return
+	}
+	select {
+	case <-store.TidyAside():
+	case <-d.signalled:
+	case <-time.After(timeout):
+	}
 }
 
 func isClosed(c <-chan struct{}) bool {

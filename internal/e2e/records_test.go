@@ -5,6 +5,8 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
@@ -46,6 +48,32 @@ func TestPruningFinishesAmongManyRecords(t *testing.T) {
 	}
 	b.run("seq", "99999").ok()
 	b.run("20", "sh", "-c", `until [ "$(ls .state/jobs | wc -l)" = 1 ]; do sleep 0.05; done`).ok()
+}
+
+func TestPruningFinishesWhereEveryProcessEndsWithTheCall(t *testing.T) {
+	needLinuxBackEnd(t)
+	b := newBox(t)
+	if exec.Command("unshare", "-rpf", "--mount-proc", "true").Run() != nil {
+		t.Skip("needs user namespaces")
+	}
+	const records, size, bound = 1500, 400 << 10, 512 << 20
+	for i := range records {
+		dir := b.path(fmt.Sprint(".state/jobs/r", i))
+		must(t, os.MkdirAll(dir, 0o700))
+		must(t, os.WriteFile(dir+"/record.json", []byte(`{"version":1}`), 0o600))
+		must(t, os.WriteFile(dir+"/end.jsonl", fmt.Appendf(nil, `{"state":"stopped","size":%d}`+"\n", size), 0o600))
+		must(t, os.WriteFile(dir+"/stdout.0", nil, 0o600))
+		must(t, os.Truncate(dir+"/stdout.0", size))
+	}
+	const calls = 4
+	for range calls {
+		b.command("unshare", "-rpf", "--mount-proc", binary, "seq", "99999").start().finish().ok()
+	}
+	left, err := filepath.Glob(b.path(".state/jobs/r*"))
+	must(t, err)
+	if len(left) > bound/size {
+		t.Fatalf("%d records are left", len(left))
+	}
 }
 
 func TestADamagedSizePrunesNothing(t *testing.T) {

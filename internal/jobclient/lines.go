@@ -86,7 +86,7 @@ func (l *lineRange) reportLost(r *report.Report, first, last int64) {
 		what = fmt.Sprintf("the lines from %d on", first)
 	}
 	l.text.markGap(what)
-	r.Warn(envelope.WarnOutputLost, what+" were not kept: "+whatIsKept, nil)
+	r.Warn(envelope.WarnOutputLost, what+" were not kept: "+report.WhatIsKept, nil)
 }
 
 // extentOf is zero where the run did not count, as release 0.1.0 did not.

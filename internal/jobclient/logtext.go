@@ -70,18 +70,10 @@ func (t *logText) markGap(what string) {
 	t.unnumbered = true
 }
 
-const whatIsKept = "a record holds the first 8 MiB and the end of each stream, as far as the disk has room"
-
-func warnOfGap(r *report.Report, size int64) {
-	if size > 0 {
-		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes were not kept: %s", size, whatIsKept), &envelope.WarningContext{OmittedBytes: size})
-	}
-}
-
 func warnOfAbandonment(r *report.Report) { r.Warn(envelope.WarnOutputLost, report.Unexamined, nil) }
 
 func (t *logText) finish(r *report.Report) report.Captured {
-	warnOfGap(r, t.missing)
+	r.WarnOfGap(t.missing)
 	captured := report.Capture(t.stream)
 	if t.unnumbered {
 		captured.Text.FirstLine = 0
@@ -138,6 +130,7 @@ func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.
 		headEnd, tailStart := reader.Gap(stream)
 		if usable && headEnd != tailStart && from < tailStart && own.FirstLine != 0 {
 			captured[stream].Text = own.After(skipped - (own.FirstLine - 1))
+			r.Unsaved += tailStart - max(headEnd, from)
 			continue
 		}
 		if whole && from < reader.End[stream] {

@@ -138,7 +138,7 @@ func (w *waiter) wait() Outcome {
 		outcome = w.final()
 		if w.Pattern != nil {
 			outcome.Report.Warn(envelope.WarnPatternNotMatched, w.Format.Caller.Say("the job ended without a line that matches --pattern"), nil)
-			warnOfGap(&outcome.Report, w.follower.missed)
+			outcome.Report.Unsaved = max(outcome.Report.Unsaved, w.follower.missed)
 		}
 	}
 	w.markReturned(&outcome.Report)

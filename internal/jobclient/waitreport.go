@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
@@ -115,6 +116,13 @@ func (w *waiter) present(r *report.Report, hasOutput bool) {
 	if !asStarted || !hasOutput || after != (jobstore.Position{}) || w.logsHaveMore(r) {
 		usable := w.New && hasOutput && asStarted && filter == capture.Filter{}
 		w.reread(r, filter, after.Later(r.Since), usable)
+		return
+	}
+	// A job that met a full disk has said so itself.
+	if !slices.ContainsFunc(r.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnOutputLost }) {
+		reader := w.record.OpenReader()
+		defer reader.Close()
+		r.Unsaved = reader.Missing()
 	}
 }
 

@@ -76,12 +76,24 @@ func (d *Draft) open() error {
 	return err
 }
 
+// Missing counts the bytes that its record would lack.
+func (d *Draft) Missing() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.owner == nil {
+		return 0
+	}
+	return d.owner.Log.missing()
+}
+
 // Save keeps the output with the run's result, and returns the record's id or "".
 func (d *Draft) Save(pid int, result report.Report) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	inMemory := d.owner == nil
 	_ = d.open()
-	if d.owner == nil {
+	// Missing has told of no loss, so a record that the disk has no room for is not offered.
+	if d.owner == nil || inMemory && d.owner.Log.missing() > 0 {
 		return ""
 	}
 	owner := d.owner

@@ -69,6 +69,16 @@ func (l *Log) Write(stream int, raw []byte) {
 	l.streams[stream].write(raw)
 }
 
+// missing counts the bytes that a log which holds its tail has dropped or failed to write so far.
+func (l *Log) missing() (size int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.streams {
+		size += s.lost + max(0, s.size-s.head-int64(len(s.held.Bytes())))
+	}
+	return size
+}
+
 // Close returns how many bytes could not be written, and why.
 func (l *Log) Close() (lost int64, cause error) {
 	l.mu.Lock()

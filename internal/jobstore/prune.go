@@ -1,24 +1,47 @@
 package jobstore
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
 const (
 	maxAge       = 7 * 24 * time.Hour
 	maxStoreSize = 512 << 20
+	// recentLogs is how much of the newest foreground output is spared, since its ids have just been handed out.
+	recentLogs = 64 << 20
 )
 
-// Tidy removes finished records that are too old, and then the oldest while all take too much room.
+// Tidy removes finished records that are too old, and then the least wanted while all take too much room.
 // It returns the rest as List does.
 func (s *Store) Tidy() (records []*Record, problems []error) {
+	tally, err := ipc.OpenRegular(s.tallyPath(), os.O_WRONLY|os.O_CREATE, fileMode)
+	if err == nil {
+		_, _ = tally.Seek(0, io.SeekEnd)
+		_, _ = tally.WriteString(".") // On a full disk there is no count, and pruning goes on.
+		_ = tally.Close()
+		defer os.Remove(s.tallyPath())
+	}
 	s.expire()
 	records, problems = s.List()
 	return s.shrink(records), problems
+}
+
+// tallyPath is a file with a byte for each time that Tidy has begun since it last finished.
+func (s *Store) tallyPath() string { return filepath.Join(filepath.Dir(s.dir), "pruning") }
+
+// Overdue reports whether Tidy keeps being cut short, as in a sandbox that ends every process with the
+// call. Only a call that waits for it then gets it done.
+func (s *Store) Overdue() bool {
+	const tries = 3
+	tally, err := os.Stat(s.tallyPath())
+	return err == nil && tally.Size() >= tries
 }
 
 // TidyAside runs Tidy on a goroutine of its own, and closes the channel at its end.
@@ -72,20 +95,55 @@ func (s *Store) shrink(records []*Record) []*Record {
 	if claimedSize(finished) <= maxStoreSize {
 		return records
 	}
-	ends := make(map[*Record]time.Time, len(finished))
-	for _, r := range finished {
-		ends[r] = endTime(r.Path)
-	}
-	slices.SortFunc(finished, func(a, b *Record) int { return ends[b].Compare(ends[a]) })
 	gone, total := make(map[*Record]bool), int64(0)
-	for _, r := range finished {
-		size, _ := usage(r.Path)
-		total += size
+	for _, r := range mostWantedFirst(finished) {
+		total += r.size
 		if total > maxStoreSize {
-			gone[r] = s.removeIf(r.ID, func(now *Record) bool { return now != nil && now.Run == r.Run }) == nil
+			gone[r.Record] = s.removeIf(r.ID, func(now *Record) bool { return now != nil && now.Run == r.Run }) == nil
 		}
 	}
 	return slices.DeleteFunc(records, func(r *Record) bool { return gone[r] })
+}
+
+// measured is a finished record with what decides its fate.
+type measured struct {
+	*Record
+	size  int64
+	ended time.Time
+}
+
+// mostWantedFirst puts the recent logs first, then the jobs whose result nobody has read, then the other
+// jobs, and last the rest of the foreground logs, which their callers have had. In each, the newest leads.
+func mostWantedFirst(finished []*Record) []measured {
+	all := make([]measured, len(finished))
+	for i, r := range finished {
+		size, _ := usage(r.Path)
+		all[i] = measured{r, size, endTime(r.Path)}
+	}
+	slices.SortFunc(all, func(a, b measured) int { return b.ended.Compare(a.ended) })
+	var recent, unread, read, logs []measured
+	logSize := int64(0)
+	for _, r := range all {
+		if r.Foreground {
+			logSize += r.size
+		}
+		switch {
+		case r.Foreground && logSize <= recentLogs:
+			recent = append(recent, r)
+		case r.Foreground:
+			logs = append(logs, r)
+		case r.readSinceItsEnd():
+			read = append(read, r)
+		default:
+			unread = append(unread, r)
+		}
+	}
+	return slices.Concat(recent, unread, read, logs)
+}
+
+func (r measured) readSinceItsEnd() bool {
+	marks, err := os.Stat(r.path(readsFile))
+	return err == nil && marks.ModTime().After(r.ended)
 }
 
 func claimedSize(records []*Record) (total int64) {

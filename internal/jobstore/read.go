@@ -112,6 +112,15 @@ func (r *Reader) Gap(stream int) (headEnd, tailStart int64) {
 	return headEnd, tailStart
 }
 
+// Missing counts the bytes of both streams that were not kept.
+func (r *Reader) Missing() int64 {
+	missing := r.End[0] + r.End[1]
+	for _, s := range slices.Concat(r.streams[0], r.streams[1]) {
+		missing -= s.end - s.start
+	}
+	return missing
+}
+
 // Stream reads part of one stream.
 func (r *Reader) Stream(stream int, from, to int64, sink Sink) {
 	if r.buffer == nil && from < to {

@@ -88,6 +88,37 @@ func TestPruneGoesByAgeThenSizeAndSparesTheLiving(t *testing.T) {
 	}
 }
 
+func TestPruneTakesLogsFirstAndUnreadResultsLast(t *testing.T) {
+	s := &Store{dir: t.TempDir()}
+	// Each is newer than the one before, and all of it is read but the first.
+	add := func(id string, mebibytes int64, age time.Duration, want string) {
+		t.Helper()
+		o := create(t, s, Naming{ID: id}, Info{Foreground: strings.HasPrefix(id, "log")})
+		record := o.Record()
+		must(t, os.WriteFile(record.path("stdout.0"), nil, fileMode))
+		must(t, os.Truncate(record.path("stdout.0"), mebibytes<<20))
+		finish(t, o)
+		ended := time.Now().Add(-age)
+		must(t, os.Chtimes(record.path(endFile), time.Time{}, ended))
+		if id == "unread" {
+			must(t, os.Chtimes(record.path(readsFile), time.Time{}, ended.Add(-time.Second)))
+		}
+		left, _ := s.Tidy()
+		var ids []string
+		for _, r := range left {
+			ids = append(ids, r.ID)
+		}
+		if slices.Sort(ids); strings.Join(ids, " ") != want {
+			t.Fatalf("after %s, %v are left, want %s", id, ids, want)
+		}
+	}
+	add("unread", 200, 9*time.Hour, "unread")
+	add("job1", 200, 8*time.Hour, "job1 unread")
+	add("log1", 60, 7*time.Hour, "job1 log1 unread")
+	add("log2", 60, 6*time.Hour, "job1 log2 unread")
+	add("job2", 100, 5*time.Hour, "job2 log2 unread")
+}
+
 func TestScriptNameIsTheIDUnlessItIsTaken(t *testing.T) {
 	s, dev := &Store{dir: t.TempDir()}, Naming{Name: "dev", Bare: true}
 	first := create(t, s, dev, Info{Dir: "/a"})

@@ -147,6 +147,9 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(omitted, total, cuts[0].Omitted == 0 && f.Output == nil),
 			&envelope.WarningContext{TotalBytes: total, OmittedBytes: omitted})
 	}
+	if data.ID != "" {
+		r.WarnOfGap(f.Unsaved)
+	}
 	if binary {
 		r.WarnOfBinary()
 	}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -54,6 +55,17 @@ func (r *Report) SetOutput(stdout, stderr Captured) {
 func (r *Report) NoteUnseen(name string, c Captured) {
 	if c.filtersUTF16 {
 		r.Note(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
+	}
+}
+
+// WhatIsKept explains why a record lacks some output.
+const WhatIsKept = "a record holds the first 8 MiB and the end of each stream, as far as the disk has room"
+
+// WarnOfGap says that a record lacks so many bytes, unless that is 0.
+func (r *Report) WarnOfGap(size int64) {
+	if size > 0 {
+		message := fmt.Sprintf("%d bytes were not kept: %s", size, WhatIsKept)
+		r.Warn(envelope.WarnOutputLost, message, &envelope.WarningContext{OmittedBytes: size})
 	}
 }
 

@@ -28,6 +28,7 @@ func (s *supervisor) superviseForeground() {
 		draft.Discard()
 	}
 	result := s.runForeground(draft)
+	result.Report.Unsaved = draft.Missing()
 	save := s.saver(draft, &result.Report)
 	if s.Delivery.Passthrough {
 		result.Report.Stdout, result.Report.Stderr = nil, nil
