@@ -43,7 +43,11 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 
 // rules also gives spec its limit for each attempt.
 func (s *Spec) rules(spec *engine.Spec) (course.Rules, error) {
-	rules := course.Rules{WaitFor: s.WaitFor, Lock: s.Lock, RetryOn: cmp.Or(course.Causes(s.RetryOn), course.AnyCause)}
+	rules := course.Rules{WaitFor: s.WaitFor, Lock: s.Lock}
+	rules.RetryOn = course.RetryOn{Causes: course.Causes(s.RetryOn), Statuses: s.RetryOnStatuses}
+	if s.RetryOn == 0 && len(s.RetryOnStatuses) == 0 {
+		rules.RetryOn.Causes = course.AnyCause
+	}
 	rules.RetryDelay = min(max(cmp.Or(s.RetryDelay, course.DefaultRetryDelay), 0), units.Longest)
 	spec.AttemptTimeout = min(s.AttemptTimeout, units.Longest)
 	switch {
@@ -51,7 +55,9 @@ func (s *Spec) rules(spec *engine.Spec) (course.Rules, error) {
 		return rules, report.Invalid("Retries %d is not between 0 and %d", s.Retries, course.MostRetries)
 	case s.RetryDelay < Never || s.AttemptTimeout < 0:
 		return rules, report.Invalid("a duration is negative")
-	case rules.RetryOn&^course.AnyCause != 0:
+	case slices.ContainsFunc(s.RetryOnStatuses, func(status int) bool { return !course.IsFailureStatus(status) }):
+		return rules, report.Invalid("RetryOnStatuses %v are not all between 1 and 255", s.RetryOnStatuses)
+	case rules.RetryOn.Causes&^course.AnyCause != 0:
 		return rules, report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
 	case len(s.Command) == 0 && s.Lock != "":
 		return rules, report.Invalid("no command was given")

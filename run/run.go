@@ -49,7 +49,7 @@ type Spec struct {
 	ConnectTimeout, IdleTimeout, StallTimeout time.Duration
 	// MaxMemory bounds the memory of the whole tree, in bytes; 0 is no bound.
 	MaxMemory int64
-	// Signal is the first signal; nil is TERM.
+	// Signal is the first signal; nil is TERM, but INT for the tools that clean up only on Ctrl-C.
 	Signal os.Signal
 	// KillAfter is the grace before KILL; 0 is a quarter of the limit, between 0.5s and 5s.
 	KillAfter time.Duration
@@ -67,8 +67,9 @@ type Spec struct {
 	Retries int
 	// RetryDelay is the first pause between attempts; 0 is 1s, and Never is none. AttemptTimeout limits each, if it is not 0.
 	RetryDelay, AttemptTimeout time.Duration
-	// RetryOn says what is retried; 0 is all of it.
-	RetryOn RetryOn
+	// RetryOn says what is retried, and RetryOnStatuses adds exit statuses to that. With neither, all is.
+	RetryOn         RetryOn
+	RetryOnStatuses []int
 
 	// MaxOutput bounds the encoded envelope, from 1 KiB to 64 MiB; 0 is 8000 bytes, or 24000 on success.
 	MaxOutput int

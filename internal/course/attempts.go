@@ -5,13 +5,10 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/engine"
-	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
@@ -29,61 +26,12 @@ const leastTime = 50 * time.Millisecond
 // MostRetries is far above what any caller needs.
 const MostRetries = 1_000_000
 
-// Causes is a set of the ways in which an attempt can fail.
-type Causes uint8
-
-// The causes. A timeout in the connect phase is both of the last two.
-const (
-	Failure Causes = 1 << iota
-	Timeout
-	Connect
-	AnyCause = Failure | Timeout | Connect
-)
-
-// ParseCauses reads a list such as "timeout,connect".
-func ParseCauses(list string) (causes Causes, err error) {
-	names := []string{"failure", "timeout", "connect"}
-	for name := range strings.SplitSeq(list, ",") {
-		i := slices.Index(names, strings.ToLower(strings.TrimSpace(name)))
-		if i < 0 {
-			return 0, fmt.Errorf("%q is not one of %s", name, strings.Join(names, ", "))
-		}
-		causes |= 1 << i
-	}
-	return causes, nil
-}
-
-// causesOf is empty for an outcome that another attempt must not follow.
-func causesOf(e envelope.Envelope) Causes {
-	if e.Error == nil {
-		return 0
-	}
-	switch e.Error.Code {
-	case envelope.CommandFailed:
-		// That is how a shell says that it could not start the command, or that someone interrupted it.
-		if slices.Contains([]int{exitcodes.NotExecutable, exitcodes.NotFound, exitcodes.ForSignal(int(sys.Interrupt))}, e.Meta.ExitCode) {
-			return 0
-		}
-		return Failure
-	case envelope.CommandKilled, envelope.MemoryLimit:
-		return Failure
-	case envelope.Timeout, envelope.ConnectTimeout, envelope.IdleTimeout, envelope.Stalled:
-		if e.Error.Phase == envelope.PhaseConnect {
-			return Timeout | Connect
-		}
-		return Timeout
-	}
-	return 0
-}
-
 // startAttempt reports false if the course has been cancelled.
 func (c *Course) startAttempt() (started bool, err error) {
 	spec, host := c.spec, c.host.Host
-	if c.stdin != nil {
-		host.Stdin, err = c.stdin.Next()
-		if err != nil {
-			return false, fmt.Errorf("cannot give the command its input: %w", err)
-		}
+	host.Stdin, err = c.inputs.next(host.Stdin)
+	if err != nil {
+		return false, fmt.Errorf("cannot give the command its input: %w", err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -93,15 +41,20 @@ func (c *Course) startAttempt() (started bool, err error) {
 	number := c.attempt + 1
 	last := number >= c.rules.Attempts
 	if c.rules.Attempts > 0 {
-		spec.Attempt, spec.KillLeftoversOfFailure = number, !last && c.rules.RetryOn&Failure != 0
-		host.Tap = c.journal.noting(host.Tap)
+		spec.Attempt, host.Tap = number, c.journal.noting(host.Tap)
+	}
+	if !last {
+		spec.WatchConnections, host.WillRetry = c.rules.RetryOn.needsNoConnection(), c.rules.RetryOn.coversExit
 	}
 	if c.turn != nil {
 		spec.Env = append(slices.Clone(spec.Env), c.turn.variable())
 	}
 	if c.host.OnEnding != nil {
-		host.OnSignal = func(sig sys.Signal, pid int, killAt time.Time) {
-			c.host.OnEnding(sig, pid, killAt, last || c.interrupted.Err() != nil || !c.hasTime(0))
+		// The host hears only of an ending that no attempt will follow.
+		host.OnEnding = func(killAt time.Time) {
+			if last || c.interrupted.Err() != nil || !c.hasTime(0) {
+				c.host.OnEnding(killAt)
+			}
 		}
 	}
 	run, err := engine.Start(spec, host)
@@ -163,12 +116,14 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	case r.Envelope.Error == nil && c.attempt > 1:
 		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(c.attempt)+", after "+text.Count(c.attempt-1, "failure", "failures"), nil)
 		return false
-	case c.attempt >= c.rules.Attempts || causesOf(r.Envelope)&c.rules.RetryOn == 0:
+	case c.attempt >= c.rules.Attempts || !c.rules.RetryOn.covers(result):
 		return false
+	case result.Connected && c.rules.RetryOn.needsNoConnection():
+		obstacle = "this one may have made a connection before it ended, so a request may have arrived"
 	case result.Leftovers || result.Escapees:
 		obstacle = "some of this one's processes still run"
-	case c.stdin != nil && !c.stdin.Repeatable():
-		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) + " of stdin came through a pipe, and cannot be given again; redirect it from a file"
+	case !c.inputs.repeatable():
+		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) + " of input came through a pipe, and cannot be given again; redirect it from a file"
 	case !c.hasTime(pause):
 		obstacle = "the overall limit leaves no time for it after a pause of " + units.Format(pause.Round(100*time.Millisecond))
 	default:

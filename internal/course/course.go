@@ -11,7 +11,6 @@ import (
 	"github.com/timebox/timebox/heartbeat"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/report"
-	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
@@ -25,7 +24,7 @@ type Rules struct {
 	// Attempts is the most that are made, or 0 if no retries were asked for.
 	Attempts   int
 	RetryDelay time.Duration
-	RetryOn    Causes
+	RetryOn    RetryOn
 	// StartTimeout bounds the wait for the first attempt where the spec has no ReadyTimeout to do that.
 	StartTimeout time.Duration
 }
@@ -38,10 +37,10 @@ type Host struct {
 	engine.Host
 	// Dedicated means that all this process's descendants are the command's.
 	Dedicated bool
+	// Inherited are the files beside stdin that the command gets from a dedicated host.
+	Inherited []ipc.File
 	// OnStart reports each attempt. last means that no other can follow.
 	OnStart func(pid int, last bool)
-	// OnEnding takes the place of OnSignal. final means that no attempt will follow.
-	OnEnding func(sig sys.Signal, pid int, killAt time.Time, final bool)
 	// OnRetry reports that an attempt has failed and another will follow.
 	OnRetry func(heartbeat.Beat)
 }
@@ -61,7 +60,7 @@ type Course struct {
 
 	// These belong to the goroutine that takes the course.
 	turn    *turn
-	stdin   *ipc.Replay
+	inputs  inputs
 	journal journal
 
 	mu     sync.Mutex
@@ -87,8 +86,8 @@ func Start(spec engine.Spec, rules Rules, host Host) (*Course, error) {
 	c := &Course{spec: spec, rules: rules, host: host, done: make(chan struct{})}
 	c.files.command = spec.Program(host.Env)
 	c.interrupted, c.interrupt = context.WithCancel(context.Background())
-	if rules.Attempts > 1 && host.Stdin != ipc.NoFile && !spec.NonInteractive {
-		c.stdin = ipc.NewReplay(host.Stdin)
+	if rules.Attempts > 1 {
+		c.openInputs()
 	}
 	gates, err := c.gates()
 	if err == nil && len(gates) == 0 {
@@ -119,9 +118,7 @@ func (c *Course) take(gates []gate) {
 func (c *Course) release() {
 	c.interrupt()
 	c.turn.give()
-	if c.stdin != nil {
-		c.stdin.Close()
-	}
+	c.inputs.close()
 }
 
 // stage returns the attempt that runs, or else what is waited for.

@@ -16,7 +16,7 @@ import (
 func TestNoAttemptStartsWhileTheCallIsSuspended(t *testing.T) {
 	started := make(chan *Course, 1)
 	host := Host{Host: engine.Host{Began: time.Now(), Env: os.Environ(), Stdin: ipc.NoFile}, OnRetry: func(heartbeat.Beat) { (<-started).Suspend() }}
-	c, err := Start(engine.Spec{Command: []string{"false"}, Timeout: time.Second, Room: 1024}, Rules{Attempts: 3, RetryOn: AnyCause}, host)
+	c, err := Start(engine.Spec{Command: []string{"false"}, Timeout: time.Second, Room: 1024}, Rules{Attempts: 3, RetryOn: RetryOn{Causes: AnyCause}}, host)
 	if err != nil {
 		t.Fatal(err)
 	}

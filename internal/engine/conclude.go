@@ -33,6 +33,10 @@ func (r *Run) conclude(output collected) Result {
 	}
 	result := Result{Cancel: r.cancel, Leftovers: r.remains != nil, StillDying: r.remains != nil && r.remains.fate == dying}
 	result.Escapees = r.escapees != nil
+	if r.fired != nil && r.finding.InConnectPhase() {
+		result.WasConnecting = true
+		result.Connected = rep.Envelope.Error.Phase != envelope.PhaseConnect || r.connections.ever.Load()
+	}
 	for _, p := range r.pumps {
 		result.HoldsOutput = result.HoldsOutput || p.heldOpen
 		r.accountFor(p, &rep)
@@ -140,7 +144,7 @@ func (r *Run) describeLimit(rep *report.Report) {
 	if r.finding.Kind == envelope.KindPipe && r.heldUp {
 		rep.Envelope.Error.Suggestion = "The reader of timebox's own output is slow or has stopped reading."
 	}
-	if r.finding.InConnectPhase() {
+	if r.finding.InConnectPhase() && !r.mayHaveConnected() {
 		rep.Envelope.Error.Phase = envelope.PhaseConnect
 	}
 	rep.Envelope.Meta.ExitCode = cmp.Or(r.spec.TimeoutExitCode, exitcodes.Timeout)

@@ -2,16 +2,18 @@ package engine
 
 import (
 	"errors"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 const (
-	settleTime = 30 * time.Millisecond
 	// pollTime paces the checks during a grace for what no signal announces.
 	pollTime = 40 * time.Millisecond
 	// secondInterrupt tells a second Ctrl-C from one signal that arrived by two routes.
@@ -22,7 +24,8 @@ const (
 
 func (r *Run) commandEnded(exit sys.Exit) {
 	r.transition(settling)
-	r.endedAlone, r.wake = true, time.Now().Add(settleTime)
+	r.endedAlone = true
+	r.beginSettling()
 	if r.terminal.HeldByCommand() && (exit.Signal == sys.Interrupt || exit.Signal == sys.Quit) {
 		r.cancel = Cancel{ByTerminal, exit.Signal} // The rest of its group has had that signal too.
 	}
@@ -41,7 +44,7 @@ func (r *Run) mayHaveLaunched(exit sys.Exit) bool {
 
 func (r *Run) endsLeftovers() bool {
 	exit, _ := r.tree.Exit()
-	return r.cancel.Reason != 0 || r.spec.KillLeftovers || r.spec.KillLeftoversOfFailure && exit != sys.Exit{}
+	return r.cancel.Reason != 0 || r.spec.KillLeftovers || r.host.WillRetry != nil && r.host.WillRetry(exit)
 }
 
 // graceFor returns the grace after a limit of that length, or 0. It ends when that of the overall limit would.
@@ -51,18 +54,6 @@ func (r *Run) graceFor(length time.Duration) time.Duration {
 		return grace
 	}
 	return min(grace, max(time.Until(r.host.Began.Add(r.spec.Timeout)), 0)+r.spec.Grace(r.spec.Timeout))
-}
-
-func (r *Run) settled() {
-	switch {
-	case r.tree.Empty():
-		r.drain()
-	case r.endsLeftovers():
-		r.terminate(ending{r.spec.firstSignal(), r.graceFor(0), time.Now()})
-	default:
-		r.remains = r.listRemains(leftAlone)
-		r.drain()
-	}
 }
 
 func (r *Run) limitFired(fired limit) {
@@ -78,6 +69,9 @@ func (r *Run) limitFired(fired limit) {
 	if r.state == running {
 		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
 		r.finding = diagnose.Unknown("looking at the processes took too long")
+		if seen != nil && seen.finding.InConnectPhase() {
+			go r.watchHandshakes(seen.finding.Address)
+		}
 		r.lookThenEnd(seen, ending{r.spec.firstSignal(), r.graceFor(fired.length), fired.at})
 	}
 }
@@ -141,13 +135,42 @@ func (r *Run) terminate(e ending) {
 		r.sent, r.killAt, r.due = e.signal, killAt, due
 	}
 	r.killAt, r.due = earlier(r.killAt, killAt), earlier(r.due, due)
-	if first && e.signal != sys.Kill {
-		if !announced {
-			r.announce(e.signal, r.killAt)
-		}
-		r.tree.Signal(e.signal)
+	if first && !announced {
+		r.announceEnd(r.killAt)
 	}
-	r.wake = earlier(r.killAt, time.Now().Add(r.pollTime()))
+	lastQuarter := r.killAt.Add(-time.Until(r.killAt) / 4)
+	if first && e.signal != sys.Kill && r.sendFirstSignal() || r.termAt.After(r.killAt) {
+		r.termAt = lastQuarter
+	}
+	r.planTick()
+}
+
+// sendFirstSignal reports whether some tools got INT in its place.
+func (r *Run) sendFirstSignal() (interrupted bool) {
+	r.connections.signalledAt.Store(new(time.Now()))
+	var tools []inspect.Process
+	if r.sent == sys.Terminate && r.spec.Signal == 0 {
+		tools = r.tree.Interrupt()
+	}
+	r.announceToEach(sys.Interrupt, tools)
+	if !slices.ContainsFunc(tools, func(p inspect.Process) bool { return p.PID == r.PID() }) {
+		r.announceToCommand(r.sent)
+	}
+	if len(tools) == 0 {
+		r.tree.Signal(r.sent)
+	}
+	return len(tools) > 0
+}
+
+// planTick sets the next look at a tree in its grace.
+func (r *Run) planTick() {
+	r.wake = time.Now().Add(r.pollTime())
+	if r.mayKill || time.Now().Before(r.killAt) {
+		r.wake = earlier(r.wake, r.killAt)
+	}
+	if !r.termAt.IsZero() {
+		r.wake = earlier(r.wake, r.termAt)
+	}
 }
 
 // pollTime is short where no signal tells us that the last descendant has gone.
@@ -172,13 +195,29 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-func (r *Run) announce(sig sys.Signal, killAt time.Time) {
-	if r.host.OnSignal != nil {
-		r.host.OnSignal(sig, r.PID(), killAt)
+func (r *Run) announceEnd(killAt time.Time) {
+	if r.host.OnEnding != nil {
+		r.host.OnEnding(killAt)
+	}
+}
+
+func (r *Run) announceToCommand(sig sys.Signal) {
+	r.announceToEach(sig, []inspect.Process{{Name: filepath.Base(r.spec.Command[0]), PID: r.PID()}})
+}
+
+func (r *Run) announceToEach(sig sys.Signal, targets []inspect.Process) {
+	for _, p := range targets {
+		if r.host.OnSignal != nil {
+			r.host.OnSignal(sig, p.Name, p.PID)
+		}
 	}
 }
 
 func (r *Run) graceTicked() {
+	if !r.termAt.IsZero() && time.Until(r.termAt) <= 0 {
+		r.termAt = time.Time{}
+		r.announceToEach(sys.Terminate, r.tree.EndCleanUp())
+	}
 	_, ended := r.tree.Exit()
 	over := time.Until(r.killAt) <= 0
 	switch {
@@ -190,10 +229,7 @@ func (r *Run) graceTicked() {
 		r.tree.Leave()
 	default:
 		r.tree.SignalStragglers(r.sent)
-		r.wake = time.Now().Add(r.pollTime())
-		if !over {
-			r.wake = earlier(r.wake, r.killAt)
-		}
+		r.planTick()
 		return
 	}
 	r.drain()
@@ -202,7 +238,9 @@ func (r *Run) graceTicked() {
 func (r *Run) kill() {
 	// The reserve is for the envelope. A loop that is late anyway still gives KILL a fair chance.
 	const reserve, leastTime = 70 * time.Millisecond, 120 * time.Millisecond
-	r.announce(sys.Kill, r.killAt)
+	r.announceEnd(r.killAt)
+	r.announceToCommand(sys.Kill)
+	r.connections.killed.Store(true)
 	err := r.tree.Kill(later(r.due.Add(-reserve), time.Now().Add(leastTime)))
 	if errors.Is(err, proc.ErrOutOfTime) {
 		r.remains = r.listRemains(dying)

@@ -23,6 +23,7 @@ type fakeTree struct {
 	ignores   bool
 	killFails error
 	blind     bool
+	isTool    bool
 	// read stands in for the readers of stacks. Without it, no process can be read.
 	read func(context.Context, survey.Access) *stack.Dump
 	// measure, if set, fills in the processes of each snapshot.
@@ -60,6 +61,20 @@ func (f *fakeTree) receive(sig sys.Signal, fatal bool) {
 }
 
 func (f *fakeTree) Signal(sig sys.Signal) { f.receive(sig, !f.ignores) }
+
+// Interrupt takes the command for a tool that ignores INT, if isTool is set.
+func (f *fakeTree) Interrupt() []inspect.Process {
+	if !f.isTool {
+		return nil
+	}
+	f.receive(sys.Interrupt, false)
+	return f.living()
+}
+
+func (f *fakeTree) EndCleanUp() []inspect.Process {
+	f.Signal(sys.Terminate)
+	return nil
+}
 
 func (f *fakeTree) Kill(deadline time.Time) error {
 	f.receive(sys.Kill, f.killFails == nil)
@@ -125,7 +140,10 @@ type fakeSource struct {
 
 func (s fakeSource) Read(p []byte) (int, error) {
 	select {
-	case text := <-s.written:
+	case text, open := <-s.written:
+		if !open {
+			return 0, io.EOF
+		}
 		return copy(p, text), nil
 	case <-s.finished:
 		return 0, io.EOF

@@ -46,9 +46,7 @@ func (r *Run) lookThenEnd(seen *observation, then ending) {
 	found := make(chan diagnose.Finding, 1)
 	r.transition(looking)
 	r.look, r.wake = look{found, abandon, then, work.inspector}, work.until.Add(work.inspector+handOver)
-	if then.signal != sys.Kill {
-		r.announce(then.signal, time.Now().Add(work.inspector+then.grace))
-	}
+	r.announceEnd(time.Now().Add(work.inspector + then.grace))
 	go func() { found <- r.diagnoseWithStacks(ctx, seen, work) }()
 }
 

@@ -24,6 +24,7 @@ type Run struct {
 	watcher       *watcher
 	stacks        *stackReader
 	awaitingReady atomic.Bool
+	connections   connections
 	requests      chan func()
 	done          chan struct{}
 	result        Result
@@ -35,6 +36,8 @@ type Run struct {
 	// sent is the first signal, killAt the end of its grace, and due when the caller must have its answer.
 	sent        sys.Signal
 	killAt, due time.Time
+	// termAt is when the tools that have had INT get TERM. It is zero unless they are cleaning up.
+	termAt time.Time
 	// mayKill is false while the caller's wish for no KILL stands.
 	mayKill bool
 	// collected delivers the last of the output.
@@ -49,7 +52,9 @@ type Run struct {
 	interrupted time.Time
 	// endedAlone means that the command ended before any signal was sent.
 	endedAlone bool
-	remains    *remains
+	// flushBy is how long a leftover that holds the output is waited for, or zero once none does.
+	flushBy time.Time
+	remains *remains
 	// escapees may be read once collected has delivered.
 	escapees *remains
 	// hog is the largest process once the memory limit has fired.
@@ -104,6 +109,9 @@ type Result struct {
 	Leftovers bool
 	// Escapees means that some live on out of the tree's reach.
 	Escapees bool
+	// WasConnecting means that a limit fell in the connect phase, and Connected that a connection was or
+	// may have been made all the same. One before the limit counts only under Spec.WatchConnections.
+	WasConnecting, Connected bool
 	// StillDying means that there was no time to see the end of the tree; see [Run.FinishKilling].
 	StillDying bool
 }

@@ -28,16 +28,16 @@ type Spec struct {
 	// AttemptTimeout counts from the command's start, where Timeout counts from the call's.
 	AttemptTimeout time.Duration
 	MaxMemory      int64
+	// WatchConnections looks very often for a first connection; see [Result].
+	WatchConnections bool
 	// Attempt is the number that the command is told, or 0.
 	Attempt int
 
-	// Signal is the first signal; 0 is TERM.
+	// Signal is the first signal. 0 is TERM, but INT for the tools that clean up only on Ctrl-C.
 	Signal sys.Signal
 	// KillAfter is the grace before KILL. 0 picks it by the limit, and [Never] sends no KILL.
 	KillAfter     time.Duration
 	KillLeftovers bool
-	// KillLeftoversOfFailure is KillLeftovers for a command that fails.
-	KillLeftoversOfFailure bool
 	// MayLaunch means that a command which exits 0 may have left its work to other processes. The run
 	// then lasts as long as they do, where that can be seen.
 	MayLaunch       bool
@@ -125,9 +125,12 @@ type Host struct {
 	CopyAll bool
 	// Tap gets all raw bytes. It may be called for both streams at once.
 	Tap func(stream int, raw []byte)
-	// OnSignal reports each signal to the tree, with the command's pid and when KILL is due. The first is
-	// reported once it is certain, which is before stacks are read. It must not block.
-	OnSignal func(sig sys.Signal, pid int, killAt time.Time)
+	// OnEnding reports that the tree is going to be ended, and when KILL is due. It comes before stacks are
+	// read, and again with KILL. OnSignal reports each signal with its target. Neither may block.
+	OnEnding func(killAt time.Time)
+	OnSignal func(sig sys.Signal, program string, pid int)
+	// WillRetry, if not nil, says whether another attempt follows such an exit. Leftovers are ended then.
+	WillRetry func(sys.Exit) bool
 	// OnAlarm reports when the run must next act, or the zero time. It must not block.
 	OnAlarm func(at time.Time)
 }

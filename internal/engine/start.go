@@ -52,6 +52,9 @@ func (r *Run) supervise() {
 	if r.spec.MaxMemory > 0 {
 		go r.watchMemory()
 	}
+	if r.spec.WatchConnections {
+		go r.watchForAnyConnection()
+	}
 	go r.loop()
 }
 
@@ -171,12 +174,13 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 		}
 		stdio[ipc.Stdin], childEnds = null, append(childEnds, null)
 	}
+	var pipes []ipc.File
 	for stream, file := range []ipc.File{Stdout: ipc.Stdout, Stderr: ipc.Stderr} {
-		open := ipc.OutputPipe
+		open, isTerminal := ipc.OutputPipe, stream == Stdout && r.spec.PTY
 		if stream == Stderr && r.spec.Merge {
 			stdio[file] = stdio[ipc.Stdout]
 			break
-		} else if stream == Stdout && r.spec.PTY {
+		} else if isTerminal {
 			open = ipc.OutputTerminal
 		}
 		source, end, err := open()
@@ -184,12 +188,17 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 			return childEnds, fmt.Errorf("cannot make a channel for the command's output: %w", err)
 		}
 		stdio[file], childEnds = end, append(childEnds, end)
+		if !isTerminal {
+			pipes = append(pipes, end)
+		}
 		p := newPump(source, stream, r.output, &r.host)
 		if inspect.LosesOrphans {
 			p.file = inspect.Identify(int(end))
 		}
 		r.pumps = append(r.pumps, p)
 	}
+	// When Node exits, it drops the output that its pipe has had no room for.
+	ipc.Enlarge(pipes...)
 	return childEnds, nil
 }
 

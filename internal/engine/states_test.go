@@ -34,15 +34,31 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 		play func(scene)
 		want string
 	}{
-		"an exit":           {Spec{Timeout: 9 * second}, &fakeTree{}, after(exits(3)), "[] COMMAND_FAILED 3 at 1s"},
-		"a leftover":        {Spec{}, &fakeTree{child: true}, after(exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 1.03s"},
-		"an unseen one":     {Spec{}, &fakeTree{child: true, blind: true}, after(exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 1.03s"},
-		"one that is ended": {Spec{KillLeftovers: true}, &fakeTree{child: true}, after(exits(0)), "[TERM at 1.03s] ok 0 at 1.03s"},
+		"an exit":    {Spec{Timeout: 9 * second}, &fakeTree{}, after(exits(3)), "[] COMMAND_FAILED 3 at 1s"},
+		"a leftover": {Spec{}, &fakeTree{child: true}, after(exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 1.25s"},
+		"one that has closed the output": {
+			Spec{}, &fakeTree{child: true}, after(func(s scene) { close(s.stdout) }, exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 2.03s",
+		},
+		"one that would outlast the grace": {
+			Spec{Timeout: 1100 * time.Millisecond, KillAfter: 10 * time.Millisecond}, &fakeTree{child: true}, after(exits(0)),
+			"[] ok+LEFTOVER_PROCESSES 0 at 1.11s",
+		},
+		"an unseen one":     {Spec{}, &fakeTree{child: true, blind: true}, after(exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 1.25s"},
+		"one that is ended": {Spec{KillLeftovers: true}, &fakeTree{child: true}, after(exits(0)), "[TERM at 1.25s] ok 0 at 1.25s"},
 
 		"a limit":              {Spec{Timeout: 8 * second}, &fakeTree{}, after(), "[TERM at 8s] TIMEOUT 124 at 8s"},
 		"its grace":            {Spec{Timeout: 8 * second}, &fakeTree{ignores: true}, after(), "[TERM at 8s KILL at 10s] TIMEOUT 124 at 10s"},
 		"KILL without a list":  {Spec{Timeout: 8 * second}, &fakeTree{ignores: true, blind: true}, after(), "[TERM at 8s KILL at 10s] TIMEOUT 124 at 10s"},
 		"KILL as first signal": {Spec{Timeout: second, Signal: sys.Kill, KillAfter: Never}, &fakeTree{}, after(), "[KILL at 1s] TIMEOUT 124 at 1s"},
+		"a tool": {
+			Spec{Timeout: 8 * second}, &fakeTree{isTool: true, ignores: true}, after(), "[INT at 8s TERM at 9.5s KILL at 10s] TIMEOUT 124 at 10s",
+		},
+		"a tool and a signal that was asked for": {
+			Spec{Timeout: second, Signal: sys.Terminate}, &fakeTree{isTool: true}, after(), "[TERM at 1s] TIMEOUT 124 at 1s",
+		},
+		"a tool whose grace is cut short": {
+			Spec{Timeout: second / 2, KillAfter: time.Minute}, &fakeTree{isTool: true}, after(interrupt, interrupt), "[INT at 500ms TERM at 2s] CANCELLED 130 at 2s",
+		},
 		"a survivor": {
 			Spec{Timeout: second}, &fakeTree{ignores: true, killFails: proc.ErrStuck}, after(), "[TERM at 1s KILL at 1.5s] TIMEOUT+SURVIVORS 124 at 1.5s",
 		},
@@ -88,6 +104,24 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 					t.Errorf("\n got %s\nwant %s", got, c.want)
 				}
 			})
+		})
+	}
+}
+
+func TestAFilterThatOutlivesItsScriptDeliversTheLastLines(t *testing.T) {
+	for _, spec := range []Spec{{}, {KillLeftovers: true}} {
+		synctest.Test(t, func(t *testing.T) {
+			s := startScene(t, spec, Host{}, &fakeTree{child: true})
+			s.tree.end(sys.Exit{Code: 1})
+			time.Sleep(200 * time.Millisecond)
+			s.stdout <- "the cause\n"
+			s.tree.update(func() { s.tree.child = false })
+			if got := s.story(); got != "[] COMMAND_FAILED 1 at 200ms" {
+				t.Errorf("got %s", got)
+			}
+			if got := string(s.Wait().Report.Stdout.Ending()); got != "the cause\n" {
+				t.Errorf("stdout is %q", got)
+			}
 		})
 	}
 }

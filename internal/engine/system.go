@@ -20,6 +20,8 @@ type tree interface {
 	Handle(p inspect.Process) proc.Handle
 
 	Signal(sig sys.Signal)
+	Interrupt() (tools []inspect.Process)
+	EndCleanUp() (tools []inspect.Process)
 	SignalStragglers(sig sys.Signal)
 	Kill(deadline time.Time) error
 	End(grace, killTime time.Duration) error

@@ -25,10 +25,10 @@ func (p *plan) planCourse(o *option.Run) {
 	p.Rules.Attempts = 1 + p.number("--retries", o.Retries, 0, course.MostRetries, 0)
 	p.Rules.RetryDelay = p.duration(setting{"--retry-delay", o.RetryDelay}, course.DefaultRetryDelay)
 	p.Spec.AttemptTimeout = p.duration(setting{"--attempt-timeout", o.AttemptTimeout}, 0)
-	p.Rules.RetryOn = course.AnyCause
+	p.Rules.RetryOn.Causes = course.AnyCause
 	if o.RetryOn != nil {
 		var err error
-		p.Rules.RetryOn, err = course.ParseCauses(*o.RetryOn)
+		p.Rules.RetryOn, err = course.ParseRetryOn(*o.RetryOn)
 		if err != nil {
 			p.reject("--retry-on: %v", err)
 		}
@@ -37,6 +37,7 @@ func (p *plan) planCourse(o *option.Run) {
 	p.conflict(p.Background, "cannot be used with --background, since nobody waits for the outcome", repeats)
 	p.conflict(o.Passthrough, "cannot be used with --passthrough, which cannot take back a failed attempt's output", repeats)
 	endsEarly := p.Spec.AttemptTimeout+p.Spec.ConnectTimeout+p.Spec.IdleTimeout+p.Spec.StallTimeout > 0
-	p.conflict(p.Rules.RetryOn&course.Failure == 0 && !endsEarly,
+	onlyLimits := p.Rules.RetryOn.Causes&course.Failure == 0 && p.Rules.RetryOn.Statuses == nil
+	p.conflict(onlyLimits && !endsEarly,
 		"leaves nothing to retry without --attempt-timeout or --connect-timeout: the overall limit ends the whole call", usage{"--retry-on", repeats.used})
 }

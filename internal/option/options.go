@@ -51,7 +51,7 @@ type Run struct {
 	IdleTimeout     *string `group:"Limits" placeholder:"D" unset:"off" go:"IdleTimeout" help:"End a command that prints nothing for this long."`
 	StallTimeout    *string `group:"Limits" placeholder:"D" unset:"off" common:"" go:"StallTimeout" help:"End a command that shows no sign of work."`
 	MaxMemory       *string `group:"Limits" placeholder:"SIZE" unset:"off" go:"MaxMemory" help:"End a command whose processes together hold more memory than this, such as 2G."`
-	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" go:"Signal" help:"The first signal."`
+	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM, but INT for pytest and hook runners" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" go:"Signal" help:"The first signal."`
 	KillAfter       *string `group:"Ending" short:"k" placeholder:"D" unset:"a quarter of the limit, 0.5s to 5s" go:"KillAfter" help:"The grace before KILL; 0 never sends it."`
 	Leftovers       *string `group:"Ending" placeholder:"WHAT" unset:"keep" values:"keep,kill" mcp:"-" go:"KillLeftovers" help:"keep or kill the processes that outlive a command that ends by itself."`
 	Stacks          *string `group:"Ending" placeholder:"HOW" unset:"safe" values:"off,safe,all" go:"Stacks" help:"Read stacks to name the line of a hang: off, safe, or all, which briefly opens Node's inspector."`
@@ -72,7 +72,7 @@ type Run struct {
 	Retries        *int     `group:"Waits and retries" placeholder:"N" go:"Retries" help:"Run a command that fails up to N more times, within the overall limit."`
 	RetryDelay     *string  `group:"Waits and retries" placeholder:"D" unset:"1s" go:"RetryDelay" help:"The first pause between attempts; it doubles up to 30s."`
 	AttemptTimeout *string  `group:"Waits and retries" placeholder:"D" unset:"off" go:"AttemptTimeout" help:"The limit on each attempt."`
-	RetryOn        *string  `group:"Waits and retries" placeholder:"LIST" unset:"failure,timeout,connect" go:"RetryOn" help:"What to retry, with commas between. connect alone retries only a limit that fell while connecting."`
+	RetryOn        *string  `group:"Waits and retries" placeholder:"LIST" unset:"failure,timeout,connect" go:"RetryOn" help:"What to retry, with commas between: these, or exit statuses. connect is a limit that fell before any connection."`
 
 	Filter
 	Merge       bool `group:"Output" mcp:"-" go:"Merge" help:"Put both streams, in exact order, in data.stdout."`

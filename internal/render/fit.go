@@ -24,7 +24,7 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 	if !format.Live || e.OK || format.Stable && !format.Text {
 		return e, page
 	}
-	page.Verdict = verdict(e)
+	page.Verdict = verdict(e, true)
 	if format.Annotate {
 		page.Verdict = append(page.Verdict, annotation(e.Error, &r, format.Dir)...)
 	}

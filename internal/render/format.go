@@ -60,7 +60,7 @@ type renderer interface {
 
 func (f Format) renderer() renderer {
 	if f.Text {
-		return textRenderer{}
+		return textRenderer{live: f.Live}
 	}
 	return jsonRenderer{indent: f.Indent}
 }

@@ -13,10 +13,10 @@ import (
 
 // textRenderer is for those who read rather than parse. The command's streams go to ours, and timebox
 // speaks only on stderr, and only if there is something to say.
-type textRenderer struct{}
+type textRenderer struct{ live bool }
 
-func (textRenderer) render(e envelope.Envelope) Page {
-	page := Page{IsText: true, Verdict: verdict(e)}
+func (t textRenderer) render(e envelope.Envelope) Page {
+	page := Page{IsText: true, Verdict: verdict(e, t.live)}
 	data := e.Data
 	if data == nil {
 		return page
@@ -63,8 +63,9 @@ func harmless(output []byte) []byte {
 	}
 }
 
-// verdict returns timebox's own lines about a call: none for a clean success.
-func verdict(e envelope.Envelope) []byte {
+// verdict returns timebox's own lines about a call: none for a clean success. live means that the output
+// of every attempt has been shown.
+func verdict(e envelope.Envelope, live bool) []byte {
 	var lines bytes.Buffer
 	say := func(line string) {
 		if line != "" {
@@ -86,6 +87,11 @@ func verdict(e envelope.Envelope) []byte {
 	if data := e.Data; data != nil {
 		for _, attempt := range data.EarlierAttempts {
 			say(fmt.Sprintf("attempt %d: %s: %s", attempt.Number, attempt.Code, attempt.Message))
+			for line := range strings.Lines(attempt.Output) {
+				if !live {
+					say("| " + line)
+				}
+			}
 		}
 	}
 	for _, warning := range e.Warnings {

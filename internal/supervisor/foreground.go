@@ -3,7 +3,6 @@ package supervisor
 import (
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -54,6 +53,7 @@ func (s *supervisor) superviseForeground() {
 func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 	host := engine.Host{
 		Began: s.Began, Env: os.Environ(), Stdin: ipc.Stdin, Adopt: true, Detached: s.Relay, CallerGroup: s.CallerGroup,
+		OnEnding: s.ending, OnSignal: s.sending,
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)
 			draft.Write(stream, raw)
@@ -75,7 +75,9 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 		err = draft.Open() // A clash of ids must be known before the command starts.
 	}
 	if err == nil {
-		s.run, err = course.Start(s.Spec, s.Rules, course.Host{Host: host, Dedicated: true, OnStart: s.started, OnEnding: s.sending, OnRetry: s.tell})
+		s.run, err = course.Start(s.Spec, s.Rules, course.Host{
+			Host: host, Dedicated: true, Inherited: s.Inherited, OnStart: s.started, OnRetry: s.tell,
+		})
 	}
 	if err != nil {
 		failure := report.Failure(err, s.Spec.Caller)
@@ -155,17 +157,17 @@ func (s *supervisor) cancel(c engine.Cancel) {
 	}
 }
 
-// sending is called for each signal to the tree.
-func (s *supervisor) sending(sig sys.Signal, pid int, killAt time.Time, final bool) {
-	if final {
-		s.graceRuns.Store(true)
-		s.console.Hurry(killAt.Add(lastWords))
-	}
+func (s *supervisor) ending(killAt time.Time) {
+	s.graceRuns.Store(true)
+	s.console.Hurry(killAt.Add(lastWords))
+}
+
+func (s *supervisor) sending(sig sys.Signal, program string, pid int) {
 	if s.Spec.Stable {
 		pid = 0
 	}
 	if s.Verbose {
-		s.console.Line("timebox: sending signal " + sig.Name() + " to " + text.Process(text.OneLine(filepath.Base(s.Spec.Command[0])), pid))
+		s.console.Line("timebox: sending signal " + sig.Name() + " to " + text.Process(text.OneLine(program), pid))
 	}
 }
 

@@ -80,9 +80,10 @@ func (j *job) start(store *jobstore.Store) (err error) {
 	if err != nil {
 		return err
 	}
-	host := course.Host{Dedicated: true, OnStart: j.started, OnEnding: j.ending}
+	host := course.Host{Dedicated: true, OnStart: j.started}
 	host.Host = engine.Host{
 		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true, Detached: true, OnAlarm: j.alarm.Set,
+		OnEnding: func(time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)
 			j.owner.Log.Write(stream, raw)
@@ -110,12 +111,6 @@ func (j *job) started(pid int, _ bool) {
 		state = envelope.StateStarting
 	}
 	j.owner.Update(state, pid)
-}
-
-func (j *job) ending(_ sys.Signal, _ int, _ time.Time, final bool) {
-	if final {
-		go j.owner.Update(envelope.StateStopping, 0)
-	}
 }
 
 // takeSignals has a signal to this process cancel the run or, later, end its leftovers.

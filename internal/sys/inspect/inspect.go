@@ -43,8 +43,8 @@ type Process struct {
 	// Exiting means that it is dead but for releasing its resources.
 	Exiting bool
 	// StopSignal is what stopped it, if known.
-	StopSignal  sys.Signal
-	IgnoresTTIN bool
+	StopSignal              sys.Signal
+	IgnoresTTIN, IgnoresINT bool
 	// CPU includes the children that it has reaped, and ChildFaults changes whenever it reaps one.
 	CPU         time.Duration
 	ChildFaults uint64

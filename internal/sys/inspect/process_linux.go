@@ -48,6 +48,7 @@ func parseStat(line string) (Process, bool) {
 		CPU:         time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
 		Resident:    int64(field(24)) * int64(os.Getpagesize()),
 		IgnoresTTIN: field(33)&(1<<(syscall.SIGTTIN-1)) != 0,
+		IgnoresINT:  field(33)&(1<<(syscall.SIGINT-1)) != 0,
 		Exiting:     field(9)&flagExiting != 0,
 	}
 	switch {

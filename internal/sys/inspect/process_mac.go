@@ -40,7 +40,8 @@ func Get(pid int) (Process, bool) {
 func describe(found xnu.Process) Process {
 	p := Process{
 		PID: found.PID, Parent: found.Parent, Group: found.Group, Start: found.Start, Name: found.Name,
-		State: Sleeping, Exiting: found.Exiting, IgnoresTTIN: found.Ignores(int(syscall.SIGTTIN)),
+		State: Sleeping, Exiting: found.Exiting,
+		IgnoresTTIN: found.Ignores(int(syscall.SIGTTIN)), IgnoresINT: found.Ignores(int(syscall.SIGINT)),
 	}
 	task, _ := xnu.System().Task(p.PID)
 	p.Name, p.CPU, p.Resident, p.ThreadCount = cmp.Or(task.Name, p.Name), task.CPU, task.Resident, task.Threads

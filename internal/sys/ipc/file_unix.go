@@ -101,8 +101,13 @@ func (f File) HasInput() bool {
 		return f.kind() == unix.S_IFREG && f.stat().Size > 0
 	}
 	// poll would not do: on macOS it finds input in a pipe that is empty and closed.
-	unread, _ := unix.IoctlGetInt(int(f), countUnread)
-	return unread != 0
+	return f.unread() != 0
+}
+
+// unread counts the bytes that wait in a pipe.
+func (f File) unread() int {
+	count, _ := unix.IoctlGetInt(int(f), countUnread)
+	return count
 }
 
 // ReaderGone returns a channel that is closed when f is a pipe whose last reader has left.

@@ -3,6 +3,7 @@
 package ipc
 
 import (
+	"errors"
 	"io"
 	"os"
 	"syscall"
@@ -27,6 +28,15 @@ func pipe() (reader, writer File, err error) {
 func newRelay(source *os.File, _ File, _ int) (reader io.Reader, release func()) {
 	return source, func() {}
 }
+
+// Enlarge does nothing: macOS sizes its pipes itself.
+func Enlarge(...File) {}
+
+func resize(File, int) error { return errors.ErrUnsupported }
+
+const peeksAtPipes = false
+
+func peekAtPipe(File, []byte) (int, error) { return 0, errors.ErrUnsupported }
 
 // pipeSize returns 0: macOS does not tell.
 func pipeSize(File) int { return 0 }

@@ -16,7 +16,6 @@ import (
 // A plain read holds the pipe's lock while it copies, and so stalls the writer. This reader moves the
 // pages to a private pipe, which copies nothing, and reads them from there.
 func newRelay(source *os.File, fd File, readSize int) (reader io.Reader, release func()) {
-	const largePipe = 1 << 20
 	conn, err := source.SyscallConn()
 	if err != nil || pipeSize(fd) == 0 {
 		return source, func() {}
@@ -26,9 +25,9 @@ func newRelay(source *os.File, fd File, readSize int) (reader io.Reader, release
 	if err != nil {
 		return source, func() {}
 	}
-	// A user's quota may refuse these, which only costs speed.
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, largePipe)
-	_, _ = unix.FcntlInt(uintptr(r.in), unix.F_SETPIPE_SZ, readSize)
+	if quotaAllows(readSize + spareQuota) {
+		_ = resize(r.in, readSize) // A small one only costs speed.
+	}
 	return r, func() {
 		r.in.Close()
 		r.out.Close()

@@ -5,8 +5,9 @@ package ipc
 import (
 	"errors"
 	"io"
-	"os"
-	"sync/atomic"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,34 +16,57 @@ import (
 // MaxReplay is how much of a pipe a Replay keeps.
 const MaxReplay = 64 << 20
 
-// feederPatience is for a read that blocks, since another reader of the pipe has taken what a poll had shown.
-const feederPatience = time.Second
+// feederTimeout is for a read that blocks, since another reader of the pipe has taken what a poll had shown.
+const feederTimeout = time.Second
 
-// Replay gives several commands in turn the same input. A file is rewound for each, and what is taken
+// Replay gives several commands in turn the same input. A file is rewound for each, and what they read
 // from a pipe is kept in memory. A terminal or another device is shared as it is.
 type Replay struct {
 	source File
 	start  int64
-	// taken is what has been read from a pipe, in chunks. It belongs to the feeder while that runs.
-	taken    [][]byte
-	size     int
-	overflow atomic.Bool
-	// These are set while a command is being fed.
-	reader File
-	writer *os.File
-	stop   atomic.Bool
-	fed    chan struct{}
+	// number, unless it is NoFile, is the descriptor under which the commands inherit a pipe. source is
+	// then a copy of what that was at first.
+	number File
+	taken  recording
+	// feeder is nil unless a command is being fed.
+	feeder *feeder
 }
 
 // NewReplay starts from where source stands.
 func NewReplay(source File) *Replay {
-	r := &Replay{source: source}
+	r := &Replay{source: source, number: NoFile}
 	r.start, _ = unix.Seek(int(source), 0, io.SeekCurrent)
 	return r
 }
 
+// ReplayInherited returns a Replay for each of this process's inherited files that is an input of the
+// command. Their Next changes this process's own descriptors.
+func ReplayInherited(files []File, command []string) (replays []*Replay) {
+	for _, f := range files {
+		// A pipe that comes with both its ends, as make's jobserver does, is no input.
+		hasOtherEnd := slices.ContainsFunc(files, func(other File) bool { return !other.isReadOnly() && f.Same(other) })
+		named := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "/fd/"+strconv.Itoa(int(f))) })
+		switch {
+		case !f.isInherited() || !f.isReadOnly() || hasOtherEnd || f.Same(Stdin):
+		case f.kind() == unix.S_IFREG:
+			replays = append(replays, NewReplay(f))
+		case f.IsPipe() && (peeksAtPipes || named):
+			source, err := unix.FcntlInt(uintptr(f), unix.F_DUPFD_CLOEXEC, 0)
+			if err == nil {
+				replays = append(replays, &Replay{source: File(source), number: f})
+			}
+		}
+	}
+	return replays
+}
+
+func (f File) isReadOnly() bool {
+	flags, err := unix.FcntlInt(uintptr(f), unix.F_GETFL, 0)
+	return err == nil && flags&unix.O_ACCMODE == unix.O_RDONLY
+}
+
 // Repeatable reports false once a pipe has given more than MaxReplay.
-func (r *Replay) Repeatable() bool { return !r.overflow.Load() }
+func (r *Replay) Repeatable() bool { return r.taken.size.Load() <= MaxReplay }
 
 // Next returns the input for the next command. The previous one must be over.
 func (r *Replay) Next() (File, error) {
@@ -50,80 +74,37 @@ func (r *Replay) Next() (File, error) {
 		_, err := unix.Seek(int(r.source), r.start, io.SeekStart)
 		return r.source, err
 	}
-	if !r.source.IsPipe() {
+	switch {
+	case !r.source.IsPipe():
 		return r.source, nil
+	case !r.stopFeeding():
+		return NoFile, errors.New("another process is reading the same pipe")
+	case !r.Repeatable():
+		return NoFile, errors.New("too much of a pipe has been read to repeat it")
 	}
-	if r.fed != nil {
-		r.Close()
-		select {
-		case <-r.fed:
-		case <-time.After(feederPatience):
-			return NoFile, errors.New("another process is reading the same stdin")
-		}
-	}
-	if !r.Repeatable() {
-		return NoFile, errors.New("too much of stdin has been read to repeat it")
-	}
-	reader, writer, err := pipe()
-	if err != nil {
+	var err error
+	r.feeder, err = startFeeder(r.source, &r.taken)
+	switch {
+	case err != nil:
 		return NoFile, err
+	case r.number == NoFile:
+		return r.feeder.reader, nil
 	}
-	r.reader, r.writer, r.fed = reader, writer.pollable("stdin"), make(chan struct{})
-	r.stop.Store(false)
-	go r.feed(r.writer, r.fed)
-	return reader, nil
+	return r.number, unix.Dup2(int(r.feeder.reader), int(r.number))
 }
 
-func (r *Replay) feed(writer *os.File, fed chan<- struct{}) {
-	defer close(fed)
-	defer writer.Close()
-	for _, chunk := range r.taken {
-		if _, err := writer.Write(chunk); err != nil {
-			return
-		}
-	}
-	buffer := make([]byte, 64<<10)
-	for r.awaitInput() {
-		n, err := r.source.Read(buffer)
-		if n <= 0 || err != nil {
-			return
-		}
-		r.keep(buffer[:n])
-		if _, err := writer.Write(buffer[:n]); err != nil {
-			return
-		}
-	}
+func (r *Replay) stopFeeding() (stopped bool) {
+	stopped = r.feeder == nil || r.feeder.stop()
+	r.feeder = nil
+	return stopped
 }
 
-// awaitInput polls, since a read of an inherited file cannot be interrupted. It reports false after Close.
-func (r *Replay) awaitInput() bool {
-	const patience = 30 * time.Millisecond
-	for ready := 0; !r.stop.Load(); {
-		if ready > 0 {
-			return true
-		}
-		ready, _ = unix.Poll([]unix.PollFd{{Fd: int32(r.source), Events: unix.POLLIN}}, int(patience.Milliseconds()))
-	}
-	return false
-}
-
-func (r *Replay) keep(chunk []byte) {
-	r.size += len(chunk)
-	if r.size > MaxReplay {
-		r.taken = nil
-		r.overflow.Store(true)
-		return
-	}
-	r.taken = append(r.taken, append([]byte(nil), chunk...))
-}
-
-// Close ends the feeding of the present command. It leaves the source open.
+// Close ends the feeding of the present command. What no command has read stays in the source, where the
+// system can show a pipe's content without taking it.
 func (r *Replay) Close() {
-	if r.writer != nil {
-		r.stop.Store(true)
-		_ = r.writer.Close()
-		r.reader.Close()
-		r.writer = nil
+	if r.stopFeeding() && r.number != NoFile {
+		r.source.Close()
+		r.source = NoFile
 	}
 }
 

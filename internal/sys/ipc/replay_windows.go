@@ -36,6 +36,9 @@ func NewReplay(source File) *Replay {
 	return r
 }
 
+// ReplayInherited returns none: a command inherits only its standard files.
+func ReplayInherited([]File, []string) []*Replay { return nil }
+
 // Repeatable reports false once a pipe has given more than MaxReplay.
 func (r *Replay) Repeatable() bool { return r.size.Load() <= MaxReplay }
 

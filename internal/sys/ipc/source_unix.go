@@ -99,8 +99,7 @@ func (s *Source) Read(p []byte) (int, error) {
 // Finish makes Read stop waiting for more.
 func (s *Source) Finish() { _ = s.file.SetReadDeadline(time.Unix(1, 0)) }
 
-// Widen prepares for a flood that is read so many bytes at a time. Large pipes count against a
-// per-user quota, so it is not done sooner.
+// Widen prepares for a flood that is read so many bytes at a time.
 func (s *Source) Widen(readSize int) { s.reader, s.release = newRelay(s.file, s.raw, readSize) }
 
 // Discard drops all further output, until the last writer has gone.

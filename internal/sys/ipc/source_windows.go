@@ -33,6 +33,9 @@ func OutputPipe() (*Source, File, error) {
 	return &Source{file: reader.pollable("output"), raw: reader}, writer, nil
 }
 
+// Enlarge does nothing: a pipe keeps the size that it was made with.
+func Enlarge(...File) {}
+
 // OutputTerminal fails: a pseudo console redraws what a program writes, and merges its two streams.
 func OutputTerminal() (*Source, File, error) { return nil, NoFile, errors.ErrUnsupported }
 

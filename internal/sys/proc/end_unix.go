@@ -16,15 +16,8 @@ import (
 
 // Signal sends sig once to every process of the tree.
 func (t *Tree) Signal(sig sys.Signal) {
-	// The list comes first: once parents die, their children move and a walk can miss them. Listing
-	// a crowd would delay the signal, so there the latest list serves, and a walk follows.
-	_, ended := t.Exit()
-	t.mu.Lock()
-	members, stale := t.crowd, t.crowd != nil && !ended
-	t.mu.Unlock()
-	if !stale {
-		members, _ = t.Members()
-	}
+	// The list comes first: once parents die, their children move and a walk can miss them.
+	members, stale := t.recentMembers()
 	t.signalled = make(map[int]bool, len(members))
 	reachedGroup := t.commandGroup().Ask(sig) == nil
 	t.signalRest(members, sig, reachedGroup)
@@ -32,6 +25,18 @@ func (t *Tree) Signal(sig sys.Signal) {
 		members, _ = t.Members()
 		t.signalRest(members, sig, reachedGroup)
 	}
+}
+
+// recentMembers returns the latest list of a crowd, which is stale, since a new one would delay a signal.
+func (t *Tree) recentMembers() (members []inspect.Process, stale bool) {
+	_, ended := t.Exit()
+	t.mu.Lock()
+	members, stale = slices.Clone(t.crowd), t.crowd != nil && !ended
+	t.mu.Unlock()
+	if !stale {
+		members, _ = t.Members()
+	}
+	return members, stale
 }
 
 // signalRest signals the members that have not had the signal, alone or with the command's group.
@@ -74,8 +79,13 @@ func isSupervisor(p *inspect.Process) bool {
 }
 
 // SignalStragglers sends sig to the orphans that Signal could not see: they were born outside the
-// command's group while it ran, or are hidden.
+// command's group while it ran, or are hidden. While tools clean up, it only signals the callers of those
+// that are done.
 func (t *Tree) SignalStragglers(sig sys.Signal) {
+	if t.cleanUp != nil {
+		t.releaseCallers()
+		return
+	}
 	if !t.adopts {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Signal asks the tree to end, by CTRL_BREAK to the command's group. If that can reach none of it, or
@@ -50,6 +51,12 @@ func (t *Tree) ask(sig sys.Signal) bool {
 
 // SignalStragglers does nothing: what CTRL_BREAK did not reach has the grace, and is then terminated.
 func (*Tree) SignalStragglers(sys.Signal) {}
+
+// Interrupt finds no tools: Ctrl-C cannot be sent to a process group.
+func (*Tree) Interrupt() []inspect.Process { return nil }
+
+// EndCleanUp has nothing to end.
+func (*Tree) EndCleanUp() []inspect.Process { return nil }
 
 // Kill terminates the tree and waits until it is gone. It fails with ErrOutOfTime.
 func (t *Tree) Kill(deadline time.Time) error {

@@ -30,6 +30,8 @@ type Tree struct {
 
 	// signalled holds the processes that have had the latest signal.
 	signalled map[int]bool
+	// cleanUp is set from Interrupt to EndCleanUp.
+	cleanUp *cleanUp
 
 	// tracer, if not nil, lists the members whenever one forks or ends.
 	tracer *tracer
