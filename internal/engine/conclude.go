@@ -156,7 +156,7 @@ func (r *Run) describeKill(rep *report.Report, sig sys.Signal) {
 }
 
 func (r *Run) describeFailure(rep *report.Report, code int) {
-	rep.Fail(report.Problemf(envelope.CommandFailed, "%s exited with status %d", r.commandName(), code))
+	rep.Fail(report.Problemf(envelope.CommandFailed, "%s exited with status %d", cmp.Or(r.failedStage, r.commandName()), code))
 	if r.spec.Stable {
 		return
 	}

@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"github.com/timebox/timebox/internal/sys"
+)
 
 // drain collects the last output, on a goroutine of its own, since patterns and readers may be slow.
 func (r *Run) drain() {
@@ -21,6 +25,9 @@ func (r *Run) drain() {
 			<-p.finished
 		}
 		r.escapees = r.findEscapees()
+		if r.pipeline != nil {
+			r.failedStage = sys.Promptly(r.pipeline.Failed, "")
+		}
 		r.collected <- r.output.collectBy(due, r.spec.Room)
 	}()
 }

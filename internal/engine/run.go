@@ -6,6 +6,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
+	"github.com/timebox/timebox/internal/pipeline"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/ipc"
@@ -14,11 +15,13 @@ import (
 
 // Run is a command under supervision. Its exported methods may be called from any goroutine.
 type Run struct {
-	spec          Spec
-	host          Host
-	started       time.Time
-	tree          tree
-	terminal      *proc.Terminal
+	spec     Spec
+	host     Host
+	started  time.Time
+	tree     tree
+	terminal *proc.Terminal
+	// pipeline is nil unless the command is shell text that ends with one.
+	pipeline      *pipeline.Check
 	output        *output
 	pumps         []*pump
 	watcher       *watcher
@@ -55,8 +58,9 @@ type Run struct {
 	// flushBy is how long a leftover that holds the output is waited for, or zero once none does.
 	flushBy time.Time
 	remains *remains
-	// escapees may be read once collected has delivered.
-	escapees *remains
+	// escapees and failedStage may be read once collected has delivered.
+	escapees    *remains
+	failedStage string
 	// hog is the largest process once the memory limit has fired.
 	hog diagnose.Hog
 	// heldStdin is the other end of an input that does not end, or ipc.NoFile.

@@ -15,7 +15,9 @@ import (
 // Spec says what to run and under which rules. A limit of 0 is off.
 type Spec struct {
 	Command []string
-	Dir     string
+	// IsShellText means that the last word of Command is the caller's text for a shell.
+	IsShellText bool
+	Dir         string
 	// Env has NAME=VALUE entries that outrank the host's and our own.
 	Env []string
 

@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/timebox/timebox/internal/pipeline"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -118,6 +121,13 @@ func (r *Run) launch() error {
 	command := proc.Command{
 		Args: r.spec.Command, Dir: r.spec.Dir, Placement: proc.NewGroup,
 		Env: commandEnvironment(&r.spec, r.host.Env, r.host.Began),
+	}
+	if r.spec.IsShellText && strings.HasPrefix(filepath.Base(command.Args[0]), "bash") {
+		last := len(command.Args) - 1
+		r.pipeline = pipeline.New(command.Args[last])
+		if r.pipeline != nil {
+			command.Args = append(slices.Clone(command.Args[:last]), r.pipeline.Text)
+		}
 	}
 	// A detached host has no terminal to hide, and its session marks the tree if it dies.
 	if r.spec.NonInteractive && !r.host.Detached {

@@ -146,7 +146,8 @@ func (p *probe) commandSucceeds(ctx context.Context) bool {
 	result, process := supervisor.Run(supervisor.Request{
 		Began: time.Now(), Relay: true, Keep: supervisor.KeepNothing, Beats: console.Schedule{Off: true},
 		Spec: engine.Spec{
-			Command: proc.ShellCommand(p.Command), Dir: p.spec.Dir, Env: p.spec.Env, Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
+			Command: proc.ShellCommand(p.Command), IsShellText: true, Dir: p.spec.Dir, Env: p.spec.Env,
+			Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
 			KillLeftovers: true, NonInteractive: true, Stable: true, Room: render.SmallestBound,
 		},
 	}, supervisor.Front{Signals: signals})

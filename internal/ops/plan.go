@@ -142,7 +142,7 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 	case o.Shell != nil && len(operands) > 0:
 		p.reject("-c takes the whole command as one argument, but more follow; put it in quotes")
 	case o.Shell != nil:
-		p.Spec.Command = proc.ShellCommand(p.text("-c", o.Shell))
+		p.Spec.Command, p.Spec.IsShellText = proc.ShellCommand(p.text("-c", o.Shell)), true
 		if words := strings.Fields(*o.Shell); len(words) > 0 && jobstore.CheckID(words[0]) == nil {
 			p.Naming.Name = words[0]
 		}
