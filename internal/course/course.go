@@ -19,6 +19,8 @@ type Rules struct {
 	// WaitFor has targets that package reach accepts. With them the command may be empty.
 	WaitFor []string
 	Lock    string
+	// ReadyURL, if set, must not answer before the command starts.
+	ReadyURL string
 	// Token tells this call's turn from others. It is made as needed.
 	Token string
 	// Attempts is the most that are made, or 0 if no retries were asked for.

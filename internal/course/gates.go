@@ -8,6 +8,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/engine"
+	"github.com/timebox/timebox/internal/reach"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -49,6 +50,13 @@ func (c *Course) gates() (gates []gate, err error) {
 	}
 	if err != nil || len(c.spec.Command) == 0 {
 		return gates, err
+	}
+	if c.rules.ReadyURL != "" {
+		url, err := reach.ParseURL(c.rules.ReadyURL)
+		if err != nil {
+			return nil, err
+		}
+		gates = append(gates, vacancy{url, min(c.spec.ReadyTimeout, cmp.Or(c.spec.Timeout, c.spec.ReadyTimeout)) / 4})
 	}
 	if !c.files.answerPromptly() {
 		return append(gates, &c.files), nil

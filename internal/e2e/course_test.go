@@ -114,3 +114,38 @@ func TestMCPForegroundShowsWhyItFailed(t *testing.T) {
 	c.call("run", arguments{"shell": "true", "command": "true"}).fails("INVALID_ARGUMENT")
 	c.call("run", arguments{"shell": "true", "env": arguments{"A=B": "c"}}).fails("INVALID_ARGUMENT")
 }
+
+func TestMCPRunWithoutAModeReportsACommandThatFailsAtOnce(t *testing.T) {
+	c := newClient(t)
+	c.call("run", arguments{"shell": "echo 'no such task'; exit 2"}).fails("COMMAND_FAILED").is("data.stdout", "no such task\n").is("data.state", "failed")
+	c.call("run", arguments{"shell": "exit 2", "lock": "a"}).fails("COMMAND_FAILED")
+	c.call("run", arguments{"shell": "sleep 600"}).ok().is("data.state", "running")
+}
+
+func TestMCPCallsHaveALimitByDefault(t *testing.T) {
+	// Only a call that may outlast that limit is a job while it runs.
+	const countJobs = `timebox proc list | grep -o '"active_count":[0-9]*'`
+	b := newBox(t)
+	limited, unlimited := connect(b, binary), connect(b, binary, "--call-limit", "0")
+	run := func(timeout string) arguments {
+		return arguments{"shell": countJobs, "mode": "foreground-raw", "timeout": timeout}
+	}
+	limited.call("run", run("50s")).is("data.stdout", `"active_count":1`+"\n")
+	limited.call("run", run("40s")).is("data.stdout", `"active_count":0`+"\n")
+	unlimited.call("run", run("1h")).is("data.stdout", `"active_count":0`+"\n")
+
+	// Its saved output is then a foreground run's, which is pruned first.
+	limited.call("run", arguments{"shell": "seq 99999", "mode": "foreground-raw"}).ok()
+	limited.call("run", arguments{"shell": "true", "mode": "foreground"}).ok()
+	b.run("proc", "list").is("data.total_count", 0)
+	b.run("proc", "list", "--all").is("data.total_count", 2)
+}
+
+func TestMCPRunsWithNowhereToKeepRecords(t *testing.T) {
+	b := newBox(t)
+	b.env = append(b.env, "TIMEBOX_STATE_DIR=/dev/null/state")
+	c := connect(b, binary)
+	c.call("run", shellRun("foreground-raw", "echo hi")).ok().is("data.stdout", "hi\n")
+	c.call("run", shellRun("foreground", "echo hi")).ok().is("data.stdout", "hi\n")
+	c.call("run", shellRun("background", "echo hi")).fails("INTERNAL")
+}

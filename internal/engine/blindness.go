@@ -12,8 +12,10 @@ import (
 // warnOfBlindness names each limit that may have missed something, since the system would not show it.
 func (r *Run) warnOfBlindness(rep *report.Report) {
 	why := loadText(&r.watcher.opaque)
-	if why == "" && (r.spec.ConnectTimeout+r.spec.StallTimeout > 0 || r.spec.MaxMemory > 0) && !inspect.Available() {
-		why = "processes cannot be seen"
+	memoryWhy := loadText(&r.memoryDoubt)
+	if (r.spec.ConnectTimeout+r.spec.StallTimeout > 0 || r.spec.MaxMemory > 0) && !inspect.Available() {
+		const unseen = "processes cannot be seen"
+		why, memoryWhy = cmp.Or(why, unseen), cmp.Or(memoryWhy, unseen)
 	}
 	warn := func(set bool, flag, why string) {
 		if set && why != "" {
@@ -21,7 +23,7 @@ func (r *Run) warnOfBlindness(rep *report.Report) {
 		}
 	}
 	warn(r.spec.ConnectTimeout > 0, "--connect-timeout", cmp.Or(why, loadText(&r.watcher.connectDoubt)))
-	warn(r.spec.MaxMemory > 0, "--max-memory", why)
+	warn(r.spec.MaxMemory > 0, "--max-memory", memoryWhy)
 	warn(r.spec.StallTimeout > 0, "--stall-timeout", cmp.Or(why, loadText(&r.watcher.stallDoubt)))
 	if r.forced() && inspect.LosesOrphans && !inspect.Available() {
 		rep.Note(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +59,9 @@ func commandEnvironment(spec *Spec, inherited []string, began time.Time) []strin
 	}
 	if sys.OnWindows && env.index("PYTHONIOENCODING") < 0 {
 		env.set("PYTHONIOENCODING=utf-8") // It would write to a pipe in the system's code page.
+	}
+	if dir, err := filepath.Abs(spec.Dir); spec.Dir != "" && err == nil && env.index("PWD") >= 0 {
+		env.set("PWD=" + dir) // make and many scripts take it on trust.
 	}
 	env.limitDeadline(began, spec.Timeout)
 	env.limitDeadline(time.Now(), spec.AttemptTimeout)

@@ -1,19 +1,20 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
+	"github.com/timebox/timebox/internal/units"
 )
 
 // memoryUse is what a tree holds at one moment.
 type memoryUse struct {
-	total int64
-	hog   diagnose.Hog
+	// It is certain to hold total, and may hold up to most.
+	total, most int64
+	hog         diagnose.Hog
 }
 
 // watchMemory ends a tree that holds more than the spec allows. If that goes on growing during its
@@ -47,14 +48,17 @@ func (r *Run) awaitMemory(bound int64) (memoryUse, bool) {
 		use := r.measureMemory(inspect.ResidentMemory)
 		// Processes that fork or exit while they are read may be counted twice, so an excess is confirmed.
 		for range 2 {
-			if use.total > bound {
+			if use.most > bound {
 				use = r.measureMemory(inspect.OwnMemory)
 			}
 		}
 		if use.total > bound {
 			return use, true
 		}
-		untilBound := time.Duration((bound-use.total)/bytesPerMillisecond) * time.Millisecond
+		if use.most > bound {
+			r.memoryDoubt.Store(new("its processes may hold " + units.RoughSize(use.most) + ", but the system hides how much of that they share"))
+		}
+		untilBound := time.Duration((bound-use.most)/bytesPerMillisecond) * time.Millisecond
 		select {
 		case <-r.done:
 			return use, false
@@ -63,25 +67,48 @@ func (r *Run) awaitMemory(bound int64) (memoryUse, bool) {
 	}
 }
 
-func (r *Run) measureMemory(measure func([]inspect.Process) []int64) (use memoryUse) {
+func (r *Run) measureMemory(measure func([]inspect.Process) []inspect.Footprint) (use memoryUse) {
 	members, err := r.tree.Members()
 	if err != nil {
-		r.watcher.opaque.Store(new(err.Error()))
+		r.memoryDoubt.Store(new(err.Error()))
 	}
-	if len(members) == 0 {
-		return use
-	}
-	sizes := measure(members)
-	for i, size := range sizes {
-		if size == inspect.UnknownSize {
-			r.watcher.opaque.Store(new("the system hides the memory of " + text.OneLine(members[i].Name)))
-			continue
+	footprints := measure(members)
+	for i, footprint := range footprints {
+		if footprint.Hidden {
+			r.memoryDoubt.Store(new("the system hides the memory of " + text.OneLine(members[i].Name)))
 		}
-		use.total += size
+		if footprint.Total() > use.hog.Bytes {
+			use.hog = diagnose.Hog{Process: members[i], Bytes: footprint.Total()}
+		}
+		use.most += footprint.Total()
 	}
-	largest := slices.Index(sizes, slices.Max(sizes))
-	use.hog = diagnose.Hog{Process: members[largest], Bytes: sizes[largest]}
+	use.total = certainMemory(members, footprints)
 	return use
+}
+
+// certainMemory is the least that the processes can be holding together. members has parents first.
+func certainMemory(members []inspect.Process, footprints []inspect.Footprint) int64 {
+	// A family is a program with its forks. Its members may share any of their private pages, and others none.
+	type family struct{ shares, largest int64 }
+	var families []*family
+	familyOf := make(map[int]*family, len(members))
+	var shares, largest, ofFamilies int64
+	for i, p := range members {
+		f, footprint := familyOf[p.Parent], footprints[i]
+		shares, largest = shares+footprint.Share, max(largest, footprint.Total())
+		if !p.Forked {
+			f = &family{}
+			families = append(families, f)
+		}
+		if f != nil { // An orphaned fork may belong to any.
+			familyOf[p.PID] = f
+			f.shares, f.largest = f.shares+footprint.Share, max(f.largest, footprint.Inherited)
+		}
+	}
+	for _, f := range families {
+		ofFamilies += max(f.shares, f.largest)
+	}
+	return max(shares, largest, ofFamilies)
 }
 
 // blaming returns the observation, which may be nil, with the hog as its finding.

@@ -28,9 +28,11 @@ type Run struct {
 	stacks        *stackReader
 	awaitingReady atomic.Bool
 	connections   connections
-	requests      chan func()
-	done          chan struct{}
-	result        Result
+	// memoryDoubt says why the memory limit may have missed an excess.
+	memoryDoubt atomic.Pointer[string]
+	requests    chan func()
+	done        chan struct{}
+	result      Result
 
 	// The rest belongs to the loop, which never writes to anything and so cannot be held up.
 	state state

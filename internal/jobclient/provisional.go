@@ -17,12 +17,19 @@ func AsForeground(r *report.Report) *Provisional {
 	data := r.Envelope.Data
 	p := &Provisional{id: data.ID}
 	data.Process = envelope.Process{Exit: data.Exit}
+	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.JobLost {
+		r.Fail(report.Problemf(envelope.Internal, "timebox's supervisor died, and left no result").
+			Suggest("Check what the command had done before you retry."))
+	}
 	return p
 }
 
-// Save keeps the record, and returns its id.
+// Save keeps the record as that of a foreground run, and returns its id.
 func (p *Provisional) Save() string {
 	p.saved = true
+	if record, err := Find(p.id); err == nil {
+		_ = record.MarkAsForeground() // At worst it is listed among the jobs.
+	}
 	return p.id
 }
 

@@ -32,6 +32,9 @@ func (w *waiter) awaitReadinessPatiently(ready Readiness, spec *engine.Spec) Out
 	onlooker, done := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Patience}, record: w.record}, make(chan Outcome, 1)
 	go func() {
 		outcome := w.awaitReadiness(ready, spec)
+		if w.watchesStart && outcome.Report.Envelope.Error == nil {
+			outcome = w.watchStart()
+		}
 		w.launch.Release()
 		done <- outcome
 	}()
@@ -71,7 +74,7 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	how := w.await()
 	cancel()
 	<-over
-	if how == jobEnded {
+	if how == jobEnded && probe.hasStarted() {
 		probe.lastTryOfURL(w.searching)
 	}
 	if how == satisfied {

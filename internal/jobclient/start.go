@@ -1,6 +1,9 @@
 package jobclient
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -17,6 +20,7 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 		return Outcome{}, err
 	}
 	w := &waiter{Client: c, Waiting: waiting, record: launch.Record, launch: launch}
+	w.watchesStart = request.Relay && ready == Readiness{Start: ready.Start}
 	ready.Start = ready.Start || launch.Record.PID == 0 // Its files may be slow to answer.
 	var outcome Outcome
 	switch {
@@ -26,7 +30,7 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 	case ready.Wanted():
 		outcome = w.awaitReadinessPatiently(ready, &request.Spec)
 	default:
-		outcome.Report = started(launch.Record, envelope.StateRunning)
+		outcome = w.watchStart()
 		launch.Release()
 	}
 	r := &outcome.Report
@@ -35,6 +39,25 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 		r.Note(envelope.WarnSandboxed, "this call runs in a sandbox that ends all its processes when it ends, and so the job too. "+sandboxAdvice, nil)
 	}
 	return outcome, nil
+}
+
+// watchStart reports a job that has just started. Over MCP a job is what a caller gets who names no mode,
+// so there it is watched for a moment, and one that ends meanwhile gives its result.
+func (w *waiter) watchStart() Outcome {
+	const moment = 500 * time.Millisecond
+	if w.watchesStart {
+		limit := time.Since(w.Began) + moment
+		end := w.begin(min(limit, cmp.Or(w.Patience, limit)))
+		defer end()
+		for w.record.Live && w.searching.Err() == nil {
+			time.Sleep(10 * time.Millisecond)
+			w.refresh()
+		}
+		if !w.record.Live {
+			return w.final()
+		}
+	}
+	return Outcome{Report: started(w.record, envelope.StateRunning)}
 }
 
 func started(record *jobstore.Record, state envelope.State) report.Report {

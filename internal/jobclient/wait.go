@@ -52,6 +52,8 @@ type waiter struct {
 	record *jobstore.Record
 	// launch is set in the call that started the job. Cancelling that call ends the job.
 	launch *supervisor.Launch
+	// watchesStart is for a job that has no readiness option; see [waiter.watchStart].
+	watchesStart bool
 	// The wait is satisfied once Pattern has matched and ready is closed, if either is set.
 	ready    <-chan struct{}
 	follower *follower

@@ -82,7 +82,7 @@ func (o *Owner) build() (err error) {
 			return err
 		}
 	}
-	return cmp.Or(o.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
+	return cmp.Or(r.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
 }
 
 func (s *Store) place(o *Owner, naming Naming) error {
@@ -152,20 +152,35 @@ func (o *Owner) Update(state envelope.State, pid int) {
 	defer o.mu.Unlock()
 	if o.record.Live && o.record.State != envelope.StateStopping {
 		o.record.State, o.record.PID = state, cmp.Or(pid, o.record.PID)
-		_ = o.writeInfo() // At worst the state stays as it was, and the job goes on.
+		_ = o.record.writeInfo() // At worst the state stays as it was, and the job goes on.
 	}
 }
 
-func (o *Owner) writeInfo() error {
-	content, err := json.Marshal(o.record.Info)
+func (r *Record) writeInfo() error {
+	content, err := json.Marshal(r.Info)
 	if err != nil {
 		return err
 	}
-	temporary := o.record.path(infoFile + ".new")
+	temporary := r.path(infoFile + ".new")
 	if err := writeFile(temporary, append(content, '\n')); err != nil {
-		return writeFile(o.record.path(infoFile), append(content, '\n'))
+		return writeFile(r.path(infoFile), append(content, '\n'))
 	}
-	return ipc.Rename(temporary, o.record.path(infoFile))
+	return ipc.Rename(temporary, r.path(infoFile))
+}
+
+// MarkAsForeground makes a finished job's record that of a foreground run.
+func (r *Record) MarkAsForeground() error {
+	lock, err := lockDir(r.Path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	fresh, err := r.Reload()
+	if err != nil || fresh.Live {
+		return err
+	}
+	fresh.Foreground = true
+	return fresh.writeInfo()
 }
 
 // Finish stores the result and lets go of the record.

@@ -56,10 +56,13 @@ func (r Reply) Close() {
 	r.provisional.Close()
 }
 
+// defaultCallLimit is within the 60 s after which common MCP clients give up on a call.
+const defaultCallLimit = 50 * time.Second
+
 // CallLimit returns the limit that a server puts on each call.
 func CallLimit(call *Call, o *option.Serve) (time.Duration, error) {
 	c := call.checker()
-	limit := c.duration(setting{"--call-limit", o.CallLimit}, 0)
+	limit := c.duration(setting{"--call-limit", o.CallLimit}, defaultCallLimit)
 	return limit, c.err
 }
 

@@ -207,6 +207,7 @@ func (p *plan) planJob(o *option.Run) {
 	}
 	if o.ReadyURL != nil {
 		var err error
+		p.Rules.ReadyURL = *o.ReadyURL
 		p.ready.URL, err = reach.ParseURL(*o.ReadyURL)
 		if err != nil {
 			p.reject("--ready-url: %v", err)

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/jobclient"
@@ -58,7 +59,10 @@ func (p *plan) startJob(call *Call) Reply {
 		waiting.Limit = p.limit
 	}
 	outcome, err := call.jobs().Start(p.Request, p.ready, waiting)
-	if err != nil {
+	if errors.Is(err, supervisor.ErrNoRecord) && !p.Spec.Job {
+		p.Job = false // It was to be a job only in case it outlasted the call.
+		return p.runForeground(call)
+	} else if err != nil {
 		return p.failed(call, err)
 	}
 	if !p.Relay && ipc.Stdin.HasInput() {
@@ -72,8 +76,11 @@ func (p *plan) startJob(call *Call) Reply {
 	reply := p.detachedReply(outcome)
 	state := reply.Report.Envelope.Data.State
 	over := state == envelope.StateStopped || state == envelope.StateFailed
-	if over && !p.detach && p.Keep != supervisor.KeepInstead && p.Naming.ID == "" {
+	if over && !p.detach {
 		reply.provisional = jobclient.AsForeground(&reply.Report)
+		if p.Keep == supervisor.KeepInstead || p.Naming.ID != "" {
+			reply.Report.Envelope.Data.ID = reply.provisional.Save()
+		}
 	}
 	return reply
 }

@@ -36,7 +36,7 @@ type Filter struct {
 
 // Waiting shapes a call that takes time.
 type Waiting struct {
-	Timeout           *string `group:"Limits" short:"t" placeholder:"D" unset:"110s" variable:"TIMEBOX_TIMEOUT" common:"" go:"Timeout" help:"The overall limit; 0 is none." mcphelp:"The limit, such as 30s or 5m; 110s for a call that waits. Keep it below your own limit for a call."`
+	Timeout           *string `group:"Limits" short:"t" placeholder:"D" unset:"110s" variable:"TIMEBOX_TIMEOUT" common:"" go:"Timeout" help:"The overall limit; 0 is none." mcphelp:"The limit, such as 30s or 5m; 110s for a call that waits."`
 	HeartbeatInterval *string `group:"Progress" placeholder:"D" unset:"10s, 30s, 70s, then each minute" variable:"TIMEBOX_HEARTBEAT_INTERVAL" go:"HeartbeatInterval" help:"Send heartbeats at a fixed rate of 50ms or more; 0 is off." mcphelp:"Time between progress notifications."`
 	Quiet             bool    `group:"Progress" short:"q" mcp:"-" help:"No heartbeats."`
 	Live              bool    `group:"Progress" common:"" mcp:"-" help:"Also copy the output to stderr as it comes."`
@@ -84,7 +84,7 @@ type Run struct {
 	Lifetime     *string `group:"Jobs" placeholder:"D" unset:"8h" help:"End the job after this long; 0 is never."`
 	ReadyPattern *string `group:"Jobs" placeholder:"RE" help:"Wait until a line of the job's output matches."`
 	ReadyPort    *int    `group:"Jobs" placeholder:"N" help:"Wait until the job itself listens on this TCP port."`
-	ReadyURL     *string `group:"Jobs" name:"ready-url" placeholder:"URL" help:"Wait until this URL answers with 2xx or 3xx, whoever serves it."`
+	ReadyURL     *string `group:"Jobs" name:"ready-url" placeholder:"URL" help:"Wait until this URL answers with 2xx or 3xx. It must not before the start."`
 	ReadyCmd     *string `group:"Jobs" placeholder:"TEXT" help:"Wait until this shell text succeeds."`
 	ReadyTimeout *string `group:"Jobs" placeholder:"D" unset:"30s" help:"Stop a job that is not ready by then."`
 	HoldStdin    bool    `group:"Jobs" help:"Keep the job's stdin open, for a program that quits when that ends."`
@@ -102,7 +102,7 @@ type Run struct {
 
 // Serve is the options of "mcp".
 type Serve struct {
-	CallLimit *string `placeholder:"D" unset:"none" mcp:"-" help:"Answer every call within this time; work that goes on gives STILL_RUNNING and its id."`
+	CallLimit *string `placeholder:"D" unset:"50s" mcp:"-" help:"Answer every call within this time, or 0 for any; work that goes on gives STILL_RUNNING and its id."`
 }
 
 // EnvelopeOptions is for the refusal of a server that cannot start.

@@ -1,12 +1,12 @@
-// Package reach asks whether a service is up: a TCP port that accepts, or a URL that answers GET with 2xx or 3xx.
+// Package reach asks whether a service is up: a TCP port that keeps a connection, or a URL that answers GET with 2xx or 3xx.
 package reach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -72,41 +72,66 @@ func (t *Target) String() string {
 	return shown.String()
 }
 
+// Port is the number of a URL's port.
+func (t *Target) Port() string {
+	if t.url.Port() == "" && t.url.Scheme == "https" {
+		return "443"
+	}
+	return cmp.Or(t.url.Port(), "80")
+}
+
 // Refusal says how the latest try ended, or that none has. It may be called at any time.
 func (t *Target) Refusal() string {
 	if refusal := t.refusal.Load(); refusal != nil {
 		return *refusal
 	}
-	return "no answer"
+	return noAnswer
 }
 
-// firstPatience is how long a first try waits for its answer.
-const firstPatience = 2 * time.Second
+const (
+	noAnswer = "no answer"
+	// firstTimeout is how long a first try waits for its answer.
+	firstTimeout = 2 * time.Second
+	// holdTime is far more than a forwarder such as Docker's takes to find that nothing is behind it.
+	holdTime = 200 * time.Millisecond
+)
 
 // Answers makes one try, and reports whether the service is up.
 func (t *Target) Answers(ctx context.Context) bool {
-	try, cancel := context.WithTimeout(ctx, firstPatience)
+	ctx, cancel := context.WithTimeout(ctx, firstTimeout)
 	defer cancel()
-	return t.try(try) == nil
+	return (&try{Target: t, hold: holdTime}).run(ctx) == nil
 }
 
 // Await tries until the service is up, and reports false if the context ends first.
 func (t *Target) Await(ctx context.Context) bool {
+	hold := holdTime
+	if deadline, ok := ctx.Deadline(); ok {
+		hold = min(hold, time.Until(deadline)/2)
+	}
 	// A try that hangs must not use up the wait, and a server whose first answer is slow must get to give it.
-	patience := firstPatience
+	timeout, lastAccepted := firstTimeout, false
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
-		try, cancel := context.WithTimeout(ctx, patience)
-		err := t.try(try)
+		began, one := time.Now(), &try{Target: t, hold: hold}
+		limited, cancel := context.WithTimeout(ctx, timeout)
+		err := one.run(limited)
 		network, fromNetwork := errors.AsType[net.Error](err)
-		unanswered := try.Err() != nil || fromNetwork && network.Timeout()
+		unanswered := limited.Err() != nil || fromNetwork && network.Timeout()
 		cancel()
 		switch {
 		case err == nil:
 			return true
-		case unanswered:
-			patience *= 2
-		default:
+		case !unanswered:
 			t.refusal.Store(new(cause(err)))
+		case ctx.Err() != nil && lastAccepted:
+			// The end of the wait has cut this try short, and the server's last answer says more.
+		case one.accepted.Load():
+			t.refusal.Store(new("it accepts, but does not answer"))
+		case time.Since(began) > holdTime:
+			t.refusal.Store(new(noAnswer))
+		}
+		if lastAccepted = one.accepted.Load(); unanswered {
+			timeout *= 2
 		}
 		select {
 		case <-ctx.Done():
@@ -130,63 +155,4 @@ func cause(err error) string {
 	// A peer that does not speak HTTP is quoted, and may have echoed the request.
 	said, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "connect: "), ` "`)
 	return text.Clip(text.OneLine(said), 160)
-}
-
-func (t *Target) try(ctx context.Context) error {
-	if t.url == nil {
-		connection, err := dial(ctx, "tcp", t.address)
-		if err == nil {
-			_ = connection.Close()
-		}
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url.String(), nil)
-	if err != nil {
-		return err
-	}
-	if user := t.url.User; user != nil {
-		password, _ := user.Password()
-		request.SetBasicAuth(user.Username(), password)
-	}
-	// A transport follows no redirect. Some dev servers answer only a request that accepts their pages.
-	request.Header.Set("Accept", "*/*")
-	response, err := (&http.Transport{Proxy: proxy, DialContext: dial, DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	_ = response.Body.Close()
-	if response.StatusCode < 200 || response.StatusCode > 399 {
-		return fmt.Errorf("status %d", response.StatusCode)
-	}
-	return nil
-}
-
-func isLocalhost(host string) bool {
-	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
-}
-
-func proxy(request *http.Request) (*url.URL, error) {
-	if host := request.URL.Hostname(); isLocalhost(host) || net.ParseIP(host).IsUnspecified() {
-		return nil, nil //nolint:nilnil // That is how a transport is told to use none.
-	}
-	return http.ProxyFromEnvironment(request)
-}
-
-// dial takes localhost for both loopback addresses, whatever the hosts file says.
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
-	var dialer net.Dialer
-	host, port, _ := net.SplitHostPort(address)
-	if !isLocalhost(host) {
-		return dialer.DialContext(ctx, network, address)
-	}
-	brief := net.Dialer{Timeout: 500 * time.Millisecond}
-	connection, err := brief.DialContext(ctx, network, net.JoinHostPort("127.0.0.1", port))
-	if err == nil {
-		return connection, nil
-	}
-	connection, secondErr := dialer.DialContext(ctx, network, net.JoinHostPort("::1", port))
-	if secondErr != nil {
-		return nil, err // A machine without IPv6 has nothing to add.
-	}
-	return connection, nil
 }

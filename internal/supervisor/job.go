@@ -37,7 +37,8 @@ func (s *supervisor) superviseJob() {
 		err = j.start(store)
 	}
 	if err != nil {
-		s.link.send(notice{Kind: noticeFailed, Problem: report.ProblemOf(err)})
+		problem := report.ProblemOf(err)
+		s.link.send(notice{Kind: noticeFailed, Problem: problem, NoRecord: j.owner == nil && problem.Code == envelope.Internal})
 		return
 	}
 	s.link.send(notice{Kind: noticeStarted, PID: s.run.PID(), Record: new(j.owner.Record())})

@@ -18,6 +18,9 @@ type Launch struct {
 	process *Process
 }
 
+// ErrNoRecord means that a job was not started, since there is nowhere to keep its record.
+var ErrNoRecord = errors.New("no record can be made")
+
 // StartJob has a supervisor start a job.
 func StartJob(request Request) (*Launch, error) {
 	p, err := start(&request)
@@ -33,6 +36,9 @@ func StartJob(request Request) (*Launch, error) {
 	case n.Kind == noticeStarted:
 		p.guardian.Started(n.PID, n.Start)
 		return &Launch{Record: n.Record, process: p}, nil
+	case alive && n.NoRecord:
+		p.letGo(false)
+		return nil, errors.Join(n.Problem, ErrNoRecord)
 	case alive:
 		p.letGo(false)
 		return nil, n.Problem

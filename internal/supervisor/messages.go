@@ -95,6 +95,8 @@ type notice struct {
 	ID      string
 	// InTime answers orderReady, and Stays says that the supervisor will not exit at once.
 	InTime, Stays bool
+	// NoRecord goes with a Problem that came before anything was started, from making the record.
+	NoRecord bool
 	// GaveUp and NotWritten are how printing can fail.
 	GaveUp, NotWritten bool
 }

@@ -40,6 +40,8 @@ type Process struct {
 	ParentStart uint64
 	// Doubtful means that only the number of its group, which may have been reused, puts it in a tree.
 	Doubtful bool
+	// Forked means that it has started no program since its fork.
+	Forked bool
 	// Exiting means that it is dead but for releasing its resources.
 	Exiting bool
 	// StopSignal is what stopped it, if known.
@@ -95,8 +97,19 @@ const (
 	ThroughNetwork
 )
 
-// UnknownSize stands for the memory of a process that the system hides.
-const UnknownSize = -1
+// Footprint is the memory of one process, as far as the system shows it.
+type Footprint struct {
+	// Share counts each page by the process's share in it, so that these add up.
+	Share int64
+	// Inherited and Mapped are for a process whose shares are not shown, and count each page in full. Its
+	// forks and what it was forked from may have the pages of Inherited too, and any process those of Mapped.
+	Inherited, Mapped int64
+	// Hidden means that the system shows none of it.
+	Hidden bool
+}
+
+// Total counts all of it, and so a shared page perhaps more than once.
+func (f Footprint) Total() int64 { return f.Share + f.Inherited + f.Mapped }
 
 // ErrPartlyHidden means that nothing was found among the processes that can be seen, and that others cannot.
 var ErrPartlyHidden = errors.New("the system hides some processes")

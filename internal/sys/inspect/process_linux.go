@@ -40,7 +40,7 @@ func parseStat(line string) (Process, bool) {
 		}
 		return number(fields[n-3])
 	}
-	const tick, flagExiting = 10 * time.Millisecond, 0x4
+	const tick, flagExiting, flagForked = 10 * time.Millisecond, 0x4, 0x40
 	p := Process{
 		PID: int(number(line[:open-1])), Name: line[open+1 : end], State: State(fields[0][0]),
 		Parent: int(field(4)), Group: int(field(5)), Start: field(22),
@@ -50,6 +50,7 @@ func parseStat(line string) (Process, bool) {
 		IgnoresTTIN: field(33)&(1<<(syscall.SIGTTIN-1)) != 0,
 		IgnoresINT:  field(33)&(1<<(syscall.SIGINT-1)) != 0,
 		Exiting:     field(9)&flagExiting != 0,
+		Forked:      field(9)&flagForked != 0,
 	}
 	switch {
 	case p.State == Stopped:

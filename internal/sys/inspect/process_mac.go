@@ -40,7 +40,7 @@ func Get(pid int) (Process, bool) {
 func describe(found xnu.Process) Process {
 	p := Process{
 		PID: found.PID, Parent: found.Parent, Group: found.Group, Start: found.Start, Name: found.Name,
-		State: Sleeping, Exiting: found.Exiting,
+		State: Sleeping, Exiting: found.Exiting, Forked: found.Forked,
 		IgnoresTTIN: found.Ignores(int(syscall.SIGTTIN)), IgnoresINT: found.Ignores(int(syscall.SIGINT)),
 	}
 	task, _ := xnu.System().Task(p.PID)
@@ -91,17 +91,14 @@ func Arguments(pid int) []string {
 }
 
 // ResidentMemory is OwnMemory, which is quick here.
-func ResidentMemory(processes []Process) []int64 { return OwnMemory(processes) }
+func ResidentMemory(processes []Process) []Footprint { return OwnMemory(processes) }
 
-// OwnMemory returns each process's footprint, as Activity Monitor shows it, or UnknownSize.
-func OwnMemory(processes []Process) []int64 {
-	sizes := make([]int64, len(processes))
+// OwnMemory returns each process's footprint, as Activity Monitor shows it.
+func OwnMemory(processes []Process) []Footprint {
+	footprints := make([]Footprint, len(processes))
 	for i, p := range processes {
 		usage, err := xnu.System().Usage(p.PID)
-		sizes[i] = usage.Footprint
-		if xnu.IsRefusal(err) {
-			sizes[i] = UnknownSize
-		}
+		footprints[i] = Footprint{Inherited: usage.Footprint, Hidden: xnu.IsRefusal(err)}
 	}
-	return sizes
+	return footprints
 }

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -115,17 +114,28 @@ func Descendants(pid int) ([]Process, error) {
 // Arguments returns nil, since this back end does not read command lines.
 func Arguments(int) []string { return nil }
 
+// ResidentMemory returns each process's working set, which counts a shared page for each that has it.
+func ResidentMemory(processes []Process) []Footprint {
+	footprints := make([]Footprint, len(processes))
+	for i, p := range processes {
+		footprints[i].Mapped = p.Resident
+	}
+	return footprints
+}
+
 // OwnMemory is ResidentMemory without the pages that are shared, where the system tells those apart.
-func OwnMemory(processes []Process) []int64 {
+func OwnMemory(processes []Process) []Footprint {
 	private := make(map[int]int64)
 	_ = eachProcess(func(entry *windows.SYSTEM_PROCESS_INFORMATION, _ []threadEntry) {
 		private[int(entry.UniqueProcessID)] = entry.WorkingSetPrivateSize
 	})
-	sizes := ResidentMemory(processes)
+	footprints := ResidentMemory(processes)
 	for i, p := range processes {
-		sizes[i] = cmp.Or(private[p.PID], sizes[i])
+		if private[p.PID] > 0 {
+			footprints[i] = Footprint{Share: private[p.PID]}
+		}
 	}
-	return sizes
+	return footprints
 }
 
 // InFleetingSandbox reports whether this process is in a job object that no child can leave, and that

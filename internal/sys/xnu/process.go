@@ -17,6 +17,8 @@ type Process struct {
 	// Name is cut at 16 bytes.
 	Name                     string
 	Stopped, Zombie, Exiting bool
+	// Forked means that it has started no program since its fork.
+	Forked bool
 	// StopSignal counts only if it is stopped.
 	StopSignal int
 	ignored    uint32
@@ -39,7 +41,7 @@ func (k Kernel) processes(selection ...int32) ([]Process, error) {
 			PID: int(e.PID), Parent: int(e.Parent), Group: int(e.Group), Name: cString(e.Name[:]),
 			Start:   uint64(e.StartSeconds)*1e6 + uint64(e.StartMicros),
 			Stopped: e.Status == abi.SSTOP, Zombie: e.Status == abi.SZOMB, Exiting: e.Flags&abi.P_WEXIT != 0,
-			StopSignal: int(e.StopSignal), ignored: e.IgnoredSignals,
+			Forked: e.Flags&abi.P_EXEC == 0, StopSignal: int(e.StopSignal), ignored: e.IgnoredSignals,
 		}
 	}
 	return processes, err

@@ -10,12 +10,13 @@ const (
 	KERN_PROC_PGRP = 2
 )
 
-// A process's status, and its flag for being on the way out.
+// A process's status, and its flags for being on the way out and for having called exec.
 const (
 	SRUN    = 2
 	SSTOP   = 4
 	SZOMB   = 5
 	P_WEXIT = 0x2000
+	P_EXEC  = 0x4000
 )
 
 // The flavours of proc_info.

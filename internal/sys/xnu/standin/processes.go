@@ -104,7 +104,7 @@ var booted = sync.OnceValue(func() time.Time {
 // kinfo splits the stat file itself. procfs lacks two of its fields, and a second read would slow kern.proc.all.
 func kinfo(pid int) (abi.KinfoProc, bool) {
 	const stateField, parentField, groupField, flagsField, threadsField, startField, ignoredField, exitCodeField = 3, 4, 5, 9, 20, 22, 33, 52
-	const flagExiting = 0x4
+	const flagExiting, flagForked = 0x4, 0x40
 	line := read(procPath(pid, "stat"))
 	nameEnd := strings.LastIndexByte(line, ')')
 	fields := strings.Fields(line[nameEnd+1:])
@@ -133,6 +133,9 @@ func kinfo(pid int) (abi.KinfoProc, bool) {
 		entry.Status, entry.StopSignal = abi.SSTOP, uint16(field(exitCodeField))
 	case s.Flags&flagExiting != 0 && s.State != "Z":
 		entry.Flags = abi.P_WEXIT
+	}
+	if s.Flags&flagForked == 0 {
+		entry.Flags |= abi.P_EXEC
 	}
 	return entry, true
 }
