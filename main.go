@@ -11,6 +11,7 @@ import (
 )
 
 func main() {
+	serveLauncher()
 	if name, args, isTimeout := gnu.Asked(os.Args); isTimeout {
 		os.Exit(gnu.Main(name, args))
 	}

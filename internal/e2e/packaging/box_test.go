@@ -72,11 +72,18 @@ type process struct {
 
 func (b *box) start(words ...string) *process {
 	b.t.Helper()
+	return b.startWith(func(*process) {}, words...)
+}
+
+// startWith lets adjust change the process before it starts.
+func (b *box) startWith(adjust func(*process), words ...string) *process {
+	b.t.Helper()
 	ctx, cancel := context.WithTimeout(b.t.Context(), patience)
 	b.t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, words[0], words[1:]...), t: b.t}
 	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = b.dir, b.env, &p.stdout, &p.stderr, patience
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	adjust(p)
 	must(b.t, p.Start())
 	return p
 }

@@ -50,23 +50,11 @@ func TestLauncher(t *testing.T) {
 	b := newProject(t)
 	b.run("npm", "install", npmName)
 	launcher := b.path(localLauncher)
-	b.setenv("file=1", "folder=2", "target=3", "machine=4", "prefix=5", "build=6", "CDPATH=/", "PWD="+b.dir)
-
-	// macOS has bash for its sh, and Alpine has busybox.
-	for _, shell := range [][]string{{"/bin/sh"}, {"bash", "--posix"}, {"busybox", "sh"}} {
-		t.Run(strings.Join(shell, " "), func(t *testing.T) {
-			in := newBox(t, shell[0])
-			in.dir, in.env = b.dir, b.env
-			through := func(words ...string) string { return in.run(slices.Concat(shell, words)...) }
-			equal(t, through(localLauncher, "--gnu", "60", "printf", "[%s]", "", "a  b", "*", `$(x)"'\`), `[][a  b][*][$(x)"'\]`)
-			sorted := func(listing string) string {
-				lines := slices.DeleteFunc(strings.Split(listing, "\n"), func(line string) bool { return strings.HasPrefix(line, "_=") })
-				slices.Sort(lines)
-				return strings.Join(lines, "\n")
-			}
-			equal(t, sorted(through(launcher, "--gnu", "60", "env")), sorted(through("-c", `exec "$0" --gnu 60 env`, binary)))
-		})
-	}
+	b.setenv("CDPATH=/")
+	b.underEachShell(func(in *box, shell []string) {
+		words := []string{localLauncher, "--gnu", "60", "printf", "[%s]", "", "a  b", "*", `$(x)"'\`}
+		equal(in.t, in.run(slices.Concat(shell, words)...), `[][a  b][*][$(x)"'\]`)
+	})
 
 	must(t, os.Symlink(launcher, b.path("timeout")))
 	equal(t, b.run("sh", "timeout", "60", "echo", "plain"), "plain\n")

@@ -8,6 +8,7 @@
 
 # print_binary LAUNCHER looks for the package as Node would, from where the launcher really lies.
 print_binary() {
+	unset -f cd printf readlink uname # bash imports the caller's functions.
 	PATH=$PATH:/usr/bin:/bin CDPATH=
 	file=$1
 	case $file in /*) ;; *) file=./$file ;; esac
@@ -49,9 +50,20 @@ print_binary() {
 	return 1
 }
 
+# print_exports BINARY prints shell text that hands the binary the environment from before this shell changed it.
+# That file can be read only while the process that opened it has made no exec, so the binary is not the last command.
+print_exports() {
+	{ exports=$("$1" --pack-launcher-environment) && command echo "$exports"; } </proc/self/environ
+}
+
 # The binary cannot see the name of a link to this file.
 case /$0 in *[/]timeout | *[/]gtimeout) set -- --gnu "$@" ;; esac
 set -- "$(print_binary "$0")" "$@"
 [ -n "$1" ] || exit 125
+# The /proc of Git's bash has paths in a form that Windows programs cannot use.
+if [ -r /proc/self/environ ] && [ "${1%.exe}" = "$1" ]; then
+	set +vx # An exported SHELLOPTS may have turned tracing on, which would print the values.
+	eval "$(print_exports "$1")"
+fi
 exec "$@"
 # */; require("./timebox.cjs");
