@@ -20,13 +20,13 @@ inputs:
   max-memory:
     description: End it once its processes hold more than this, such as 2G.
   kill-after:
-    description: The grace between TERM and KILL.
+    description: The grace between the first signal and KILL.
   retries:
     description: How many more attempts may follow the first.
   retry-delay:
     description: The first pause between attempts. It doubles up to 30s.
   retry-on:
-    description: Which of failure, timeout and connect call for a retry, separated by commas.
+    description: What calls for a retry, separated by commas. Each is failure, timeout, connect or an exit status such as 75.
   attempt-timeout:
     description: The limit on each attempt.
   wait-for:
@@ -60,7 +60,7 @@ outputs:
   duration-ms:
     description: How long it all took.
   output:
-    description: The last attempt's stdout and stderr together, cleaned and cut to fit.
+    description: The last attempt's stdout and stderr together, cleaned, cut to fit and without what the command masked.
   envelope-file:
     description: The path of the whole envelope, as JSON.
 
