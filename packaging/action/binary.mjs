@@ -5,7 +5,8 @@ import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { input, logLine, stepEnvironment, variable } from "./runner.mjs";
+import { logLine } from "./log.mjs";
+import { input, stepEnvironment, variable } from "./runner.mjs";
 
 const suffix = process.platform === "win32" ? ".exe" : "";
 const asset = `timebox_${process.platform.replace("win32", "windows")}_${process.arch.replace("x64", "amd64")}${suffix}`;

@@ -1,5 +1,5 @@
-// The runner's protocol: inputs, the log and the files of a step. @actions/core does the same, but the runner installs
-// no dependencies, so using it would mean committing a bundle.
+// The runner's protocol: inputs and the files of a step. @actions/core does the same, but the runner installs no
+// dependencies, so using it would mean committing a bundle.
 import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 
@@ -18,38 +18,6 @@ export function variable(name) {
   if (!value) throw new Error(`${name} is not set`);
   return value;
 }
-
-let midLine = false;
-
-/**
- * All of the log goes to stdout, since the runner keeps no order between that and stderr.
- * @param {Buffer} bytes
- */
-export function logBytes(bytes) {
-  if (bytes.length > 0) midLine = bytes.at(-1) !== 0x0a;
-  process.stdout.write(bytes);
-}
-
-/** @param {string} line */
-export const logLine = (line) => logBytes(Buffer.from(`${midLine ? "\n" : ""}${line}\n`));
-
-/**
- * Has the runner take all that is logged during the work as text, and none of it as a workflow command.
- * @template T
- * @param {() => Promise<T>} work
- */
-export async function withoutCommands(work) {
-  const token = randomUUID();
-  logLine(`::stop-commands::${token}`);
-  try {
-    return await work();
-  } finally {
-    logLine(`::${token}::`);
-  }
-}
-
-/** @param {string} message */
-export const errorAnnotation = (message) => `::error title=timebox::${message.replace(/[%\r\n]/g, encodeURIComponent)}`;
 
 /**
  * Returns the delimiter of a block that is not closed in a file of outputs. The runner would refuse such a file.

@@ -22,6 +22,7 @@ type step struct {
 // outcome has the workflow commands that the runner would have obeyed, apart from the lines that it would have shown.
 type outcome struct {
 	commands     []string
+	masks        []string
 	log, summary string
 	outputs      map[string]string
 }
@@ -45,6 +46,21 @@ func declared(t *testing.T, section string) (names []string) {
 
 func (b *box) startStep(with inputs) step {
 	b.t.Helper()
+	return b.startStepWith(func(*process) {}, with)
+}
+
+// startUnreadStep returns the log too, of which the runner has only what the test copies to the step's stdout.
+func (b *box) startUnreadStep(with inputs) (step, *os.File) {
+	b.t.Helper()
+	log, writer, err := os.Pipe()
+	must(b.t, err)
+	b.t.Cleanup(func() { log.Close() })
+	defer writer.Close()
+	return b.startStepWith(func(p *process) { p.Stdout = writer }, with), log
+}
+
+func (b *box) startStepWith(adjust func(*process), with inputs) step {
+	b.t.Helper()
 	files := b.t.TempDir()
 	s := step{outputFile: files + "/output", summaryFile: files + "/summary"}
 	own := *b
@@ -55,35 +71,48 @@ func (b *box) startStep(with inputs) step {
 	}
 	must(b.t, os.WriteFile(s.summaryFile, nil, 0o666))
 	main := regexp.MustCompile(`(?m)^  main: (.*)`).FindStringSubmatch(read(b.t, checkout+"/action.yml"))[1]
-	s.process = own.start("node", checkout+"/"+main)
+	s.process = own.startWith(adjust, "node", checkout+"/"+main)
 	return s
 }
 
 func (s step) ends(status int) outcome {
 	s.t.Helper()
-	commands, log := parseLog(s.exits(status))
+	commands, masks, log := parseLog(s.exits(status))
 	equal(s.t, s.stderr.String(), "")
-	return outcome{commands, log, read(s.t, s.summaryFile), parseOutputs(s.t, read(s.t, s.outputFile))}
+	return outcome{commands, masks, log, read(s.t, s.summaryFile), parseOutputs(s.t, read(s.t, s.outputFile))}
 }
 
 // parseLog knows both forms of a command: "::" at the start of a line, and "##[" anywhere in it.
-func parseLog(stdout string) (commands []string, log string) {
+// It hides whole masks, and each of their lines, from where they are added.
+func parseLog(stdout string) (commands, masks []string, log string) {
 	resume := ""
+	var shown strings.Builder
+	var hidden []string
+	unescape := strings.NewReplacer("%0D", "\r", "%0A", "\n", "%25", "%")
 	for _, line := range regexp.MustCompile(`\r\n|\r|\n`).Split(strings.TrimSuffix(stdout, "\n"), -1) {
 		trimmed := strings.TrimSpace(line)
 		token, stops := strings.CutPrefix(trimmed, "::stop-commands::")
+		mask, addsMask := strings.CutPrefix(line, "::add-mask::")
 		switch {
 		case resume != "" && trimmed == resume:
 			resume = ""
 		case resume == "" && stops:
 			resume = "::" + token + "::"
+		case resume == "" && addsMask:
+			masks = append(masks, unescape.Replace(mask))
+			for part := range strings.FieldsFuncSeq(unescape.Replace(mask), func(r rune) bool { return r == '\r' || r == '\n' }) {
+				hidden = append(hidden, strings.TrimSpace(part))
+			}
 		case resume == "" && (strings.HasPrefix(trimmed, "::") || strings.Contains(line, "##[")):
 			commands = append(commands, line)
 		default:
-			log += line + "\n"
+			for _, secret := range hidden {
+				line = strings.ReplaceAll(line, secret, "***")
+			}
+			shown.WriteString(line + "\n")
 		}
 	}
-	return commands, log
+	return commands, masks, shown.String()
 }
 
 func parseOutputs(t *testing.T, file string) map[string]string {

@@ -100,7 +100,7 @@ func TestWindowsAction(t *testing.T) {
 	} {
 		line += `set "` + pair + `" & `
 	}
-	commands, _ := parseLog(b.batch(line + `node action\main.mjs`).exits(124))
+	commands, _, _ := parseLog(b.batch(line + `node action\main.mjs`).exits(124))
 	matches(t, strings.Join(commands, "\n"), `^::error title=timebox%3A NOT_READY::.*$`)
 	equal(t, parseOutputs(t, read(t, b.path("output")))["error-code"], "NOT_READY")
 	matches(t, read(t, b.path("summary")), "NOT_READY")
