@@ -7,11 +7,12 @@ import (
 
 	"github.com/timebox/timebox/internal/cli"
 	"github.com/timebox/timebox/internal/gnu"
+	"github.com/timebox/timebox/internal/launcher"
 	"github.com/timebox/timebox/internal/supervisor"
 )
 
 func main() {
-	serveLauncher()
+	launcher.Serve()
 	if name, args, isTimeout := gnu.Asked(os.Args); isTimeout {
 		os.Exit(gnu.Main(name, args))
 	}

@@ -106,7 +106,12 @@ func (c *Console) Live(text []byte) {
 	c.unwritten += int64(len(text))
 	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, c.patience) {
 		n := min(len(text), piece)
-		c.enqueue(entry{raw, append(c.spareBuffer(), text[:n]...)})
+		// Small writes that wait are joined, so that a backlog goes out quickly once it is read.
+		if last := len(c.queue) - 1; last >= 0 && c.queue[last].kind == raw && len(c.queue[last].text)+n <= piece {
+			c.queue[last].text, c.backlog = append(c.queue[last].text, text[:n]...), c.backlog+n
+		} else {
+			c.enqueue(entry{raw, append(c.spareBuffer(), text[:n]...)})
+		}
 		text = text[n:]
 	}
 }

@@ -1,8 +1,9 @@
-package main
-
-// The npm launcher is a sh script, and sh changes the environment: dash drops every name that it cannot use, and each
+// Package launcher carries the caller's environment through the npm launcher.
+//
+// That is a sh script, and sh changes the environment: dash drops every name that it cannot use, and each
 // shell sets some variables of its own. So the launcher runs the binary twice. The first run reads the environment
 // that the shell was started with, and packs it into variables that any shell passes on. The second unpacks them.
+package launcher
 
 import (
 	"bytes"
@@ -25,9 +26,9 @@ const (
 
 func partName(index int) string { return "TIMEBOX_LAUNCHER_" + strconv.Itoa(index) }
 
-// serveLauncher does the binary's share for the npm launcher, and nothing in any other call.
+// Serve does the binary's share for the npm launcher, and nothing in any other call.
 // It does not return from the first run.
-func serveLauncher() {
+func Serve() {
 	var err error
 	if len(os.Args) == 2 && os.Args[1] == packFlag {
 		if err = packEnvironment(); err == nil {
