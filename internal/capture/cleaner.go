@@ -44,8 +44,10 @@ type Cleaner struct {
 
 // NewCleaner returns a Cleaner that passes emit either whole lines, one or many, or text without any
 // newline: a fragment of an overlong line or, on Flush, the unfinished last line.
-// emit must not keep the slice.
-func NewCleaner(emit func(text []byte)) *Cleaner { return &Cleaner{observe: emit} }
+// A byte-order mark at the start is left out. emit must not keep the slice.
+func NewCleaner(emit func(text []byte)) *Cleaner {
+	return &Cleaner{observe: withoutByteOrderMark(emit)}
+}
 
 // Add takes the next bytes of the stream.
 func (c *Cleaner) Add(raw []byte) {

@@ -26,8 +26,6 @@ type Options struct {
 	FindFailures bool
 	// SkipLines leaves out so many cleaned lines at the start. The others keep their numbers.
 	SkipLines int64
-	// KeepByteOrderMark lets Grep see a mark at the start of the stream, which it otherwise drops.
-	KeepByteOrderMark bool
 	// Columns is the width of the command's terminal, if it has one: the cursor moves by rows, and a
 	// longer line takes several. The same bytes give the same lines only at the same width.
 	Columns int
@@ -60,7 +58,7 @@ func NewStream(o Options) (*Stream, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.sieve.grep, s.sieve.dropMark = grep, !o.KeepByteOrderMark
+		s.sieve.grep, s.sieve.dropMark = grep, true
 	}
 	return s, nil
 }
@@ -177,8 +175,11 @@ func (s *Stream) Unfiltered() excerpt.Excerpt {
 // FiltersUTF16 reports whether the stream has a filter and starts like UTF-16, in which that finds nothing.
 func (s *Stream) FiltersUTF16() bool { return looksLikeUTF16(s.opening) }
 
-// WithoutByteOrderMark returns a function that passes a [Cleaner]'s text on to observe, without a mark at its start.
-func WithoutByteOrderMark(observe func(text []byte)) func(text []byte) {
+// withoutByteOrderMark returns a function that passes text on to observe, if that is not nil, without a mark at its start.
+func withoutByteOrderMark(observe func(text []byte)) func(text []byte) {
+	if observe == nil {
+		return nil
+	}
 	first := true
 	return func(text []byte) {
 		if first {

@@ -211,9 +211,6 @@ func TestAByteOrderMarkDoesNotDefeatAnAnchor(t *testing.T) {
 	if e, filtered := streamOf(t, Options{Filter: Filter{Grep: "^error"}, Room: 99}, raw).Excerpt(); textOf(e) != "error one\n" || filtered {
 		t.Errorf("got %q, filtered: %v", textOf(e), filtered)
 	}
-	if got := keptBy(streamOf(t, Options{Filter: Filter{Grep: "^error"}, Room: 99, KeepByteOrderMark: true}, raw)); got != "" {
-		t.Errorf("with the mark kept, got %q", got)
-	}
 }
 
 func TestAFilterNoticesUTF16(t *testing.T) {

@@ -91,7 +91,7 @@ func TestMCPOutlivesOddLines(t *testing.T) {
 
 		{"{bad", "null -32700"},
 		{"\x00", "null -32700"},
-		{ping("1") + ping("2"), "null -32700"},
+		{ping("1") + ping("2"), "1 -32700"},
 		{`{"jsonrpc":"2.0","id":12`, "null -32700"},
 		{ping("1 2"), "null -32700"},
 		{`{"jsonrpc":"2.0","id":1,"method":"ping","params":{bad}}`, "1 -32700"},

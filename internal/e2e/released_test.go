@@ -19,114 +19,80 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const (
-	releasedCommit = "a243bfada38807a3f83006cd7e3e88a9134e31af"
-	// releasedData holds what the released binary printed. -update leaves it alone.
-	releasedData = "../../testdata/released/0.1.0"
-)
-
-var askRelease = flag.Bool("ask-release", false, "fill testdata/released with the answers of the released commit, never with those of this one")
-
-// releasedBinary returns the path of release 0.1.0, built from the repository's history.
-func releasedBinary(t testing.TB) string {
-	t.Helper()
-	need(t, "git", "tar", "go")
-	if exec.Command("git", "cat-file", "-e", releasedCommit).Run() != nil {
-		t.Skip("needs the released commit " + releasedCommit)
-	}
-	path, err := buildRelease()
-	must(t, err)
-	return path
+// releases has the commit of each, the latest last.
+var releases = []struct{ version, commit string }{
+	{"0.1.0", "a243bfada38807a3f83006cd7e3e88a9134e31af"},
+	{"0.2.0", "dc1e72ffc18ddbc207c1eed33d1f29f3397852da"},
 }
 
-// buildRelease keeps the binary between runs, since the commit cannot change.
-var buildRelease = sync.OnceValues(func() (string, error) {
+var askRelease = flag.Bool("ask-release", false, "fill testdata/released/names.txt with the names that the latest release offers")
+
+// building keeps two tests from building one release at once.
+var building sync.Mutex
+
+// releasedBinary builds a commit from the repository's history. The binary is kept between runs.
+func releasedBinary(t testing.TB, commit string) string {
+	t.Helper()
+	need(t, "git", "tar", "go")
+	if exec.Command("git", "cat-file", "-e", commit).Run() != nil {
+		t.Skip("needs the released commit " + commit)
+	}
 	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(cache, "timebox-test", releasedCommit+"-"+runtime.GOOS+"-"+runtime.GOARCH)
-	path := filepath.Join(dir, "timebox")
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	cmd := exec.Command("sh", "-ec", `mkdir -p "$1"; source=$(mktemp -d "$1/source.XXXXXX"); trap 'rm -rf "$source"' EXIT
+	must(t, err)
+	dir := filepath.Join(cache, "timebox-test", commit+"-"+runtime.GOOS+"-"+runtime.GOARCH)
+	building.Lock()
+	defer building.Unlock()
+	output, err := exec.Command("sh", "-ec", `[ ! -e "$1/timebox" ] || exit 0
+		mkdir -p "$1"; source=$(mktemp -d "$1/source.XXXXXX"); trap 'rm -rf "$source"' EXIT
 		git -C ../.. archive "$2" | tar -xC "$source"
 		CGO_ENABLED=0 go build -C "$source" -buildvcs=false -o timebox .
-		mv "$source/timebox" "$1"`, "sh", dir, releasedCommit)
-	output, err := cmd.CombinedOutput()
+		mv "$source/timebox" "$1"`, "sh", dir, commit).CombinedOutput()
 	if err != nil {
-		return "", fmt.Errorf("building the release: %w\n%s", err, output)
+		t.Fatalf("building the release: %v\n%s", err, output)
 	}
-	return path, nil
-})
+	return filepath.Join(dir, "timebox")
+}
 
-// binaryToAsk is the binary under test, or with -ask-release the released one.
+// binaryToAsk is the binary under test, or with -ask-release the latest released one.
 func binaryToAsk(t testing.TB) string {
 	if *askRelease {
-		return releasedBinary(t)
+		return releasedBinary(t, releases[len(releases)-1].commit)
 	}
 	return binary
 }
 
-func TestReleasedStableBytes(t *testing.T) { replayTranscripts(t, "stable") }
-
+// TestReleasedRecordsAreRead runs each "$ " line of a transcript in a box of its own. The lines that follow it, up
+// to the next, are its stdout and exit status.
 func TestReleasedRecordsAreRead(t *testing.T) {
+	const path = "../../testdata/records/v1.txt"
+	const prelude = `sample() { mkdir -p .state/jobs; cp -R "$SAMPLES/$1" .state/jobs; }; `
 	need(t, "jq")
-	replayTranscripts(t, "records")
-}
-
-// prelude is what a transcript's shell lines can use.
-const prelude = `timebox() { "$TIMEBOX" "$@"; }
-stable() { timebox --stable "$@"; }
-finished_job() { timebox --background -C / --id a "$@" >/dev/null; timebox proc wait a >/dev/null; }
-sample() { mkdir -p .state/jobs; cp -R "$SAMPLES/$1" .state/jobs; }
-`
-
-// replayTranscripts runs each "$ " line of a folder's files in a box of its own. The lines that follow it, up to the
-// next, are its stdout and exit status.
-func replayTranscripts(t *testing.T, folder string) {
 	t.Parallel()
-	paths, err := filepath.Glob(filepath.Join(releasedData, folder, "*.txt"))
+	content, err := os.ReadFile(path)
 	must(t, err)
-	equal(t, len(paths) > 0, true)
-	for _, path := range paths {
-		content, err := os.ReadFile(path)
-		must(t, err)
-		parts := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n$ ")
-		equal(t, len(parts) > 1 && strings.HasPrefix(parts[0], "#"), true)
-		if *askRelease {
-			t.Cleanup(func() { must(t, os.WriteFile(path, []byte(strings.Join(parts, "\n$ ")+"\n"), 0o600)) })
-		}
-		for i := 1; i < len(parts); i++ {
-			line, want, _ := strings.Cut(parts[i], "\n")
-			t.Run(filepath.Base(path)+"/"+strconv.Itoa(i), func(t *testing.T) {
-				printed := replay(newBox(t), line)
-				got := abridge(printed)
-				if *askRelease {
-					parts[i] = line + "\n" + got
-				} else if got != want {
-					t.Errorf("$ %s\n%s\nbut release 0.1.0 gave\n%s\nThe whole output:\n%s", line, got, want, printed)
-				}
-			})
-		}
+	parts := strings.Split(strings.TrimSuffix(string(content), "\n"), "\n$ ")
+	equal(t, len(parts) > 1, true)
+	if *update {
+		t.Cleanup(func() { must(t, os.WriteFile(path, []byte(strings.Join(parts, "\n$ ")+"\n"), 0o600)) })
+	}
+	for i := 1; i < len(parts); i++ {
+		line, want, _ := strings.Cut(parts[i], "\n")
+		t.Run(strconv.Itoa(i), func(t *testing.T) {
+			b := newBox(t)
+			b.env = append(b.env, "SAMPLES="+mustAbs("../../testdata/records/v1"))
+			c := b.command("bash", "-c", prelude+line).start()
+			status := shellStatus(c.wait())
+			got := abridge(fmt.Sprintf("%sexit %d", &c.stdout, status))
+			if *update {
+				parts[i] = line + "\n" + got
+			} else if got != want {
+				t.Errorf("$ %s\n%s\nwant\n%s", line, got, want)
+			}
+		})
 	}
 }
 
-func replay(b *box, line string) string {
-	b.env = append(b.env, "TIMEBOX="+binaryToAsk(b.t), "SAMPLES="+mustAbs("../../testdata/records/v1"))
-	if strings.Contains(line, "$DEAD") {
-		need(b.t, "curl")
-		port, err := blackHole("127.0.0.1", b.t.Cleanup)
-		must(b.t, err)
-		b.env = append(b.env, "DEAD="+strconv.Itoa(port))
-	}
-	c := b.command("bash", "-c", prelude+line).start()
-	status := shellStatus(c.wait())
-	return fmt.Sprintf("%sexit %d", &c.stdout, status)
-}
-
-// abridge keeps the files small: a digest stands for the middle of a long line.
+// abridge keeps the file small: a digest stands for the middle of a long line.
 func abridge(printed string) string {
 	lines := strings.Split(printed, "\n")
 	for i, line := range lines {
@@ -139,7 +105,7 @@ func abridge(printed string) string {
 }
 
 func TestReleasedNamesAreStillOffered(t *testing.T) {
-	b, path := newBox(t), filepath.Join(releasedData, "names.txt")
+	b, path := newBox(t), "../../testdata/released/names.txt"
 	offered := slices.Concat(manifestNames(b), toolNames(b))
 	if *askRelease {
 		slices.Sort(offered)
@@ -151,7 +117,7 @@ func TestReleasedNamesAreStillOffered(t *testing.T) {
 	equal(t, len(released) > 200, true)
 	for _, name := range released {
 		if !slices.Contains(offered, name) {
-			t.Errorf("release 0.1.0 had, and this binary lacks: %s", name)
+			t.Errorf("a release had, and this binary lacks: %s", name)
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (r *Run) warnOfBlindness(rep *report.Report) {
 	warn(r.spec.MaxMemory > 0, "--max-memory", memoryWhy)
 	warn(r.spec.StallTimeout > 0, "--stall-timeout", cmp.Or(why, loadText(&r.watcher.stallDoubt)))
 	if r.forced() && inspect.LosesOrphans && !inspect.Available() {
-		rep.Note(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)
+		rep.Warn(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)
 	}
 }
 

@@ -65,7 +65,7 @@ func (c collected) addTo(r *report.Report) {
 	r.SetOutput(c.stdout, c.stderr)
 	r.Extents = c.extents
 	if c.shrunk {
-		r.NoteHurry()
+		r.WarnOfHurry()
 	}
 	if r.Envelope.Error == nil {
 		return
@@ -73,7 +73,6 @@ func (c collected) addTo(r *report.Report) {
 	r.Envelope.ResumeToken = c.summary.ResumeToken
 	if data := r.Envelope.Data; r.Envelope.Partial {
 		data.CompletedSteps, data.CurrentStep = c.summary.Completed, c.summary.Current
-		r.ReleasedSteps = &c.summary.Released
 		data.Progress, data.LastJSON = c.summary.Progress, c.summary.LastJSON
 	}
 }

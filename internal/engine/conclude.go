@@ -99,7 +99,7 @@ func (r *Run) describeCancel(rep *report.Report) {
 	if r.cancel.Reason == StopRequested {
 		rep.Envelope.Error.Message = r.commandName() + " was stopped on request"
 	}
-	if r.finding.PID == 0 || r.spec.Stable {
+	if r.finding.PID == 0 {
 		return
 	}
 	failure := rep.Envelope.Error
@@ -157,7 +157,7 @@ func (r *Run) describeKill(rep *report.Report, sig sys.Signal) {
 
 func (r *Run) describeFailure(rep *report.Report, code int) {
 	rep.Fail(report.Problemf(envelope.CommandFailed, "%s exited with status %d", cmp.Or(r.failedStage, r.commandName()), code))
-	if r.spec.Stable {
+	if r.spec.StatusOnly {
 		return
 	}
 	rep.Envelope.Error.Suggestion = r.explainStatus(code)
@@ -176,11 +176,8 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 // accountFor reports the output that did not get where it should.
 func (r *Run) accountFor(p *pump, rep *report.Report) {
 	stream := []string{"stdout", "stderr"}[p.stream]
-	if p.lost > 0 && r.spec.Stable {
-		rep.Warn(envelope.WarnOutputLost, "some of "+stream+" did not find a reader in time", nil)
-	} else if p.lost > 0 {
-		rep.Warn(envelope.WarnOutputLost, fmt.Sprintf("up to %d bytes of %s did not find a reader in time", p.lost, stream),
-			&envelope.WarningContext{OmittedBytes: p.lost})
+	if p.lost > 0 {
+		rep.Warn(envelope.WarnOutputLost, "some of "+stream+" did not find a reader in time", &envelope.WarningContext{OmittedBytes: p.lost})
 	}
 	if p.copyError == nil || ipc.IsReaderGone(p.copyError) {
 		return

@@ -113,7 +113,7 @@ func (r *Run) cancelled(c Cancel) {
 
 // diagnoses is false for a stop, which says nothing of a hang, and for a caller that has no time.
 func (r *Run) diagnoses(c Cancel) bool {
-	return !r.spec.Stable && (c.Reason == CallerDied || c.Reason == Signalled && c.Signal != sys.Kill)
+	return !r.spec.StatusOnly && (c.Reason == CallerDied || c.Reason == Signalled && c.Signal != sys.Kill)
 }
 
 // ending is a way to end the tree. The caller's time counts from since, and the grace from the signal.

@@ -58,5 +58,5 @@ func (r *Run) warnOfEscapees(rep *report.Report) {
 		code = envelope.WarnSurvivors
 	}
 	list, context := nameAll(r.escapees.processes)
-	rep.Note(code, "left running, since only the open output links them to the command: "+list, context)
+	rep.Warn(code, report.Escaped+list, context)
 }

@@ -45,14 +45,8 @@ func newOutput(spec *Spec) (*output, error) {
 		return nil, report.Invalid("bad step pattern: %v", err)
 	}
 	o.tracker.AbandonOn(o.hurry)
-	if spec.Stable {
-		o.tracker.KeepToReleasedSteps()
-	}
 	for stream, observe := range []func([]byte){o.tracker.Stdout, o.tracker.Stderr} {
-		options := capture.Options{Filter: spec.Filter, Room: spec.Room, Observe: observe, FindFailures: true, KeepByteOrderMark: spec.Stable}
-		if !spec.Stable {
-			options.Observe = capture.WithoutByteOrderMark(observe)
-		}
+		options := capture.Options{Filter: spec.Filter, Room: spec.Room, Observe: observe, FindFailures: true}
 		if stream == Stdout {
 			options.Columns = spec.Columns()
 		}

@@ -58,9 +58,8 @@ type Spec struct {
 	StepPattern string
 	// Room is how much of each stream's head and tail to keep.
 	Room int
-	// Stable leaves out stacks, the cause of a failure or a cancel, steps that release 0.1.0 did not know,
-	// and counts that depend on timing.
-	Stable bool
+	// StatusOnly means that the caller reads no diagnosis, so a cancel or a failure need not wait for one.
+	StatusOnly bool
 	// Job means that nobody waits for this run, so the tree is looked at only when needed.
 	Job    bool
 	Stacks Stacks

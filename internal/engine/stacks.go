@@ -58,7 +58,7 @@ func (s *stackReader) dump(ctx context.Context, p *inspect.Process, access surve
 }
 
 func (r *Run) readsStacks(seen *observation) bool {
-	return seen != nil && seen.history != nil && !r.spec.Stable && r.spec.Stacks != StacksOff
+	return seen != nil && seen.history != nil && r.spec.Stacks != StacksOff
 }
 
 // diagnoseWithStacks improves on an observation's finding. It may be called from any goroutine.

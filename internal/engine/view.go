@@ -77,7 +77,7 @@ func (r *Run) View(patient bool) report.View {
 	}
 	view := report.View{
 		Diagnosis: finding.Diagnosis, Ports: seen.ports,
-		Doing: finding.Clause("is"), PlainDoing: seen.finding.Clause("is"),
+		Doing:  finding.Clause("is"),
 		Report: report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"}),
 	}
 	if finding.InConnectPhase() {

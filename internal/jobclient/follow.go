@@ -31,11 +31,7 @@ func newFollower(w *waiter) *follower {
 	returned := w.marks.Returned.Later(w.marks.New)
 	f := &follower{waiter: w, shown: returned, unsearched: returned.Later(w.marks.Searched)}
 	for stream := range f.cleaners {
-		search := f.search
-		if !w.Format.Stable {
-			search = capture.WithoutByteOrderMark(search)
-		}
-		f.cleaners[stream] = capture.NewCleaner(search)
+		f.cleaners[stream] = capture.NewCleaner(f.search)
 	}
 	// Beside JSON, which has all the output anyway, a later call shows only what comes while it waits.
 	if w.Live && w.launch == nil && !w.Format.Text {

@@ -32,7 +32,7 @@ func (c Client) readLines(ctx context.Context, record *jobstore.Record, stream i
 		extent, reader = extentOf(record, stream), record.OpenReader()
 	}
 	defer reader.Close()
-	options := c.cleaning(record, stream, filter, c.Format.Room())
+	options := cleaning(record, stream, filter, c.Format.Room())
 	headEnd, tailStart := reader.Gap(stream)
 	if headEnd == tailStart {
 		text := newLogText(ctx, options)

@@ -36,8 +36,8 @@ func newLogText(ctx context.Context, options capture.Options) *logText {
 }
 
 // cleaning returns the options with which a stream of the record gives the lines that its run saw.
-func (c Client) cleaning(record *jobstore.Record, stream int, filter capture.Filter, room int) capture.Options {
-	options := capture.Options{Filter: filter, Room: room, KeepByteOrderMark: c.Format.Stable}
+func cleaning(record *jobstore.Record, stream int, filter capture.Filter, room int) capture.Options {
+	options := capture.Options{Filter: filter, Room: room}
 	if stream == engine.Stdout {
 		options.Columns = record.Output.Columns
 	}
@@ -122,7 +122,7 @@ func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.
 	selector := report.Selector{Path: w.Selection}
 	var captured [2]report.Captured
 	for stream, own := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {
-		options := w.cleaning(w.record, stream, filter, w.room())
+		options := cleaning(w.record, stream, filter, w.room())
 		options.FindFailures = true
 		// Skipping lines rather than bytes keeps their numbers, and gives an unfinished one again, whole.
 		from := after[stream]

@@ -59,12 +59,12 @@ func (c Client) Status(ctx context.Context, id string) (report.Report, error) {
 	if left, remain := record.Leftovers(); remain {
 		r.Warn(envelope.WarnLeftoverProcesses, c.Format.Caller.Say("processes that outlived the command still run; `timebox proc stop "+id+"` ends them"), left.Context)
 	}
-	if data.State == envelope.StateFailed && !c.Format.Stable {
+	if data.State == envelope.StateFailed {
 		c.explainFailure(ctx, record, &r)
 	}
 	c.noteEarlierLeftovers(&r, id)
 	if record.Sandboxed && !record.Live && record.Ending == nil {
-		r.Note(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox+". "+sandboxAdvice, nil)
+		r.Warn(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox+". "+sandboxAdvice, nil)
 	}
 	return r, nil
 }
@@ -75,7 +75,12 @@ func (c Client) explainFailure(ctx context.Context, record *jobstore.Record, sta
 	result := w.final().Report
 	data := status.Envelope.Data
 	data.Failure = result.Envelope.Error
-	status.Notes = append(status.Notes, result.Notes...)
+	for _, warning := range result.Envelope.Warnings {
+		// The status tells itself whether the tree's own leftovers still run.
+		if warning.Code != envelope.WarnLeftoverProcesses || report.IsEscape(warning) {
+			status.Envelope.Warnings = append(status.Envelope.Warnings, warning)
+		}
+	}
 	if result.Stdout != nil {
 		status.ShowGist(result)
 	}
@@ -84,7 +89,7 @@ func (c Client) explainFailure(ctx context.Context, record *jobstore.Record, sta
 func (c Client) noteEarlierLeftovers(r *report.Report, id string) {
 	store, err := jobstore.Open()
 	if err == nil && len(store.EarlierLeftovers(id)) > 0 {
-		r.Note(envelope.WarnLeftoverProcesses, c.Format.Caller.Say("processes that outlived an earlier run of this job still run; `timebox proc stop "+id+"` ends them"), nil)
+		r.Warn(envelope.WarnLeftoverProcesses, c.Format.Caller.Say("processes that outlived an earlier run of this job still run; `timebox proc stop "+id+"` ends them"), nil)
 	}
 }
 

@@ -1,7 +1,6 @@
 package jobclient
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -38,7 +37,7 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 	if reading.Filter.FirstLine != 0 {
 		setOutput(&r, c.readLines(ctx, record, stream, reading.Filter, &r))
 		if len(r.Output.Head)+len(r.Output.Tail) == 0 && stream == engine.Stdout && hasStderr(record) {
-			r.Note(envelope.WarnFilterLeftNothing, c.Format.Caller.Say("stdout has no such lines; for a gap in stderr, add --stream stderr"), nil)
+			r.Warn(envelope.WarnFilterLeftNothing, c.Format.Caller.Say("stdout has no such lines; for a gap in stderr, add --stream stderr"), nil)
 		}
 		return r, nil
 	}
@@ -47,7 +46,7 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 		warnOfLostMark(&r, c.Format.Caller, err)
 	}
 	defer reader.Close()
-	text := newLogText(ctx, c.cleaning(record, stream, reading.Filter, c.Format.Room()))
+	text := newLogText(ctx, cleaning(record, stream, reading.Filter, c.Format.Room()))
 	// The numbers of lines are those of stdout, or of a stream that is read alone.
 	text.unnumbered = from[stream] > 0 || reading.Streams == [2]bool{true, true} && reader.End[engine.Stderr] > 0
 	reader.Combined(from, text.sink())
@@ -66,7 +65,7 @@ func hasStderr(record *jobstore.Record) bool {
 
 func setOutput(r *report.Report, captured report.Captured) {
 	r.Output = &captured.Text
-	r.NoteUnseen("the output", captured)
+	r.WarnOfUTF16("the output", captured)
 }
 
 func warnOfLostMark(r *report.Report, caller option.Dialect, err error) {
@@ -105,12 +104,10 @@ func (c Client) guardAgainstPolling(record *jobstore.Record, r *report.Report, r
 	}
 	message := fmt.Sprintf("no new output in %d reads", repeats)
 	var diagnosis *envelope.Diagnosis
-	view, answered := record.View(true)
-	if c.Format.Stable {
-		view.Doing = cmp.Or(view.PlainDoing, view.Doing)
-	}
-	if answered {
-		message, diagnosis = message+": "+view.Doing, &view.Diagnosis
+	if !c.Format.Stable {
+		if view, answered := record.View(true); answered {
+			message, diagnosis = message+": "+view.Doing, &view.Diagnosis
+		}
 	}
 	instead := c.Format.Caller.Say("Stop polling: `timebox proc wait " + record.ID + "` returns when it ends or, with --pattern, prints a line; " +
 		"`timebox proc stop " + record.ID + "` ends it.")

@@ -148,7 +148,7 @@ func (p *probe) commandSucceeds(ctx context.Context) bool {
 		Spec: engine.Spec{
 			Command: proc.ShellCommand(p.Command), IsShellText: true, Dir: p.spec.Dir, Env: p.spec.Env,
 			Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
-			KillLeftovers: true, NonInteractive: true, Stable: true, Room: render.SmallestBound,
+			KillLeftovers: true, NonInteractive: true, StatusOnly: true, Stacks: engine.StacksOff, Room: render.SmallestBound,
 		},
 	}, supervisor.Front{Signals: signals})
 	process.Close()
@@ -169,7 +169,7 @@ func lastComplaint(r report.Report) string {
 
 func (p *probe) warn(r *report.Report) {
 	if p.opaque != "" {
-		r.Note(envelope.WarnDetectionUnavailable, p.caller.Say("--ready-port could not tell whose listener it is: ")+p.opaque, nil)
+		r.Warn(envelope.WarnDetectionUnavailable, p.caller.Say("--ready-port could not tell whose listener it is: ")+p.opaque, nil)
 	}
 }
 

@@ -106,7 +106,7 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	case failure.Code == envelope.NotReady && unmet != "":
 		addUnmet(failure, unmet, w.Format.Caller)
 	}
-	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.NotReady && !w.Format.Stable {
+	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.NotReady {
 		probe.explainOutsider(failure)
 	}
 	probe.warn(r)

@@ -97,19 +97,13 @@ func describeStopped(r *report.Report, record *jobstore.Record) {
 	r.Envelope.Data.Process = fresh.Process()
 	switch {
 	case lost && fresh.Sandboxed:
-		r.Note(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox, nil)
+		r.Warn(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox, nil)
 	case lost:
 		r.Warn(envelope.WarnSurvivors, "the job's supervisor is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
 	}
 	for _, warning := range result.Envelope.Warnings {
-		if warning.Code == envelope.WarnSurvivors {
-			r.Warn(warning.Code, warning.Message, warning.Context)
-		}
-	}
-	// These name what had escaped from the tree, which no stop reaches.
-	for _, note := range result.Notes {
-		if note.Code == envelope.WarnSurvivors || note.Code == envelope.WarnLeftoverProcesses {
-			r.Note(envelope.WarnSurvivors, note.Message, note.Context)
+		if warning.Code == envelope.WarnSurvivors || report.IsEscape(warning) {
+			r.Warn(envelope.WarnSurvivors, warning.Message, warning.Context)
 		}
 	}
 }

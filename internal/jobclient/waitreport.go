@@ -93,7 +93,7 @@ func (w *waiter) lostReport() report.Report {
 	switch {
 	case w.launch != nil:
 		w.launch.EndOrphans()
-	case w.record.Sandboxed && !w.Format.Stable:
+	case w.record.Sandboxed:
 		problem.Message, problem.Suggestion = problem.Message+": "+lostWithSandbox, sandboxAdvice
 	}
 	return report.Unfinished(problem)
@@ -136,7 +136,7 @@ func (w *waiter) logsHaveMore(r *report.Report) bool {
 	if w.room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0 {
 		return false
 	}
-	if r.Envelope.Error == nil || w.Format.Stable {
+	if r.Envelope.Error == nil {
 		return true
 	}
 	// The run saw the failures in the middle that a long log has lost, and they matter more than bulk.

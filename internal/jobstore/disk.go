@@ -97,10 +97,10 @@ type Reads struct {
 
 // sentView is the answer to a request for a view.
 type sentView struct {
-	Diagnosis         envelope.Diagnosis
-	Doing, PlainDoing string
-	Ports             []int
-	Report            storedReport
+	Diagnosis envelope.Diagnosis
+	Doing     string
+	Ports     []int
+	Report    storedReport
 }
 
 // sentBeat is the answer to a request for a heartbeat. A public type only grows, so it serves as it is.

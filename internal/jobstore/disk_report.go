@@ -4,7 +4,6 @@ import (
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/capture"
 	"github.com/timebox/timebox/internal/excerpt"
-	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
 )
 
@@ -12,18 +11,13 @@ import (
 
 // storedReport is the second line of the end file.
 type storedReport struct {
-	Envelope      envelope.Envelope  `json:"envelope"`
-	Stdout        *storedExcerpt     `json:"stdout,omitempty"`
-	Stderr        *storedExcerpt     `json:"stderr,omitempty"`
-	Filtered      bool               `json:"filtered,omitempty"`
-	Notes         []envelope.Warning `json:"notes,omitempty"`
-	Since         Position           `json:"since,omitzero"`
-	ReleasedSteps *storedSteps       `json:"released_steps,omitempty"`
-}
-
-type storedSteps struct {
-	Completed []string `json:"completed,omitempty"`
-	Current   string   `json:"current,omitempty"`
+	Envelope envelope.Envelope `json:"envelope"`
+	Stdout   *storedExcerpt    `json:"stdout,omitempty"`
+	Stderr   *storedExcerpt    `json:"stderr,omitempty"`
+	Filtered bool              `json:"filtered,omitempty"`
+	Since    Position          `json:"since,omitzero"`
+	// Notes are further warnings, which only 0.2.0 wrote apart.
+	Notes []envelope.Warning `json:"notes,omitempty"`
 }
 
 type storedExcerpt struct {
@@ -55,7 +49,7 @@ type storedRepeat struct {
 
 func storeReport(r report.Report) storedReport {
 	return storedReport{
-		Envelope: r.Envelope, Filtered: r.Filtered, Notes: r.Notes, Since: r.Since, ReleasedSteps: (*storedSteps)(r.ReleasedSteps),
+		Envelope: r.Envelope, Filtered: r.Filtered, Since: r.Since,
 		Stdout: storeExcerpt(r.Stdout, r.Extents[0]), Stderr: storeExcerpt(r.Stderr, r.Extents[1]),
 	}
 }
@@ -79,8 +73,8 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
-	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Notes: s.Notes, Since: s.Since}
-	r.ReleasedSteps = (*progress.Steps)(s.ReleasedSteps)
+	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Since: s.Since}
+	r.Envelope.Warnings = append(r.Envelope.Warnings, s.Notes...)
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()
 	return r

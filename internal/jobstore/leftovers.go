@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
@@ -40,7 +41,7 @@ func (r *Record) Leftovers() (Leftovers, bool) {
 	// Any supervisor takes a moment to leave, so only the result says why this one is there.
 	result, _ := r.Result()
 	for _, warning := range result.Envelope.Warnings {
-		if warning.Code == envelope.WarnLeftoverProcesses {
+		if warning.Code == envelope.WarnLeftoverProcesses && !report.IsEscape(warning) {
 			l.Context = warning.Context
 			return l, true
 		}

@@ -79,7 +79,7 @@ func carryOut(job Job, what request) (answer []byte) {
 		job.Stop(what == kill)
 	case viewPatiently, viewAtOnce:
 		view := job.View(what == viewPatiently)
-		answer, _ = json.Marshal(sentView{view.Diagnosis, view.Doing, view.PlainDoing, view.Ports, storeReport(view.Report)})
+		answer, _ = json.Marshal(sentView{view.Diagnosis, view.Doing, view.Ports, storeReport(view.Report)})
 	case beat:
 		answer, _ = json.Marshal(job.Beat())
 	}

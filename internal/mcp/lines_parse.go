@@ -22,28 +22,39 @@ const (
 
 // inputLine is a line without its newline.
 type inputLine struct {
-	// text is nil if the line is above maxLineSize.
-	text    []byte
-	size    int
-	outline outline
+	// Of a line above maxLineSize, text has one byte more than that, and end has the last bytes.
+	text, end []byte
 }
 
 // readLine also reports whether more lines may follow.
 func readLine(in *bufio.Reader) (line inputLine, more bool) {
+	const endSize = 256
 	for {
 		piece, err := in.ReadSlice('\n')
 		piece = bytes.TrimSuffix(piece, []byte("\n"))
-		line.outline.add(piece)
-		line.size = min(line.size+len(piece), maxLineSize+1)
-		if line.size > maxLineSize {
-			line.text = nil
-		} else {
-			line.text = append(line.text, piece...)
-		}
+		line.text = append(line.text, piece[:min(len(piece), maxLineSize+1-len(line.text))]...)
+		line.end = append(line.end[max(0, len(line.end)-endSize):], piece[max(0, len(piece)-endSize):]...)
 		if !errors.Is(err, bufio.ErrBufferFull) {
 			return line, err == nil
 		}
 	}
+}
+
+// id finds that of a line which cannot be served. The TypeScript client puts it last.
+func (l inputLine) id() gjson.Result {
+	text := l.text
+	id := gjson.GetBytes(text, "id")
+	if key := bytes.LastIndex(l.end, []byte(`"id"`)); !id.Exists() && key >= 0 {
+		text = append([]byte("{"), l.end[key:]...)
+		if json.Valid(text) {
+			id = gjson.GetBytes(text, "id")
+		}
+	}
+	// One that nothing ends may be a part of another.
+	if rest := bytes.TrimSpace(text[id.Index+len(id.Raw):]); len(rest) == 0 || rest[0] != ',' && rest[0] != '}' {
+		return gjson.Result{}
+	}
+	return id
 }
 
 // lineItem is one message of a line: a request to serve, or a refusal to send. With neither it needs no answer.
@@ -69,10 +80,10 @@ func (i lineItem) encodeRefusal() []byte {
 func (l inputLine) parse() (items []lineItem, batch bool) {
 	text := bytes.Trim(l.text, " \t\r\uFEFF")
 	refuse := func(code int64, format string, args ...any) ([]lineItem, bool) {
-		return []lineItem{itemWithID(l.outline.id()).refuse(code, format, args...)}, false
+		return []lineItem{itemWithID(l.id()).refuse(code, format, args...)}, false
 	}
 	switch {
-	case l.size > maxLineSize:
+	case len(l.text) > maxLineSize:
 		return refuse(jsonrpc.CodeInvalidRequest, "the line is longer than the limit of %d MiB", maxLineSize>>20)
 	case len(text) == 0:
 		return nil, false
@@ -139,63 +150,4 @@ func itemWithID(id gjson.Result) (item lineItem) {
 		}
 	}
 	return item
-}
-
-// outline is the top level of a JSON object, with nested values emptied and long strings made null. It keeps the id of
-// a line that cannot be held or parsed, wherever in the line that id is.
-type outline struct {
-	text              []byte
-	depth             int
-	inString, escaped bool
-	// stringStart is where in text the open string began.
-	stringStart int
-}
-
-const (
-	maxOutlineString = 1 << 10
-	maxOutline       = 16 << 10
-)
-
-func (o *outline) add(piece []byte) {
-	for _, b := range piece {
-		switch {
-		case o.inString:
-			o.addToString(b)
-		case b == '"':
-			o.inString, o.stringStart = true, len(o.text)
-			o.keep(b)
-		case b == '{' || b == '[':
-			o.keep(b)
-			o.depth++
-		case b == '}' || b == ']':
-			o.depth--
-			o.keep(b)
-		case b != ' ' || !bytes.HasSuffix(o.text, []byte(" ")):
-			o.keep(b)
-		}
-	}
-}
-
-func (o *outline) addToString(b byte) {
-	o.inString = o.escaped || b != '"'
-	o.escaped = !o.escaped && b == '\\'
-	if len(o.text)-o.stringStart < maxOutlineString {
-		o.keep(b)
-	} else if !o.inString {
-		o.text = append(o.text[:o.stringStart], "null"...)
-	}
-}
-
-func (o *outline) keep(b byte) {
-	if o.depth <= 1 && len(o.text) < maxOutline {
-		o.text = append(o.text, b)
-	}
-}
-
-func (o *outline) id() gjson.Result {
-	text := bytes.TrimPrefix(o.text, []byte("\uFEFF"))
-	if !json.Valid(text) {
-		return gjson.Result{}
-	}
-	return gjson.GetBytes(text, "id")
 }

@@ -47,7 +47,7 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p.Began, p.Delivery, p.Relay, p.Background = call.Began, call.Delivery, call.Console == nil, o.Background
 	p.detach = p.choice("--on-timeout", o.OnTimeout) == "detach"
 	p.Spec = engine.Spec{
-		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Stable: o.Stable, Caller: p.caller,
+		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Caller: p.caller,
 		Env: o.Env, PTY: o.PTY, NonInteractive: o.NonInteractive, HoldStdin: o.HoldStdin, Job: p.Background || p.detach,
 	}
 	p.Delivery.MayPassThrough = !p.Relay && !p.Spec.Job && !p.resumesJob()
@@ -112,6 +112,9 @@ func (p *plan) planEnding(o *option.Run) {
 	}
 	p.Spec.KillLeftovers = p.choice("--leftovers", o.Leftovers) == "kill"
 	p.Spec.Stacks = engine.Stacks(p.choice("--stacks", o.Stacks))
+	if o.Stable {
+		p.Spec.Stacks = engine.StacksOff // A stack may name the current step, and is not always read in time.
+	}
 	p.Spec.TimeoutExitCode = p.number("--timeout-exit-code", o.TimeoutExitCode, 1, 255, 0)
 	p.Spec.PreserveStatus, p.Verbose = o.PreserveStatus, o.Verbose
 }

@@ -17,12 +17,8 @@ import (
 
 // Detect lists the scripts of the project in dir.
 func Detect(call *Call, _ *option.Envelope, dir string) Reply {
-	stable := call.Delivery.Stable
 	return call.interruptible(func(context.Context) (report.Report, error) {
 		found, err := project.Read(dir)
-		if stable {
-			found = asReleased(found)
-		}
 		scripts := make([]envelope.Script, len(found.Scripts))
 		for i, script := range found.Scripts {
 			scripts[i] = envelope.Script{
@@ -32,15 +28,10 @@ func Detect(call *Call, _ *option.Envelope, dir string) Reply {
 		}
 		r := report.Success(&envelope.Data{Scripts: scripts})
 		if len(found.Unread) > 0 {
-			r.Note(envelope.WarnTasksNotRead, describeUnread(found.Unread), nil)
+			r.Warn(envelope.WarnTasksNotRead, describeUnread(found.Unread), nil)
 		}
 		return r, err
 	})
-}
-
-// asReleased leaves out what release 0.1.0 did not show, for a stable envelope.
-func asReleased(found project.Project) project.Project {
-	return project.Project{Scripts: project.Unshadowed(found.Scripts)}
 }
 
 func describeUnread(places []string) string {
@@ -59,7 +50,7 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	}
 	found, dir := make(chan lookup, 1), p.Spec.Dir
 	go func() {
-		script, err := findScript(dir, *o.Script, o.Stable)
+		script, err := findScript(dir, *o.Script)
 		found <- lookup{script, err}
 	}()
 	// Only the script's command could still change the limit.
@@ -83,7 +74,7 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	}
 }
 
-func findScript(dir, name string, stable bool) (project.Script, error) {
+func findScript(dir, name string) (project.Script, error) {
 	found, err := project.Read(dir)
 	// A broken file matters only if no earlier one has the script.
 	script, ok := project.Find(found.Scripts, name)
@@ -91,9 +82,6 @@ func findScript(dir, name string, stable bool) (project.Script, error) {
 		return script, nil
 	} else if err != nil {
 		return script, err
-	}
-	if stable {
-		found = asReleased(found)
 	}
 	return script, scriptNotFound(name, found)
 }

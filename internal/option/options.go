@@ -19,7 +19,7 @@ type Envelope struct {
 	MaxOutput    *string `group:"Envelope" placeholder:"SIZE" unset:"8000, or 24000 on success" variable:"TIMEBOX_MAX_OUTPUT" common:"" go:"MaxOutput" help:"Bound on the whole envelope, 1k to 64M."`
 	Format       *string `group:"Envelope" placeholder:"FORM" unset:"json" values:"json,text" variable:"TIMEBOX_FORMAT" common:"" mcp:"-" help:"json, or text: plain output, and any error on stderr."`
 	EnvelopeFile *string `group:"Envelope" placeholder:"PATH" mcp:"-" help:"Also write the envelope to this file, atomically."`
-	Stable       bool    `group:"Envelope" mcp:"-" help:"For golden files: no times, pids, diagnosis, heartbeats or saved output."`
+	Stable       bool    `group:"Envelope" mcp:"-" help:"For golden files: no times, pids, diagnosis of a hang, heartbeats or saved output."`
 }
 
 // EnvelopeOptions lets every struct that embeds an Envelope hand it over.

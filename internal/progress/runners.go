@@ -7,7 +7,6 @@ import (
 
 // runners follows cargo test, unittest, TAP, tape, node --test, jest, vitest and mocha.
 type runners struct {
-	ignored bool
 	// seenAt is the offset of their latest line. They are looked for only so far beyond it, to spare a flood.
 	seenAt int64
 	// current has been named, and has no verdict yet.
@@ -15,7 +14,7 @@ type runners struct {
 	tape    tapeState
 }
 
-func (r *runners) reads(offset int64) bool { return !r.ignored && offset < r.seenAt+pytestReach }
+func (r *runners) reads(offset int64) bool { return offset < r.seenAt+pytestReach }
 
 // readRunners takes a line that is not empty, without its indent.
 func (s *steps) readRunners(line []byte, offset int64) {
@@ -39,7 +38,7 @@ func (s *steps) readRunners(line []byte, offset int64) {
 		s.runners.current = step
 		return
 	}
-	s.completed = appendLatest(s.completed, step)
+	s.complete(step)
 	if s.runners.current == step {
 		s.runners.current = ""
 	}

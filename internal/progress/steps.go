@@ -19,9 +19,8 @@ const (
 
 // steps follows which named pieces of work are done and which are under way.
 type steps struct {
-	// released leaves out what runners has completed.
-	completed, released []string
-	runners             runners
+	completed []string
+	runners   runners
 	// phase is the latest "Phase 2/3" line's name, and phaseNumber its "2/3".
 	phase, phaseNumber string
 	// tests have begun and not ended, in order of beginning.
@@ -34,18 +33,11 @@ type test struct{ suite, name string }
 
 func (s *steps) clone() steps {
 	c := *s
-	c.completed, c.released, c.tests = slices.Clone(s.completed), slices.Clone(s.released), slices.Clone(s.tests)
+	c.completed, c.tests = slices.Clone(s.completed), slices.Clone(s.tests)
 	return c
 }
 
 func latest(names []string) []string { return names[max(0, len(names)-maxCompleted):] }
-
-func appendLatest(names []string, name string) []string {
-	if len(names) == 2*maxCompleted {
-		names = append(names[:0], latest(names)...)
-	}
-	return append(names, name)
-}
 
 func (s *steps) current() string {
 	if len(s.tests) > 0 {
@@ -60,7 +52,10 @@ func stepName(raw []byte) string {
 }
 
 func (s *steps) complete(name string) {
-	s.completed, s.released = appendLatest(s.completed, name), appendLatest(s.released, name)
+	if len(s.completed) == 2*maxCompleted {
+		s.completed = append(s.completed[:0], latest(s.completed)...)
+	}
+	s.completed = append(s.completed, name)
 }
 
 func (s *steps) begin(t test) {
@@ -185,7 +180,7 @@ func (s *steps) readJSON(line []byte) {
 	}
 	if bytes.Contains(line, []byte(`"completed_steps"`)) && json.Valid(line) {
 		if list := gjson.GetBytes(line, "completed_steps"); list.IsArray() {
-			s.completed, s.released = s.completed[:0], s.released[:0]
+			s.completed = s.completed[:0]
 			s.phase, s.phaseNumber = stepName([]byte(gjson.GetBytes(line, "current_step").Str)), ""
 			for _, step := range list.Array() {
 				s.complete(stepName([]byte(step.String())))

@@ -28,7 +28,7 @@ func (s *steps) readTape(line []byte) bool {
 		return false
 	}
 	if (isComment || isPlan) && r.tape == insideTape {
-		s.completed = appendLatest(s.completed, r.current)
+		s.complete(r.current)
 	}
 	if isComment {
 		r.tape, r.current = insideTape, stepName(name)

@@ -31,18 +31,12 @@ type Tracker struct {
 
 // Summary is what the output has shown so far.
 type Summary struct {
-	Steps
-	// Released is the steps as release 0.1.0 saw them, which knew fewer test runners.
-	Released    Steps
+	// Completed is the work that is done, and Current that which is under way.
+	Completed   []string
+	Current     string
 	Progress    *envelope.Progress
 	LastJSON    json.RawMessage
 	ResumeToken string
-}
-
-// Steps is the work that is done, and that which is under way.
-type Steps struct {
-	Completed []string
-	Current   string
 }
 
 // New returns a Tracker. A step pattern, if given, replaces the built-in ways to recognise steps.
@@ -54,9 +48,6 @@ func New(stepPattern string) (*Tracker, error) {
 	}
 	return t, err
 }
-
-// KeepToReleasedSteps makes the tracker ignore the test runners that release 0.1.0 did not know.
-func (t *Tracker) KeepToReleasedSteps() { t.steps.runners.ignored = true }
 
 // AbandonOn bounds the time that the step pattern takes, as described at [capture.Matcher.AbandonOn].
 func (t *Tracker) AbandonOn(abandon <-chan struct{}) {
@@ -154,8 +145,8 @@ func (t *Tracker) Summary(pendingStdout, pendingStderr []byte) Summary {
 	}
 	final.seen, final.jsonMeterAt = t.seen, min(final.jsonMeterAt, t.seen)
 	summary := Summary{
-		Steps:       Steps{append([]string{}, latest(final.steps.completed)...), cmp.Or(final.steps.runners.current, final.steps.current())},
-		Released:    Steps{append([]string{}, latest(final.steps.released)...), final.steps.current()},
+		Completed:   append([]string{}, latest(final.steps.completed)...),
+		Current:     cmp.Or(final.steps.runners.current, final.steps.current()),
 		Progress:    final.Progress(pendingStdout, pendingStderr),
 		ResumeToken: final.resumeToken,
 	}

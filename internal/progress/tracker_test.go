@@ -50,19 +50,12 @@ func TestStepsOfTestRunners(t *testing.T) {
 		" ✓ a.test.ts  (2 tests | 1 skipped) 3ms\n FAIL  b.test.ts > divides\n":                          `["a.test.ts"] ""`,
 		"ok  \tshop/cart\t0.1s\nok then\nFAIL\tshop/pay\ntest the cable ... now\ntesting (a b) ... ok\n": `[] ""`,
 	} {
-		for _, released := range []bool{false, true} {
-			tracker, _ := New("")
-			if released {
-				tracker.KeepToReleasedSteps()
-				want = `[] ""`
-			}
-			end := strings.LastIndex(output, "\n") + 1
-			tracker.Stderr([]byte(output[:end]))
-			summary := tracker.Summary(nil, []byte(output[end:]))
-			got := fmt.Sprintf("%q %q", summary.Completed, summary.Current)
-			if got != want || len(summary.Released.Completed) > 0 || summary.Released.Current != "" {
-				t.Errorf("%q:\n got %s and %v\nwant %s", output, got, summary.Released, want)
-			}
+		tracker, _ := New("")
+		end := strings.LastIndex(output, "\n") + 1
+		tracker.Stderr([]byte(output[:end]))
+		summary := tracker.Summary(nil, []byte(output[end:]))
+		if got := fmt.Sprintf("%q %q", summary.Completed, summary.Current); got != want {
+			t.Errorf("%q:\n got %s\nwant %s", output, got, want)
 		}
 	}
 }

@@ -55,11 +55,11 @@ func Find(scripts []Script, name string) (Script, bool) {
 	if ok {
 		return script, true
 	}
-	return findBy(Unshadowed(scripts), name, Script.qualifiedName)
+	return findBy(unshadowed(scripts), name, Script.qualifiedName)
 }
 
-// Unshadowed returns the scripts that kept their names.
-func Unshadowed(scripts []Script) []Script {
+// unshadowed returns the scripts that kept their names.
+func unshadowed(scripts []Script) []Script {
 	return slices.DeleteFunc(slices.Clone(scripts), func(s Script) bool { return s.Shadowed })
 }
 

@@ -43,16 +43,15 @@ func (f *fitter) cut() (envelope.Envelope, Page) {
 	}
 }
 
-// choosesFailures is false where there is none to look for, the caller has chosen lines itself, or
-// the bytes must stay as they were released.
+// choosesFailures is false where there is none to look for, or the caller has chosen lines itself.
 func (f *fitter) choosesFailures() bool {
-	return f.Envelope.Error != nil && f.Output == nil && !f.HasFilter && !f.format.Stable
+	return f.Envelope.Error != nil && f.Output == nil && !f.HasFilter
 }
 
 // cutOptions gives the markers line numbers where there is a record to read them from. Beside a live
 // log, the envelope goes to a CI system too.
 func (f *fitter) cutOptions() excerpt.CutOptions {
-	return excerpt.CutOptions{Ranges: !f.format.Stable && f.Envelope.Data.ID != "", WholeWords: f.format.Live}
+	return excerpt.CutOptions{Ranges: f.Envelope.Data.ID != "", WholeWords: f.format.Live}
 }
 
 // cutEnds keeps a head and a tail. Each text has an equal share of the room, and what one does not
@@ -81,11 +80,7 @@ func (f *fitter) cutToFailures(texts []excerpt.Excerpt, room int) []excerpt.Cut 
 
 // truncationMessage says how to see the rest. onlyStderr means that stdout is whole.
 func (f *fitter) truncationMessage(omitted, total int64, onlyStderr bool) string {
-	advice := f.stableAdvice()
-	if !f.format.Stable {
-		advice = f.format.Caller.Say(f.advice(onlyStderr))
-	}
-	return fmt.Sprintf("%d of %d bytes omitted%s", omitted, total, advice)
+	return fmt.Sprintf("%d of %d bytes omitted%s", omitted, total, f.format.Caller.Say(f.advice(onlyStderr)))
 }
 
 func (f *fitter) advice(onlyStderr bool) string {
@@ -110,17 +105,4 @@ func (f *fitter) advice(onlyStderr bool) string {
 		return "; read a gap with " + read + " --lines A-B` (--stream stderr for that one's), or search with --grep"
 	}
 	return "; read a gap with " + read + " --lines A-B`, or search with --grep"
-}
-
-// stableAdvice is the wording of release 0.1.0, even for a verb that has no --passthrough.
-func (f *fitter) stableAdvice() string {
-	switch id := f.Envelope.Data.ID; {
-	case f.Output != nil:
-		return "; narrow it with --grep or --tail, raise --max-output, or run with --passthrough"
-	case f.terse:
-		return "; see --passthrough"
-	case id != "":
-		return "; search them with `timebox proc output " + id + " --grep RE`, or use --passthrough"
-	}
-	return "; raise --max-output, or use --passthrough"
 }

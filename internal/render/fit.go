@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/excerpt"
@@ -20,8 +19,7 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 		shown.Stdout, shown.Stderr, shown.Output = nil, nil, nil
 	}
 	e, page := fit(shown, format, save)
-	// What JSON says on stderr is part of a golden file too.
-	if !format.Live || e.OK || format.Stable && !format.Text {
+	if !format.Live || e.OK {
 		return e, page
 	}
 	page.Verdict = verdict(e, true)
@@ -33,9 +31,6 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 
 func fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
 	format.MaxOutput = cmp.Or(format.MaxOutput, r.MaxOutput)
-	if !format.Stable {
-		r.Envelope.Warnings = slices.Concat(r.Envelope.Warnings, r.Notes)
-	}
 	f := fitter{Report: r.Clone(), format: format, renderer: format.renderer(), bound: format.Room(), save: save}
 	e := &f.Envelope
 	e.OK, e.Meta.SchemaVersion = e.Error == nil, envelope.SchemaVersion
@@ -43,7 +38,7 @@ func fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 		f.bound = failureBound
 	}
 	if format.Stable {
-		stabilize(e, r.ReleasedSteps)
+		stabilize(e)
 	}
 	if !e.OK && r.Filtered {
 		f.saveOutput()

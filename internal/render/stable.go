@@ -6,45 +6,55 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/envelope"
-	"github.com/timebox/timebox/internal/progress"
 )
 
 // stabilize removes what differs between two runs of one command.
-func stabilize(e *envelope.Envelope, steps *progress.Steps) {
+func stabilize(e *envelope.Envelope) {
 	e.Meta.DurationMS = 0
-	if e.Error != nil {
-		e.Error.Message = withoutPIDs(e.Error.Message)
-		if e.Error.Diagnosis != nil {
-			e.Error.Message, _, _ = strings.Cut(e.Error.Message, ": ") // The diagnosis in words follows.
-		}
-		e.Error.Diagnosis, e.Error.Suggestion = nil, ""
-	}
+	stabilizeError(e.Error)
 	if data := e.Data; data != nil {
+		stabilizeError(data.Failure)
 		data.Process, data.Diagnosis = stableProcess(data.Process), nil
-		if steps != nil && data.CompletedSteps != nil {
-			data.CompletedSteps, data.CurrentStep = append([]string{}, steps.Completed...), steps.Current
-		}
 		data.Processes = stableProcesses(data.Processes)
-		data.EarlierAttempts = stableAttempts(data.EarlierAttempts)
+		data.EarlierAttempts = slices.Clone(data.EarlierAttempts)
+		for i, attempt := range data.EarlierAttempts {
+			data.EarlierAttempts[i].DurationMS, data.EarlierAttempts[i].Message = 0, stableMessage(attempt.Code, attempt.Message)
+		}
 		if data.KilledPIDs != nil {
 			data.KilledPIDs = make([]int, len(data.KilledPIDs))
 		}
 	}
 	for i, warning := range e.Warnings {
 		e.Warnings[i].Message = withoutPIDs(warning.Message)
-		if context := warning.Context; context != nil {
-			context.Processes, context.Diagnosis = stableProcesses(context.Processes), nil
+		if warning.Code == envelope.WarnOutputLost {
+			e.Warnings[i].Context = nil // How much a reader missed depends on timing.
+		} else if context := warning.Context; context != nil {
+			context.Processes = stableProcesses(context.Processes)
 		}
 	}
 }
 
-func stableAttempts(attempts []envelope.Attempt) []envelope.Attempt {
-	attempts = slices.Clone(attempts)
-	for i := range attempts {
-		attempts[i].DurationMS, attempts[i].Message = 0, withoutPIDs(attempts[i].Message)
-		attempts[i].Message, _, _ = strings.Cut(attempts[i].Message, ": ")
+// stabilizeError keeps the cause that a failure's own output shows, but not the diagnosis of a hang.
+func stabilizeError(e *envelope.Error) {
+	switch {
+	case e == nil:
+	case e.Code == envelope.CommandFailed && e.Diagnosis != nil:
+		cause := *e.Diagnosis
+		cause.PID, cause.HolderPID = 0, 0
+		e.Message, e.Suggestion, e.Diagnosis = withoutPIDs(e.Message), withoutPIDs(e.Suggestion), &cause
+	case e.Diagnosis != nil || e.Code == envelope.Cancelled:
+		e.Message, e.Suggestion, e.Diagnosis = stableMessage(e.Code, e.Message), "", nil
+	default:
+		e.Message = withoutPIDs(e.Message)
 	}
-	return attempts
+}
+
+// stableMessage leaves out the diagnosis of a hang, which follows a colon.
+func stableMessage(code envelope.Code, message string) string {
+	if code != envelope.CommandFailed {
+		message, _, _ = strings.Cut(message, ": ")
+	}
+	return withoutPIDs(message)
 }
 
 func stableProcesses(processes []envelope.Process) []envelope.Process {

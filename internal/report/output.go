@@ -39,22 +39,22 @@ func Capture(s *capture.Stream) Captured {
 func (r *Report) SetOutput(stdout, stderr Captured) {
 	r.Stdout, r.Stderr = &stdout.Text, &stderr.Text
 	r.HasFilter, r.Filtered = stdout.hasFilter, stdout.filtered || stderr.filtered
-	r.Notes = slices.DeleteFunc(slices.Clone(r.Notes), func(w envelope.Warning) bool {
+	r.Envelope.Warnings = slices.DeleteFunc(slices.Clone(r.Envelope.Warnings), func(w envelope.Warning) bool {
 		return w.Code == envelope.WarnFilterLeftNothing || w.Code == envelope.WarnFilterCannotSee
 	})
-	r.NoteUnseen("stdout", stdout)
-	r.NoteUnseen("stderr", stderr)
+	r.WarnOfUTF16("stdout", stdout)
+	r.WarnOfUTF16("stderr", stderr)
 	failed := r.Envelope.Error != nil && r.Envelope.Error.Code != envelope.StillRunning
 	if failed && r.Filtered && stdout.Text.Size()+stderr.Text.Size() == 0 && r.Envelope.Data.JSON == nil {
-		r.Note(envelope.WarnFilterLeftNothing, "the command failed and the filter kept no line; these were its last",
+		r.Warn(envelope.WarnFilterLeftNothing, "the command failed and the filter kept no line; these were its last",
 			&envelope.WarningContext{LastLines: lastLines(stdout.unfiltered, stderr.unfiltered)})
 	}
 }
 
-// NoteUnseen warns if a filter could not see the text of the named stream.
-func (r *Report) NoteUnseen(name string, c Captured) {
+// WarnOfUTF16 warns if a filter could not see the text of the named stream.
+func (r *Report) WarnOfUTF16(name string, c Captured) {
 	if c.filtersUTF16 {
-		r.Note(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
+		r.Warn(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
 	}
 }
 

@@ -4,12 +4,12 @@ package report
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/exitcodes"
 	"github.com/timebox/timebox/internal/excerpt"
 	"github.com/timebox/timebox/internal/option"
-	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/sys"
 )
 
@@ -30,10 +30,6 @@ type Report struct {
 	Unsaved int64
 	// MaxOutput is the bound that a job was started with, if any. It serves where the call has none.
 	MaxOutput int
-	// Notes are warnings that release 0.1.0 did not give in the same case. A stable envelope leaves them out.
-	Notes []envelope.Warning
-	// ReleasedSteps, if not nil, takes the place of the envelope's own steps in a stable one.
-	ReleasedSteps *progress.Steps
 }
 
 // Success returns the report of a call that worked.
@@ -122,17 +118,18 @@ func (r *Report) Warn(code envelope.WarningCode, message string, context *envelo
 // Unexamined is the message for output that a slow pattern was not given the time for.
 const Unexamined = "some of the output could not be matched against the pattern in time"
 
-// Note adds a warning that a stable envelope leaves out.
-func (r *Report) Note(code envelope.WarningCode, message string, context *envelope.WarningContext) {
-	r.Notes = append(r.Notes, envelope.Warning{Code: code, Message: message, Context: context})
-}
+// Escaped opens the warning of processes that have left a tree, which no stop reaches.
+const Escaped = "left running, since only the open output links them to the command: "
+
+// IsEscape reports whether a warning, which may be a stored one, is of such processes.
+func IsEscape(w envelope.Warning) bool { return strings.HasPrefix(w.Message, Escaped) }
 
 // View is a look at a run that goes on.
 type View struct {
 	Diagnosis envelope.Diagnosis
-	// Doing is the diagnosis as a clause, and PlainDoing the same without what stacks have shown.
-	Doing, PlainDoing string
-	Ports             []int
+	// Doing is the diagnosis as a clause.
+	Doing string
+	Ports []int
 	// Report is a partial STILL_RUNNING report with the output so far.
 	Report Report
 }

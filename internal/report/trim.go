@@ -100,11 +100,11 @@ func EndRoom(left time.Duration, roomAsked int) int {
 	return math.MaxInt32 / 2
 }
 
-// NoteHurry says that output was dropped for want of time.
-func (r *Report) NoteHurry() {
+// WarnOfHurry says that output was dropped for want of time.
+func (r *Report) WarnOfHurry() {
 	hurried := envelope.Warning{Code: envelope.WarnOutputLost, Message: "less output was kept than fits, in order to return in time"}
-	if !slices.Contains(r.Notes, hurried) {
-		r.Note(hurried.Code, hurried.Message, nil)
+	if !slices.Contains(r.Envelope.Warnings, hurried) {
+		r.Warn(hurried.Code, hurried.Message, nil)
 	}
 }
 
@@ -112,7 +112,7 @@ func (r *Report) NoteHurry() {
 func (r Report) Within(left time.Duration, roomAsked int) Report {
 	trimmed := r.Trim(EndRoom(left, roomAsked), printable(left)/2, "there was no time left to print it")
 	if trimmed.Stdout != r.Stdout || trimmed.Stderr != r.Stderr {
-		trimmed.NoteHurry()
+		trimmed.WarnOfHurry()
 	}
 	return trimmed
 }

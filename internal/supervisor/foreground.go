@@ -163,7 +163,7 @@ func (s *supervisor) ending(killAt time.Time) {
 }
 
 func (s *supervisor) sending(sig sys.Signal, program string, pid int) {
-	if s.Spec.Stable {
+	if s.Delivery.Stable {
 		pid = 0
 	}
 	if s.Verbose {
