@@ -11,6 +11,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -28,7 +30,7 @@ type Target interface {
 	Open(path string) (inspect.Image, error)
 	// Registers says where a thread stands. A thread that is running is stopped for a moment, unless
 	// the process must not be disturbed.
-	Registers(ctx context.Context, thread int) (inspect.Registers, error)
+	Registers(ctx context.Context, thread int) (arch.Registers, error)
 }
 
 // Reader reads the stacks of one runtime.

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -23,10 +23,10 @@ const (
 
 // Read is a stack.Reader. A shell that runs no file, as with -c, has no threads in its dump.
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	if interp.ProgramName(target) != "bash" {
+	if stack.ProgramName(target) != "bash" {
 		return nil, stack.ErrOtherRuntime
 	}
-	globals, err := findGlobals(interp.NewMemory(ctx, target), target)
+	globals, err := findGlobals(remote.NewSnapshot(ctx, target), target)
 	if err != nil {
 		return nil, err
 	}
@@ -35,8 +35,8 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	var previous sample
 	for range attempts {
 		var now sample
-		now, err = takeSample(interp.NewMemory(ctx, target), globals, target.Process())
-		if errors.Is(err, interp.ErrGarbled) {
+		now, err = takeSample(remote.NewSnapshot(ctx, target), globals, target.Process())
+		if errors.Is(err, remote.ErrGarbled) {
 			continue
 		}
 		if err != nil {
@@ -67,7 +67,7 @@ func explain(now sample, scripts *scripts, process *inspect.Process) *stack.Dump
 	}
 	for i, c := range now.calls {
 		file, found := scripts.locate(c.source, now.formerDir)
-		frame := stack.Frame{Function: c.function, File: file, Own: found && !interp.Installed(file)}
+		frame := stack.Frame{Function: c.function, File: file, Own: found && !stack.Installed(file)}
 		switch {
 		case !found:
 		case i == 0:

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -25,8 +25,8 @@ type globals struct {
 	trap, commandInTrap                uint64
 }
 
-func findGlobals(memory *interp.Memory, target stack.Target) (globals, error) {
-	exports := interp.LoadExports(memory, target.Mappings(), target.Executable())
+func findGlobals(memory *remote.Memory, target stack.Target) (globals, error) {
+	exports := remote.LoadExports(memory, target.Mappings(), target.Executable())
 	complete := true
 	find := func(name string) uint64 {
 		address := exports.Address(name)
@@ -85,7 +85,7 @@ type call struct {
 	line             int
 }
 
-func takeSample(m *interp.Memory, g globals, process *inspect.Process) (sample, error) {
+func takeSample(m *remote.Memory, g globals, process *inspect.Process) (sample, error) {
 	var s sample
 	if m.Word(g.commandString) != 0 && m.Int(g.sourceDepth) == 0 {
 		return s, m.Err()
@@ -140,9 +140,9 @@ const (
 )
 
 // valueOf finds a variable in a hash table, or gives 0.
-func valueOf(m *interp.Memory, table uint64, name string) uint64 {
+func valueOf(m *remote.Memory, table uint64, name string) uint64 {
 	const longestChain = 1024
-	count := m.Uint32(table + bucketCountAt)
+	count := m.U32(table + bucketCountAt)
 	if !m.Expect(count > 0 && count <= maxBuckets) {
 		return 0
 	}
@@ -151,7 +151,7 @@ func valueOf(m *interp.Memory, table uint64, name string) uint64 {
 		for _, b := range []byte(name) {
 			hash = hash*16777619 ^ uint32(b)
 		}
-		item := m.Word(m.Word(table) + uint64(hash%count)*interp.WordSize)
+		item := m.Word(m.Word(table) + uint64(hash%count)*remote.WordSize)
 		for steps := 0; item != 0 && m.Expect(steps < longestChain); steps++ {
 			if m.CString(m.Word(item+keyAt), len(name)+1) == name {
 				return m.Word(m.Word(item+variableAt) + valueAt)
@@ -163,7 +163,7 @@ func valueOf(m *interp.Memory, table uint64, name string) uint64 {
 }
 
 // elements reads the start of an array, which is a ring of elements around a head.
-func elements(m *interp.Memory, array uint64) []string {
+func elements(m *remote.Memory, array uint64) []string {
 	head := headOf(m, array)
 	var values []string
 	for element := m.Word(head + nextElementAt); element != head && len(values) < maxCalls; element = m.Word(element + nextElementAt) {
@@ -176,9 +176,9 @@ func elements(m *interp.Memory, array uint64) []string {
 }
 
 // headOf finds an array's head by its index, since the pointer's place differs between versions.
-func headOf(m *interp.Memory, array uint64) uint64 {
+func headOf(m *remote.Memory, array uint64) uint64 {
 	for i := range arrayWords {
-		candidate := m.Word(array + i*interp.WordSize)
+		candidate := m.Word(array + i*remote.WordSize)
 		if m.Try(func() { m.Expect(m.Word(candidate) == indexOfHead) }) {
 			return candidate
 		}

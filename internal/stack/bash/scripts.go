@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -54,7 +53,7 @@ func (s *scripts) search(name, formerDir string) string {
 			}
 		}
 	}
-	candidates = slices.DeleteFunc(candidates, func(file string) bool { return !interp.Exists(s.target, file) })
+	candidates = slices.DeleteFunc(candidates, func(file string) bool { return !stack.Exists(s.target, file) })
 	if len(candidates) == 1 {
 		return candidates[0]
 	}
@@ -71,7 +70,7 @@ func (s *scripts) search(name, formerDir string) string {
 
 func (s *scripts) content(file string) string {
 	if file != s.lastFile {
-		s.lastFile, s.lastContent = file, interp.Content(s.target, file, maxScript)
+		s.lastFile, s.lastContent = file, stack.Content(s.target, file, maxScript)
 	}
 	return s.lastContent
 }

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // The minor versions of Go whose tables are known.
@@ -18,6 +20,7 @@ const timeboxPackage = "github.com/timebox/timebox"
 // build is what the executable's file says.
 type build struct {
 	minor int
+	arch  *arch.Arch
 	// moduleArea is the stretch of memory that holds the runtime's moduledata.
 	moduleArea span
 }
@@ -33,11 +36,11 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 		return build{}, stack.ErrOtherRuntime
 	}
 	defer image.Close()
-	file, err := peek.ReadELF(ctx, image)
+	file, err := remote.ReadELF(ctx, image)
 	if err != nil || file.Section(".go.buildinfo") == nil {
 		return build{}, stack.ErrOtherRuntime
 	}
-	version, mainPackage := readBuildInfo(peek.NewPages(ctx, image).At(file.Section(".go.buildinfo").Offset))
+	version, mainPackage := readBuildInfo(remote.NewCache(ctx, image).At(file.Section(".go.buildinfo").Offset))
 	if mainPackage == timeboxPackage || isToolchain(mainPackage) {
 		return build{}, ErrNoUserCode
 	}
@@ -47,14 +50,14 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 		return build{}, fmt.Errorf("unknown version of Go: %.40q", version)
 	}
 	area, err := moduleArea(file, target, path)
-	return build{minor: minor, moduleArea: area}, err
+	return build{minor: minor, arch: file.Arch, moduleArea: area}, err
 }
 
 // isToolchain knows the go command, the compiler, vet and the like. No module may have such a path.
 func isToolchain(mainPackage string) bool { return strings.HasPrefix(mainPackage, "cmd/") }
 
 // readBuildInfo reads only the start of what debug/buildinfo would, without its parsers for five other formats.
-func readBuildInfo(c peek.Cursor) (version, mainPackage string) {
+func readBuildInfo(c remote.Cursor) (version, mainPackage string) {
 	const headerSize, sentinelSize, enough = 32, 16, 256
 	c.Skip(headerSize)
 	version = string(c.Bytes(int(min(c.Varint(), enough))))
@@ -67,7 +70,7 @@ func readBuildInfo(c peek.Cursor) (version, mainPackage string) {
 	return version, strings.TrimPrefix(firstLine, "path\t")
 }
 
-func moduleArea(file *peek.ELF, target stack.Target, path string) (span, error) {
+func moduleArea(file *remote.ELF, target stack.Target, path string) (span, error) {
 	section := file.Section(".go.module")
 	if section == nil {
 		section = file.Section(".noptrdata")
@@ -76,7 +79,7 @@ func moduleArea(file *peek.ELF, target stack.Target, path string) (span, error) 
 		if section == nil || mapping.Path != path || !mapping.Executable {
 			continue
 		}
-		bias, ok := peek.Bias(file, &mapping)
+		bias, ok := file.Bias(&mapping)
 		if ok {
 			return span{bias + section.Addr, bias + section.Addr + section.Size}, nil
 		}

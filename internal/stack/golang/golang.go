@@ -8,7 +8,7 @@ import (
 	"errors"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // ErrNoUserCode means a Go program of which no source is on this machine, or a tool such as go itself.
@@ -19,7 +19,7 @@ type program struct {
 	ctx    context.Context
 	target stack.Target
 	// memory serves what does not change. All else is read through fresh.
-	memory  *peek.Pages
+	memory  *remote.Memory
 	module  *module
 	sources *sources
 	layout  *layout
@@ -28,9 +28,9 @@ type program struct {
 	sampled int
 }
 
-// Read is the [stack.Reader] for Go 1.21 to 1.26 on amd64.
+// Read is the [stack.Reader] for Go 1.21 to 1.26.
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	p := &program{ctx: ctx, target: target, memory: peek.NewPages(ctx, target), places: map[uint64]*place{}}
+	p := &program{ctx: ctx, target: target, memory: remote.NewCache(ctx, target), places: map[uint64]*place{}}
 	threads, err := p.read()
 	// Reads that the context cut short look like anything else, so nothing that came of them counts.
 	if ctx.Err() != nil {
@@ -70,4 +70,4 @@ func (p *program) read() ([]stack.Thread, error) {
 	return p.rank(chosen), nil
 }
 
-func (p *program) fresh() *peek.Pages { return peek.NewPages(p.ctx, p.target) }
+func (p *program) fresh() *remote.Memory { return remote.NewCache(p.ctx, p.target) }

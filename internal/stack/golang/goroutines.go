@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 const (
@@ -40,12 +40,12 @@ type goroutine struct {
 	sp, pc uint64
 }
 
-func (p *program) goroutineAt(memory *peek.Pages, address uint64) goroutine {
+func (p *program) goroutineAt(memory *remote.Memory, address uint64) goroutine {
 	l := p.layout
 	g := goroutine{
 		address: address, id: memory.Word(address + l.id), startPC: memory.Word(address + l.startPC),
 		status: memory.U32(address+l.status) &^ statusScanned,
-		stack:  span{memory.Word(address + l.stack), memory.Word(address + l.stack + wordSize)},
+		stack:  span{memory.Word(address + l.stack), memory.Word(address + l.stack + remote.WordSize)},
 		sp:     memory.Word(address + l.sp), pc: memory.Word(address + l.pc),
 	}
 	if g.status == statusSyscall {
@@ -74,7 +74,7 @@ func (p *program) goroutines() (iter.Seq[goroutine], error) {
 		if array < lowestAddress || length < fewest || length > capacity || capacity > implausible {
 			continue
 		}
-		first, last := memory.Word(array), memory.Word(array+(length-1)*wordSize)
+		first, last := memory.Word(array), memory.Word(array+(length-1)*remote.WordSize)
 		if !isGoroutine(first) || !isGoroutine(last) || memory.Word(first+p.layout.id) != mainID {
 			continue
 		}

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"sort"
 	"strings"
+
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // layout has the offsets of the fields that are read. Those of the last three groups are optional.
@@ -117,7 +119,7 @@ func (t goType) field(name string) (fieldType goType, offset uint64) {
 	m := t.module
 	if t.is(reflect.Struct) {
 		c := m.memory.At(m.memory.Word(t.address + typeFields))
-		for range min(m.memory.Word(t.address+typeFields+wordSize), mostFields) {
+		for range min(m.memory.Word(t.address+typeFields+remote.WordSize), mostFields) {
 			nameAddress, typeAddress, offset := c.U64(), c.U64(), c.U64()
 			if m.nameAt(nameAddress) == name {
 				return goType{m, typeAddress}, offset

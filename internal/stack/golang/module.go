@@ -5,18 +5,20 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/sys/arch"
+
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 const (
-	wordSize = 8
 	// longestScan bounds a search through a section of data.
 	longestScan = 32 << 20
 )
 
 // module is the runtime's moduledata: where the linker put its tables.
 type module struct {
-	memory                                 *peek.Pages
+	arch                                   *arch.Arch
+	memory                                 *remote.Memory
 	names, unitFiles, pcTables, funcs      uint64
 	fileNames, funcIndex, text, bss, links span
 	types, funcData                        uint64
@@ -24,31 +26,32 @@ type module struct {
 
 // findModule looks for a pointer to the header of the function tables, followed by the slice of names
 // that lies just behind that header.
-func findModule(memory *peek.Pages, built build) (*module, error) {
+func findModule(memory *remote.Memory, built build) (*module, error) {
 	const magic, headerRoom = 0xfffffff1, 256
 	c := memory.At(built.moduleArea.start)
 	var header uint64
 	for c.Before(min(built.moduleArea.end, built.moduleArea.start+longestScan)) {
 		names := c.U64()
 		if names > header && names-header <= headerRoom && header > 1<<16 && memory.U32(header) == magic {
-			return readModule(memory, c.Position()-2*wordSize, built.minor), nil
+			return readModule(memory, c.Position()-2*remote.WordSize, built), nil
 		}
 		header = names
 	}
 	return nil, errors.New("the Go program's tables were not found")
 }
 
-func readModule(memory *peek.Pages, address uint64, minor int) *module {
-	word := func(index uint64) uint64 { return memory.Word(address + index*wordSize) }
+func readModule(memory *remote.Memory, address uint64, built build) *module {
+	word := func(index uint64) uint64 { return memory.Word(address + index*remote.WordSize) }
 	slice := func(index, elementSize uint64) span {
 		return span{word(index), word(index) + word(index+1)*elementSize}
 	}
 	links := uint64(44)
-	if minor >= 26 {
+	if built.minor >= 26 {
 		links++
 	}
 	return &module{
-		memory: memory, names: word(1), unitFiles: word(4), fileNames: slice(7, 1), pcTables: word(10), funcs: word(13),
+		arch: built.arch, memory: memory,
+		names: word(1), unitFiles: word(4), fileNames: slice(7, 1), pcTables: word(10), funcs: word(13),
 		funcIndex: slice(16, 8), text: span{word(22), word(21)}, bss: span{word(28), word(29)},
 		types: word(37), funcData: word(40), links: slice(links, 4),
 	}
@@ -120,7 +123,7 @@ func (f function) value(field, pc uint64) int {
 			return -1
 		}
 		value += int32(-(zigzag & 1) ^ zigzag>>1)
-		end += c.Varint()
+		end += c.Varint() * f.module.arch.InstructionUnit
 		if pc < end {
 			return int(value)
 		}

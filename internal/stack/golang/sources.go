@@ -118,11 +118,7 @@ func inModuleCache(file string) bool {
 func (s *sources) onThisMachine(file string) bool {
 	exists, known := s.exists[file]
 	if !known {
-		image, err := s.target.Open(file)
-		exists = err == nil
-		if exists {
-			_ = image.Close()
-		}
+		exists = stack.Exists(s.target, file)
 		s.exists[file] = exists
 	}
 	return exists

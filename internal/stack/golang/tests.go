@@ -6,11 +6,11 @@ import (
 	"unicode/utf8"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // testOf names the test, subtest, example or benchmark that a goroutine runs, or gives "".
-func (p *program) testOf(memory *peek.Pages, g goroutine, frames []stack.Frame) string {
+func (p *program) testOf(memory *remote.Memory, g goroutine, frames []stack.Frame) string {
 	if p.layout.hasTests && p.startedByTesting(g) {
 		t := p.runnerArgument(memory, g)
 		if t != 0 {
@@ -32,26 +32,26 @@ func (p *program) testOf(memory *peek.Pages, g goroutine, frames []stack.Frame) 
 
 // runnerArgument finds the *testing.T of a goroutine that began with "go tRunner(t, fn)". It lies above
 // that call's return address, at the bottom of the stack, which holds still even while the goroutine runs.
-func (p *program) runnerArgument(memory *peek.Pages, g goroutine) uint64 {
-	const bottomWords, callOpcode, callSize = 24, 0xe8, 5
+func (p *program) runnerArgument(memory *remote.Memory, g goroutine) uint64 {
+	const bottomWords = 24
 	start := p.placeAt(g.startPC).function
 	for i := range uint64(bottomWords) {
-		slot := g.stack.end - (i+1)*wordSize
+		slot := g.stack.end - (i+1)*remote.WordSize
 		pc := memory.Word(slot)
 		if pc <= g.startPC || p.placeAt(pc-1).function != start {
 			continue
 		}
-		call := p.memory.At(pc - callSize)
-		if call.U8() == callOpcode && p.placeAt(pc+uint64(int32(call.U32()))).function == "testing.tRunner" {
-			return memory.Word(slot + wordSize)
+		target, _ := p.module.arch.CallBefore(p.memory, pc, p.module.text.holds)
+		if p.placeAt(target).function == "testing.tRunner" {
+			return memory.Word(slot + remote.WordSize)
 		}
 	}
 	return 0
 }
 
-func readTestName(memory *peek.Pages, header uint64) string {
+func readTestName(memory *remote.Memory, header uint64) string {
 	const longest = 256
-	size := memory.Word(header + wordSize)
+	size := memory.Word(header + remote.WordSize)
 	name := string(memory.Bytes(memory.Word(header), int(min(size, longest))))
 	if size > longest {
 		name, _, _ = strings.Cut(name, "/")

@@ -4,9 +4,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
-	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 const (
@@ -63,16 +64,16 @@ func withoutShapes(name string) string {
 }
 
 // unwind follows the frame sizes in the runtime's tables. It gives nothing unless they lead to the
-// bottom of the stack, or through mostFrames sound frames. exact means that pc is no return address.
-func (p *program) unwind(memory *peek.Pages, within span, pc, sp uint64, exact bool) []stack.Frame {
+// bottom of the stack, or through mostFrames valid frames. exact means that the PC is not a return address.
+func (p *program) unwind(memory *remote.Memory, within span, frame arch.Registers, exact bool) []stack.Frame {
 	var frames []stack.Frame
 	var callee *place
 	for len(frames) < mostFrames {
 		if !exact {
-			pc--
+			frame.PC--
 		}
-		at := p.placeAt(pc)
-		if at.frameSize < 0 || !within.holds(sp) {
+		at := p.placeAt(frame.PC)
+		if at.frameSize < 0 || !within.holds(frame.SP) {
 			return nil
 		}
 		if at.function == "runtime.goexit" {
@@ -83,9 +84,7 @@ func (p *program) unwind(memory *peek.Pages, within span, pc, sp uint64, exact b
 			return frames
 		}
 		frames, callee = append(frames, at.frames...), at
-		sp += uint64(at.frameSize)
-		pc = memory.Word(sp)
-		sp += wordSize
+		frame = p.module.arch.GoCaller(memory, frame, uint64(at.frameSize))
 		// A signal handler fakes the calls to these.
 		exact = at.function == "runtime.asyncPreempt" || at.function == "runtime.sigpanic"
 	}
@@ -105,7 +104,7 @@ func (p *program) trace(g goroutine) (goroutine, []stack.Frame) {
 			break
 		}
 		if g.status != statusRunning {
-			frames := p.unwind(memory, g.stack, g.pc, g.sp, g.pc == g.startPC)
+			frames := p.unwind(memory, g.stack, arch.Registers{PC: g.pc, SP: g.sp}, g.pc == g.startPC)
 			if frames != nil && p.goroutineAt(p.fresh(), g.address) == g {
 				return g, frames
 			}
@@ -131,10 +130,10 @@ func (p *program) trace(g goroutine) (goroutine, []stack.Frame) {
 	return g, nil
 }
 
-func (p *program) unwindRunning(g goroutine, registers inspect.Registers) []stack.Frame {
+func (p *program) unwindRunning(g goroutine, registers arch.Registers) []stack.Frame {
 	memory := p.fresh()
 	if g.stack.holds(registers.SP) {
-		return p.unwind(memory, g.stack, registers.PC, registers.SP, true)
+		return p.unwind(memory, g.stack, registers, true)
 	}
 	// The runtime reads the clock and allocates on the thread's stack, and frame pointers lead back from there.
 	const mostHops = 32
@@ -142,7 +141,8 @@ func (p *program) unwindRunning(g goroutine, registers inspect.Registers) []stac
 	for hop := 0; hop < mostHops && !g.stack.holds(fp); hop++ {
 		fp = memory.Word(fp)
 	}
-	frames := p.unwind(memory, g.stack, memory.Word(fp+wordSize), fp+2*wordSize, false)
+	caller := arch.Registers{PC: memory.Word(fp + remote.WordSize), SP: fp + 2*remote.WordSize}
+	frames := p.unwind(memory, g.stack, caller, false)
 	// That skips one frame, which must not be the user's.
 	if !stack.HasOwn(frames) || !inPackage(frames[0], "runtime") && !inPackage(frames[0], "time") {
 		return nil
@@ -151,7 +151,7 @@ func (p *program) unwindRunning(g goroutine, registers inspect.Registers) []stac
 }
 
 // threadOf gives 0 for a goroutine that has no thread.
-func (p *program) threadOf(memory *peek.Pages, g goroutine) int {
+func (p *program) threadOf(memory *remote.Memory, g goroutine) int {
 	m := memory.Word(g.address + p.layout.m)
 	if m == 0 {
 		return 0

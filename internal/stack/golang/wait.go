@@ -4,12 +4,12 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // waitOf goes by the calls between the user's code and the scheduler, of which the outermost knows best:
 // an HTTP client waits on a channel, but for the network.
-func (p *program) waitOf(memory *peek.Pages, g goroutine, frames []stack.Frame) stack.Wait {
+func (p *program) waitOf(memory *remote.Memory, g goroutine, frames []stack.Frame) stack.Wait {
 	parked := len(frames) > 0 && frames[0].Function == "runtime.gopark"
 	switch {
 	case g.status == statusRunning:
@@ -56,7 +56,7 @@ func waitIn(function string) stack.Wait {
 }
 
 // waitsForTimer looks through the channels of a receive or a select.
-func (p *program) waitsForTimer(memory *peek.Pages, g goroutine) bool {
+func (p *program) waitsForTimer(memory *remote.Memory, g goroutine) bool {
 	const mostCases = 64
 	l := p.layout
 	if !l.hasChannels {
@@ -73,7 +73,7 @@ func (p *program) waitsForTimer(memory *peek.Pages, g goroutine) bool {
 	return false
 }
 
-func (p *program) willTick(memory *peek.Pages, channel uint64) bool {
+func (p *program) willTick(memory *remote.Memory, channel uint64) bool {
 	l := p.layout
 	if l.hasTimers && memory.Word(channel+l.timer) != 0 {
 		return memory.Word(memory.Word(channel+l.timer)+l.timerWhen) != 0

@@ -11,7 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack"
+
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -98,7 +99,7 @@ func (vm *jvm) openSocket(ctx context.Context, quit func() error) error {
 	trigger, err := createTrigger(vm.temporary(), vm.status)
 	if errors.Is(err, fs.ErrExist) {
 		// Someone else is attaching, and a second QUIT would find the listener running.
-		return interp.Poll(ctx, vm.hasSocket)
+		return stack.Poll(ctx, vm.hasSocket)
 	}
 	if err != nil {
 		return err
@@ -110,9 +111,9 @@ func (vm *jvm) openSocket(ctx context.Context, quit func() error) error {
 		trigger.remove()
 		return err
 	}
-	_, err = interp.Errand(ctx, func(lasting context.Context) (struct{}, error) {
+	_, err = stack.Errand(ctx, func(lasting context.Context) (struct{}, error) {
 		// The file has to stay for as long as the JVM may still act on the signal.
-		err := interp.Poll(lasting, func() bool { return vm.hasSocket() || vm.hasEnded() })
+		err := stack.Poll(lasting, func() bool { return vm.hasSocket() || vm.hasEnded() })
 		if err == nil {
 			trigger.remove()
 		} else {

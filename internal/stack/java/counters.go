@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // counters is what a JVM publishes of itself in its hsperfdata file. They are all zero without one.
@@ -22,7 +22,7 @@ func readCounters(ctx context.Context, target stack.Target, innerPID int) counte
 	for _, mapping := range target.Mappings() {
 		folder := strings.LastIndex(mapping.Path, "/hsperfdata_")
 		if folder >= 0 && strings.HasSuffix(mapping.Path, "/"+strconv.Itoa(innerPID)) {
-			found := parseCounters(interp.NewMemory(ctx, target), mapping.Start)
+			found := parseCounters(remote.NewSnapshot(ctx, target), mapping.Start)
 			found.file = mapping.Path[folder:]
 			return found
 		}
@@ -31,7 +31,7 @@ func readCounters(ctx context.Context, target stack.Target, innerPID int) counte
 }
 
 // parseCounters follows PerfDataPrologue and PerfDataEntry in HotSpot's perfMemory.hpp.
-func parseCounters(m *interp.Memory, start uint64) counters {
+func parseCounters(m *remote.Memory, start uint64) counters {
 	const (
 		magic                 = "\xca\xfe\xc0\xc0\x01\x02" // Then little-endian, version 2.
 		firstEntryAt, countAt = 24, 28
@@ -40,10 +40,10 @@ func parseCounters(m *interp.Memory, start uint64) counters {
 	)
 	m.Expect(m.CString(start, len(magic)) == magic)
 	var found counters
-	entry := start + uint64(m.Uint32(start+firstEntryAt))
-	for range min(m.Uint32(start+countAt), maxEntries) {
-		data := entry + uint64(m.Uint32(entry+dataAt))
-		switch m.CString(entry+uint64(m.Uint32(entry+nameAt)), maxText) {
+	entry := start + uint64(m.U32(start+firstEntryAt))
+	for range min(m.U32(start+countAt), maxEntries) {
+		data := entry + uint64(m.U32(entry+dataAt))
+		switch m.CString(entry+uint64(m.U32(entry+nameAt)), maxText) {
 		case "sun.rt.jvmCapabilities":
 			found.attachable = m.Byte(data) == '1'
 		case "sun.rt.createVmEndTime":
@@ -51,7 +51,7 @@ func parseCounters(m *interp.Memory, start uint64) counters {
 		case "sun.rt.javaCommand":
 			found.command = m.CString(data, maxText)
 		}
-		entry += uint64(m.Uint32(entry))
+		entry += uint64(m.U32(entry))
 	}
 	if m.Err() != nil {
 		return counters{}

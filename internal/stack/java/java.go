@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -27,7 +26,7 @@ func Reader(quit func() error) stack.Reader {
 		vm := &jvm{process: target.Process(), status: status, counters: readCounters(ctx, target, status.InnerPID)}
 		// A program that only embeds a JVM may have its own use for QUIT.
 		ask := quit
-		if interp.ProgramName(target) != "java" {
+		if stack.ProgramName(target) != "java" {
 			ask = nil
 		}
 		text, err := vm.threadDump(ctx, ask)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 )
 
 // These bound the search for source files.
@@ -67,7 +66,7 @@ func (s *sources) locate(c call) string {
 }
 
 func (s *sources) search(relative string) string {
-	if path.Base(s.launched) == path.Base(relative) && interp.Exists(s.target, s.launched) {
+	if path.Base(s.launched) == path.Base(relative) && stack.Exists(s.target, s.launched) {
 		s.anyFound = true
 		return s.launched
 	}
@@ -81,7 +80,7 @@ func (s *sources) search(relative string) string {
 	var found []string
 	for _, root := range s.roots {
 		file := path.Join(root, relative)
-		if interp.Exists(s.target, file) {
+		if stack.Exists(s.target, file) {
 			found = append(found, file)
 		}
 	}

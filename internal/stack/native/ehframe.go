@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
+
+// The standard library has no reader for .eh_frame, and Delve's parses a whole section before it answers.
+// This one searches the linker's index, and decodes only the entries of the functions that are on a stack.
 
 // description is a frame description entry of .eh_frame, with what it takes from its common entry.
 // Its addresses are those of the file.
@@ -41,7 +45,7 @@ func (o *object) describe(address uint64) (description, bool) {
 }
 
 // frameTable gives the descriptions by address, from the linker's table if there is one.
-func (o *object) frameTable(frames *peek.Section) (count int, entry func(int) indexEntry) {
+func (o *object) frameTable(frames *remote.Section) (count int, entry func(int) indexEntry) {
 	// The version, and the three encodings that all linkers use.
 	const usualHeader, headerSize, entrySize = 0x3b031b01, 12, 8
 	table := o.file.Section(".eh_frame_hdr")
@@ -59,7 +63,7 @@ func (o *object) frameTable(frames *peek.Section) (count int, entry func(int) in
 }
 
 // indexFrames serves programs that gcc linked statically.
-func (o *object) indexFrames(frames *peek.Section) []indexEntry {
+func (o *object) indexFrames(frames *remote.Section) []indexEntry {
 	const mostBytes = 4 << 20
 	index := []indexEntry{}
 	for c := o.pages.At(frames.Offset); c.Before(frames.Offset + min(frames.Size, mostBytes)); {
@@ -74,14 +78,14 @@ func (o *object) indexFrames(frames *peek.Section) []indexEntry {
 	return index
 }
 
-func (o *object) readDescription(frames *peek.Section, offset uint64) (d description, ok bool) {
+func (o *object) readDescription(frames *remote.Section, offset uint64) (d description, ok bool) {
 	const relativeToField = 0x10
 	c := o.pages.At(offset)
 	length, back := uint64(c.U32()), uint64(c.U32())
 	if length == 0 || back == 0 {
 		return d, false
 	}
-	encoding, ok := d.readCommon(o.pages.At(offset + 4 - back))
+	encoding, ok := d.readCommon(o.pages.At(offset+4-back), o.file.Arch.ColumnPC)
 	if !ok {
 		return d, false
 	}
@@ -96,13 +100,14 @@ func (o *object) readDescription(frames *peek.Section, offset uint64) (d descrip
 }
 
 // readCommon reads a common information entry, and gives the encoding of addresses under it.
-func (d *description) readCommon(c peek.Cursor) (encoding uint8, ok bool) {
+func (d *description) readCommon(c remote.Cursor, columnPC uint64) (encoding uint8, ok bool) {
 	length := uint64(c.U32())
 	d.common.end = c.Position() + length
 	id, version, augmentation := c.U32(), c.U8(), c.Text()
 	d.codeUnit, d.dataUnit = c.Varint(), c.SignedVarint()
 	returnColumn, extraSize := c.Varint(), c.Varint()
-	if id != 0 || version != 1 && version != 3 || augmentation == "" || augmentation[0] != 'z' || returnColumn != columnPC {
+	known := (version == 1 || version == 3) && strings.HasPrefix(augmentation, "z")
+	if id != 0 || !known || returnColumn != columnPC {
 		return 0, false
 	}
 	d.common.start = c.Position() + extraSize
@@ -123,7 +128,7 @@ func (d *description) readCommon(c peek.Cursor) (encoding uint8, ok bool) {
 	return encoding, !c.Failed()
 }
 
-func readEncoded(c *peek.Cursor, encoding uint8) uint64 {
+func readEncoded(c *remote.Cursor, encoding uint8) uint64 {
 	const pointer, unsigned4, unsigned8, signed4, signed8 = 0x0, 0x3, 0x4, 0xb, 0xc
 	switch encoding & 0xf {
 	case pointer, unsigned8, signed8:

@@ -86,11 +86,7 @@ func (p *program) isOwn(file string) bool {
 	}
 	exists, known := p.exists[file]
 	if !known {
-		image, err := p.target.Open(file)
-		exists = err == nil
-		if exists {
-			_ = image.Close()
-		}
+		exists = stack.Exists(p.target, file)
 		p.exists[file] = exists
 	}
 	return exists

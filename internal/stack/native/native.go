@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/native/debuginfo"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -25,13 +27,14 @@ const (
 type program struct {
 	ctx    context.Context
 	target stack.Target
+	arch   *arch.Arch
 	// code serves memory that does not change.
-	code    *peek.Pages
+	code    *remote.Memory
 	objects map[string]*object
 	sites   map[uint64]*site
 	exists  map[string]bool
-	// vouching is set while a recovered frame pointer is tried out, which must not need another.
-	vouching bool
+	// verifying is set while the stack is unwound from a recovered frame pointer, to keep that from nesting.
+	verifying bool
 }
 
 // thread is a thread of the snapshot, and what is learnt of it.
@@ -42,19 +45,21 @@ type thread struct {
 	ended   bool
 }
 
-// Read is the [stack.Reader] for machine code on amd64. It takes a program that is stripped or part of
+// Read is the [stack.Reader] for machine code. It takes a program that is stripped or part of
 // the system, or written in Go, for another runtime.
 //
 // Only a frame whose source file is on this machine is Own, so a program without DWARF has none.
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	p := &program{
-		ctx: ctx, target: target, code: peek.NewPages(ctx, target),
+		ctx: ctx, target: target, code: remote.NewCache(ctx, target),
 		objects: map[string]*object{}, sites: map[uint64]*site{}, exists: map[string]bool{},
 	}
 	defer p.closeObjects()
-	if !p.mayHaveUserCode() {
+	main := p.object(target.Executable())
+	if !mayHaveUserCode(main) {
 		return nil, stack.ErrOtherRuntime
 	}
+	p.arch = main.file.Arch
 	if target.Process().ThreadCount > mostThreads {
 		return nil, fmt.Errorf("more than %d threads", mostThreads)
 	}
@@ -71,8 +76,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	return dump, nil
 }
 
-func (p *program) mayHaveUserCode() bool {
-	main := p.object(p.target.Executable())
+func mayHaveUserCode(main *object) bool {
 	if main == nil || main.file.Section(".go.buildinfo") != nil || isRustToolchain(main.path) {
 		return false
 	}
@@ -103,7 +107,7 @@ func (p *program) trace(t *thread) error {
 	const mostTries = 6
 	registers, err := p.target.Registers(p.ctx, t.ID)
 	for try := 0; err == nil && try < mostTries; try++ {
-		calls, complete := p.unwind(peek.NewPages(p.ctx, p.target), frame{registers.PC, registers.SP, registers.FP, true})
+		calls, complete := p.unwind(remote.NewCache(p.ctx, p.target), frame{Registers: registers, exact: true})
 		if complete {
 			t.calls = calls
 			return nil

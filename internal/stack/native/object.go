@@ -4,15 +4,15 @@ import (
 	"io"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // object is the executable or a library.
 type object struct {
 	path  string
 	image io.ReaderAt
-	pages *peek.Pages
-	file  *peek.ELF
+	pages *remote.Memory
+	file  *remote.ELF
 	// bias turns an address in the file into one in memory.
 	bias uint64
 	// index lists the frame descriptions of a file that has no table of them.
@@ -31,9 +31,9 @@ func (p *program) object(path string) *object {
 	if image == nil {
 		return nil
 	}
-	o = &object{path: path, image: image, pages: peek.NewPages(p.ctx, image)}
+	o = &object{path: path, image: image, pages: remote.NewCache(p.ctx, image)}
 	var err error
-	o.file, err = peek.ReadELF(p.ctx, image)
+	o.file, err = remote.ReadELF(p.ctx, image)
 	if err != nil {
 		o.close()
 		return nil
@@ -60,7 +60,7 @@ func (p *program) openImage(path string) io.ReaderAt {
 
 // objectAt gives the object whose code holds an address, or nil.
 func (p *program) objectAt(address uint64) *object {
-	mapping := peek.MappingAt(p.target.Mappings(), address)
+	mapping := remote.MappingAt(p.target.Mappings(), address)
 	if mapping == nil || !mapping.Executable {
 		return nil
 	}
@@ -68,7 +68,7 @@ func (p *program) objectAt(address uint64) *object {
 	if o == nil {
 		return nil
 	}
-	bias, ok := peek.Bias(o.file, mapping)
+	bias, ok := o.file.Bias(mapping)
 	// A second copy of a library is not followed.
 	if !ok || o.bias != 0 && o.bias != bias {
 		return nil

@@ -1,19 +1,25 @@
 package native
 
-import "github.com/timebox/timebox/internal/stack/peek"
+import (
+	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
+)
 
-// The DWARF numbers of the registers that unwinding follows, and one for the canonical frame address (CFA).
+// column is a value that unwinding follows: a register, or the canonical frame address (CFA).
+type column uint8
+
 const (
-	columnFP  = 6
-	columnSP  = 7
-	columnPC  = 16
-	columnCFA = 1 << 16
+	otherColumn column = iota
+	columnFP
+	columnSP
+	columnPC
+	columnCFA
 )
 
 // rule says how to get a value of the caller.
 type rule struct {
 	kind   ruleKind
-	base   uint64
+	base   column
 	offset int64
 }
 
@@ -40,7 +46,7 @@ type rules struct {
 // use its frame pointer, if it did.
 func (o *object) rulesAt(d *description, address uint64) (found rules, framed uint64, ok bool) {
 	const mostBytes = 64 << 10
-	m := machine{description: d, location: d.start}
+	m := machine{description: d, arch: o.file.Arch, location: d.start}
 	for _, list := range []instructions{d.common, d.own} {
 		m.initial = m.rules
 		c := o.pages.At(list.start)
@@ -62,6 +68,7 @@ func (o *object) rulesAt(d *description, address uint64) (found rules, framed ui
 
 type machine struct {
 	*description
+	arch           *arch.Arch
 	location       uint64
 	rules, initial rules
 	remembered     []rules
@@ -96,7 +103,7 @@ const (
 	opRestore       = 0xc0
 )
 
-func (m *machine) step(c *peek.Cursor) {
+func (m *machine) step(c *remote.Cursor) {
 	const deepest = 16
 	op := c.U8()
 	operand := uint64(op & 0x3f)
@@ -124,10 +131,9 @@ func (m *machine) step(c *peek.Cursor) {
 	case opSameValue:
 		m.set(c.Varint(), rule{kind: unchanged})
 	case opRegister:
-		m.set(c.Varint(), rule{kind: sum, base: c.Varint()})
+		m.set(c.Varint(), rule{kind: sum, base: m.column(c.Varint())})
 	case opExpression:
-		column, address := c.Varint(), readExpression(c)
-		m.set(column, address.loaded())
+		m.set(c.Varint(), m.readExpression(c).loaded())
 	case opRemember:
 		m.remembered = append(m.remembered, m.rules)
 		if len(m.remembered) > deepest {
@@ -141,17 +147,17 @@ func (m *machine) step(c *peek.Cursor) {
 		}
 		m.rules, m.remembered = m.remembered[last], m.remembered[:last]
 	case opDefineCFA:
-		m.rules.cfa = rule{sum, c.Varint(), int64(c.Varint())}
+		m.rules.cfa = rule{sum, m.column(c.Varint()), int64(c.Varint())}
 	case opDefineCFASigned:
-		m.rules.cfa = rule{sum, c.Varint(), c.SignedVarint() * m.dataUnit}
+		m.rules.cfa = rule{sum, m.column(c.Varint()), c.SignedVarint() * m.dataUnit}
 	case opDefineCFARegister:
-		m.rules.cfa.base = c.Varint()
+		m.rules.cfa.base = m.column(c.Varint())
 	case opDefineCFAOffset:
 		m.rules.cfa.offset = int64(c.Varint())
 	case opDefineCFAOffsetSigned:
 		m.rules.cfa.offset = c.SignedVarint() * m.dataUnit
 	case opDefineCFAExpression:
-		m.rules.cfa = readExpression(c)
+		m.rules.cfa = m.readExpression(c)
 	case opArgumentsSize:
 		c.Varint()
 	default:
@@ -159,14 +165,26 @@ func (m *machine) step(c *peek.Cursor) {
 	}
 }
 
-func (m *machine) save(column uint64, units int64) {
-	offset := units * m.dataUnit
-	m.rules.saved = max(m.rules.saved, -offset)
-	m.set(column, rule{stored, columnCFA, offset})
+func (m *machine) column(register uint64) column {
+	switch register {
+	case m.arch.ColumnFP:
+		return columnFP
+	case m.arch.ColumnSP:
+		return columnSP
+	case m.arch.ColumnPC:
+		return columnPC
+	}
+	return otherColumn
 }
 
-func (m *machine) restore(column uint64) {
-	switch column {
+func (m *machine) save(register uint64, units int64) {
+	offset := units * m.dataUnit
+	m.rules.saved = max(m.rules.saved, -offset)
+	m.set(register, rule{stored, columnCFA, offset})
+}
+
+func (m *machine) restore(register uint64) {
+	switch m.column(register) {
 	case columnFP:
 		m.rules.fp = m.initial.fp
 	case columnPC:
@@ -174,8 +192,8 @@ func (m *machine) restore(column uint64) {
 	}
 }
 
-func (m *machine) set(column uint64, to rule) {
-	switch column {
+func (m *machine) set(register uint64, to rule) {
+	switch m.column(register) {
 	case columnFP:
 		m.rules.fp = to
 	case columnPC:
@@ -192,13 +210,13 @@ func (r rule) loaded() rule {
 
 // readExpression knows a register plus an offset, and the word at that address. Signal frames and
 // realigned stacks need no more.
-func readExpression(c *peek.Cursor) rule {
+func (m *machine) readExpression(c *remote.Cursor) rule {
 	const firstRegister, lastRegister, dereference = 0x70, 0x8f, 0x06
 	size := c.Varint()
 	body, end := *c, c.Position()+size
 	c.Skip(size)
 	op := body.U8()
-	found := rule{sum, uint64(op - firstRegister), body.SignedVarint()}
+	found := rule{sum, m.column(uint64(op - firstRegister)), body.SignedVarint()}
 	rest := body.Bytes(int(min(end-body.Position(), 2)))
 	switch {
 	case op < firstRegister || op > lastRegister || body.Failed():

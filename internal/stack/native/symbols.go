@@ -1,40 +1,35 @@
 package native
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack/native/demangle"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // symbols names the function around each of the sorted addresses, in one pass. An address that no
 // symbol covers gets "": the nearest would be another function's.
 func (o *object) symbols(addresses []uint64) []string {
-	const mostSymbols, typeMask, function = 2 << 20, 0xf, 2
+	const mostSymbols = 2 << 20
 	names := make([]string, len(addresses))
 	table := o.file.Section(".symtab")
 	if table == nil {
 		table = o.file.Section(".dynsym")
 	}
-	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > mostSymbols*peek.SymbolSize {
+	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > mostSymbols*remote.SymbolSize {
 		return names
 	}
 	texts := o.file.Sections[table.Link].Offset
 	c := o.pages.At(table.Offset)
-	for range table.Size / peek.SymbolSize {
-		symbol := c.Bytes(peek.SymbolSize)
-		if symbol == nil {
-			break
-		}
-		if symbol[4]&typeMask != function {
+	for c.Before(table.Offset + table.Size) {
+		symbol := c.Symbol()
+		if !symbol.Function {
 			continue
 		}
-		start, size := binary.LittleEndian.Uint64(symbol[8:]), binary.LittleEndian.Uint64(symbol[16:])
-		i, _ := slices.BinarySearch(addresses, start)
-		for ; i < len(addresses) && addresses[i]-start < size; i++ {
-			name := o.pages.Text(texts + uint64(binary.LittleEndian.Uint32(symbol)))
+		i, _ := slices.BinarySearch(addresses, symbol.Value)
+		for ; i < len(addresses) && addresses[i]-symbol.Value < symbol.Size; i++ {
+			name := o.pages.Text(texts + symbol.Name)
 			if names[i] == "" || underscores(name) < underscores(names[i]) {
 				names[i] = name
 			}

@@ -2,11 +2,11 @@ package native
 
 import (
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
 )
 
 const (
-	wordSize = 8
 	// mostCalls cuts a deep stack short.
 	mostCalls = 100
 	mostSites = 4096
@@ -14,8 +14,8 @@ const (
 
 // frame is the registers of one call. A value of 0 is unknown.
 type frame struct {
-	pc, sp, fp uint64
-	// exact means that pc is where the thread stands, not a return address.
+	arch.Registers
+	// exact means that PC is where the thread stands, not a return address.
 	exact bool
 }
 
@@ -66,7 +66,7 @@ func (p *program) siteAt(address uint64) *site {
 
 // unwind gives the calls from a frame outwards, as far as they are certain. complete means that they
 // reach the start of the thread, or mostCalls.
-func (p *program) unwind(memory *peek.Pages, f frame) (calls []call, complete bool) {
+func (p *program) unwind(memory *remote.Memory, f frame) (calls []call, complete bool) {
 	for len(calls) < mostCalls {
 		s := p.siteAt(f.address())
 		if s == nil {
@@ -74,7 +74,7 @@ func (p *program) unwind(memory *peek.Pages, f frame) (calls []call, complete bo
 		}
 		if len(calls) > 0 && !f.exact && !s.signal {
 			callee := &calls[len(calls)-1]
-			target, isCall := p.callBefore(f.pc)
+			target, isCall := p.callBefore(f.PC)
 			if !isCall {
 				return calls, false
 			}
@@ -86,8 +86,8 @@ func (p *program) unwind(memory *peek.Pages, f frame) (calls []call, complete bo
 		if s.rules.pc.kind == undefined {
 			return calls, true
 		}
-		if f.fp == 0 && s.rules.cfa == (rule{sum, columnFP, 2 * wordSize}) {
-			f.fp = p.recoverFramePointer(memory, f, s)
+		if f.FP == 0 && s.rules.cfa == (rule{sum, columnFP, 2 * remote.WordSize}) {
+			f.FP = p.recoverFramePointer(memory, f, s)
 		}
 		var ok bool
 		f, ok = f.caller(memory, s)
@@ -98,32 +98,42 @@ func (p *program) unwind(memory *peek.Pages, f frame) (calls []call, complete bo
 	return calls, true
 }
 
-// address is one inside the instruction that the frame is at.
-func (f frame) address() uint64 {
-	if f.exact {
-		return f.pc
-	}
-	return f.pc - 1
+func (p *program) callBefore(address uint64) (target uint64, isCall bool) {
+	return p.arch.CallBefore(p.code, address, func(at uint64) bool {
+		mapping := remote.MappingAt(p.target.Mappings(), at)
+		return mapping != nil && mapping.Executable
+	})
 }
 
-func (f frame) caller(memory *peek.Pages, s *site) (caller frame, ok bool) {
-	cfa := f.apply(memory, s.rules.cfa, 0)
-	caller = frame{pc: f.apply(memory, s.rules.pc, cfa), sp: cfa, fp: f.fp, exact: s.signal}
-	if s.rules.fp.kind != unchanged {
-		caller.fp = f.apply(memory, s.rules.fp, cfa)
+// address lies inside the instruction that the frame is executing, which for a caller is the call.
+func (f frame) address() uint64 {
+	if f.exact {
+		return f.PC
 	}
-	// Only a signal handler can be on another stack.
-	return caller, caller.pc != 0 && (cfa > f.sp || s.signal)
+	return f.PC - 1
+}
+
+func (f frame) caller(memory *remote.Memory, s *site) (caller frame, ok bool) {
+	cfa := f.apply(memory, s.rules.cfa, 0)
+	caller = frame{Registers: arch.Registers{PC: f.LR, SP: cfa, FP: f.FP}, exact: s.signal}
+	if s.rules.pc.kind != unchanged {
+		caller.PC = f.apply(memory, s.rules.pc, cfa)
+	}
+	if s.rules.fp.kind != unchanged {
+		caller.FP = f.apply(memory, s.rules.fp, cfa)
+	}
+	// A caller lies further up the same stack, except under a signal handler or a leaf that returns by a link register.
+	return caller, caller.PC != 0 && (cfa > f.SP || s.signal || f.LR != 0)
 }
 
 // apply gives 0 if the value cannot be known.
-func (f frame) apply(memory *peek.Pages, r rule, cfa uint64) uint64 {
+func (f frame) apply(memory *remote.Memory, r rule, cfa uint64) uint64 {
 	var base uint64
 	switch r.base {
 	case columnFP:
-		base = f.fp
+		base = f.FP
 	case columnSP:
-		base = f.sp
+		base = f.SP
 	case columnCFA:
 		base = cfa
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 )
 
 const (
@@ -24,7 +23,7 @@ func explain(found finding, target stack.Target) *stack.Dump {
 		return dump
 	}
 	for i, f := range frames {
-		frames[i].Own = path.IsAbs(f.File) && !interp.Installed(f.File) && interp.Exists(target, f.File)
+		frames[i].Own = path.IsAbs(f.File) && !stack.Installed(f.File) && stack.Exists(target, f.File)
 	}
 	dump.Threads = []stack.Thread{{ID: target.Process().PID, Frames: frames}}
 	return dump

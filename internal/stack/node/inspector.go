@@ -2,7 +2,7 @@ package node
 
 import (
 	"context"
-	_ "embed" // For the probe.
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"io"
@@ -11,10 +11,13 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/timebox/timebox/internal/stack"
+
+	// For the probe.
+
 	"github.com/coder/websocket"
 	"github.com/tidwall/gjson"
 
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -46,7 +49,7 @@ func visit(ctx context.Context, address netip.AddrPort, pid int, then farewell) 
 		// Leaving does not close it. No answer comes, since this ends the connection.
 		_, _ = evaluate(ctx, conn, "process._debugEnd()")
 		_ = conn.CloseNow()
-		_ = interp.Poll(ctx, func() bool {
+		_ = stack.Poll(ctx, func() bool {
 			addresses, _ := inspect.ListeningAddresses(pid)
 			return !slices.Contains(addresses, address)
 		})

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -60,7 +60,7 @@ func Decline(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 }
 
 func isNode(ctx context.Context, target stack.Target) bool {
-	if !slices.Contains([]string{"node", "nodejs"}, interp.ProgramName(target)) {
+	if !slices.Contains([]string{"node", "nodejs"}, stack.ProgramName(target)) {
 		return false
 	}
 	image := target.Executable()
@@ -69,7 +69,7 @@ func isNode(ctx context.Context, target stack.Target) bool {
 			image = mapping.Path
 		}
 	}
-	return interp.LoadExports(interp.NewMemory(ctx, target), target.Mappings(), image).Address("node_module_register") != 0
+	return remote.LoadExports(remote.NewSnapshot(ctx, target), target.Mappings(), image).Address("node_module_register") != 0
 }
 
 func ask(ctx context.Context, process *inspect.Process, wake func() error) (finding, error) {
@@ -112,10 +112,10 @@ func visitOnceOpen(ctx context.Context, pid int, isInspector func(netip.AddrPort
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	opening := time.AfterFunc(openingPatience, func() { giveUp(errors.New("it did not open in time")) })
-	return interp.Errand(ctx, func(lasting context.Context) (finding, error) {
+	return stack.Errand(ctx, func(lasting context.Context) (finding, error) {
 		var address netip.AddrPort
 		var gone error
-		err := interp.Poll(lasting, func() bool {
+		err := stack.Poll(lasting, func() bool {
 			var addresses []netip.AddrPort
 			addresses, gone = inspect.ListeningAddresses(pid)
 			i := slices.IndexFunc(addresses, isInspector)

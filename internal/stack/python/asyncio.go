@@ -3,7 +3,7 @@ package python
 import (
 	"slices"
 
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 const (
@@ -56,9 +56,9 @@ func (h *heap) pendingTask(frames []frame) []frame {
 func (h *heap) taskParts(task uint64) (coroutine, future uint64) {
 	const largest = 512
 	size := min(h.Word(h.typeOf(task)+typeSizeAt), largest)
-	for slot := task + sizeAt; slot < task+size; slot += interp.WordSize {
+	for slot := task + sizeAt; slot < task+size; slot += remote.WordSize {
 		if h.hasType(h.Word(slot), h.coroutineType) {
-			return h.Word(slot), h.Word(slot - interp.WordSize)
+			return h.Word(slot), h.Word(slot - remote.WordSize)
 		}
 	}
 	return 0, 0
@@ -77,7 +77,7 @@ func (h *heap) isCoroutine(word uint64) bool {
 // awaited is the top of a suspended frame's value stack, which is what it awaits.
 func (h *heap) awaited(address uint64) uint64 {
 	if h.frame.top != 0 {
-		return h.reference(h.Word(address+h.frame.top) - interp.WordSize)
+		return h.reference(h.Word(address+h.frame.top) - remote.WordSize)
 	}
 	bottom := address + h.frame.locals
 	if h.frame.bottom != 0 {
@@ -87,5 +87,5 @@ func (h *heap) awaited(address uint64) uint64 {
 	if !h.Expect(depth > 0) {
 		return 0
 	}
-	return h.reference(bottom + uint64(depth-1)*interp.WordSize)
+	return h.reference(bottom + uint64(depth-1)*remote.WordSize)
 }

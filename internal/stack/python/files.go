@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -62,14 +61,14 @@ func (f *files) classify(name string) file {
 			return file{path: name, module: module}
 		}
 	}
-	return file{path: name, own: !interp.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py")}
+	return file{path: name, own: !stack.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py")}
 }
 
 // absolute leaves a name relative unless it leads to exactly one file.
 func (f *files) absolute(name string) string {
 	var found []string
 	for _, dir := range f.dirs {
-		if !path.IsAbs(name) && interp.Exists(f.target, path.Join(dir, name)) {
+		if !path.IsAbs(name) && stack.Exists(f.target, path.Join(dir, name)) {
 			found = append(found, path.Join(dir, name))
 		}
 	}
@@ -85,7 +84,7 @@ func (f *files) isLauncher(name string) bool {
 	if path.Base(path.Dir(name)) != "bin" {
 		return false
 	}
-	content := interp.Content(f.target, name, longest)
+	content := stack.Content(f.target, name, longest)
 	return strings.Contains(content, "sys.argv[0] = ") && strings.Contains(content, "sys.exit(")
 }
 

@@ -1,12 +1,13 @@
 package python
 
 import (
-	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -49,7 +50,7 @@ func (h *heap) readThreads(process *inspect.Process) []thread {
 		interpretersAt, threadsAt = h.Word(h.runtime+h.publishedInterpreters), h.Word(h.runtime+h.publishedThreads)
 	}
 	// The pointer to the main interpreter follows the head of the list.
-	main := h.Word(h.runtime + interpretersAt + interp.WordSize)
+	main := h.Word(h.runtime + interpretersAt + remote.WordSize)
 	var states []uint64
 	for state := h.Word(main + threadsAt); state != 0 && h.visit(state); state = h.Word(state + h.thread.next) {
 		states = append(states, state)
@@ -70,13 +71,9 @@ func (h *heap) readThreads(process *inspect.Process) []thread {
 
 // systemThread tries the id that glibc keeps, which is right after a fork too, and then Python's own.
 func (h *heap) systemThread(state uint64, process *inspect.Process) *inspect.Thread {
-	idInPthread := uint64(0x2d0)
-	if runtime.GOARCH == "arm64" {
-		idInPthread = 0xd0
-	}
 	var ids []int
 	pthread := h.Word(state + h.thread.pthread)
-	h.Try(func() { ids = append(ids, h.Int(pthread+idInPthread)) })
+	h.Try(func() { ids = append(ids, h.Int(pthread+arch.Host().ThreadIDInPthread)) })
 	if h.thread.id != 0 {
 		ids = append(ids, h.Int(state+h.thread.id))
 	}

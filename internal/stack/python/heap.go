@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // These offsets are the same in every version.
@@ -25,7 +25,7 @@ const (
 
 // heap reads Python's objects during one attempt.
 type heap struct {
-	*interp.Memory
+	*remote.Memory
 	*interpreter
 	files  *files
 	texts  map[uint64]string
@@ -35,7 +35,7 @@ type heap struct {
 	frameCount, decoded int
 }
 
-func newHeap(memory *interp.Memory, python *interpreter, files *files) *heap {
+func newHeap(memory *remote.Memory, python *interpreter, files *files) *heap {
 	return &heap{
 		Memory: memory, interpreter: python, files: files,
 		texts: make(map[uint64]string), places: make(map[position]place), seen: make(map[uint64]bool),
@@ -58,9 +58,12 @@ func (h *heap) visit(address uint64) bool {
 	return h.Expect(fresh) && h.Err() == nil
 }
 
-// content reads the body of an object, within the attempt's allowance.
+// content reads the body of an object, within the attempt's budget.
 func (h *heap) content(address, size, limit uint64) []byte {
-	content := h.Bytes(address, size, limit)
+	if !h.Expect(size <= limit) {
+		return nil
+	}
+	content := h.Bytes(address, int(size))
 	h.decoded += len(content)
 	h.Afford(h.decoded <= maxDecoded)
 	return content
@@ -117,12 +120,12 @@ func (h *heap) local(f frame, name string) uint64 {
 			h.Expect(h.typeOf(names) == h.tupleType)
 			count := h.Word(names + sizeAt)
 			for i := range min(count, maxLocals) {
-				if h.text(h.Word(names+h.tupleItems+i*interp.WordSize)) == name {
-					object = h.reference(slots + i*interp.WordSize)
+				if h.text(h.Word(names+h.tupleItems+i*remote.WordSize)) == name {
+					object = h.reference(slots + i*remote.WordSize)
 					break
 				}
 			}
-			slots += count * interp.WordSize
+			slots += count * remote.WordSize
 		}
 		if h.typeOf(object) == h.cellType {
 			object = h.Word(object + cellContentAt)

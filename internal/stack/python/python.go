@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // attempts allows for a running thread, which changes its frames under the reader.
@@ -22,20 +22,20 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	if image == "" {
 		return nil, stack.ErrOtherRuntime
 	}
-	python, err := identify(interp.NewMemory(ctx, target), target, image)
+	python, err := identify(remote.NewSnapshot(ctx, target), target, image)
 	if err != nil {
 		return nil, err
 	}
 	files := newFiles(target, python.minor)
 	for attempt := 1; ; attempt++ {
-		h := newHeap(interp.NewMemory(ctx, target), python, files)
+		h := newHeap(remote.NewSnapshot(ctx, target), python, files)
 		threads := h.readThreads(target.Process())
 		dump := h.explain(threads)
 		err = h.Err()
 		if err == nil {
 			return dump, nil
 		}
-		if !errors.Is(err, interp.ErrGarbled) || attempt == attempts || h.frameCount > maxFrames/attempts {
+		if !errors.Is(err, remote.ErrGarbled) || attempt == attempts || h.frameCount > maxFrames/attempts {
 			return nil, fmt.Errorf("reading Python's stacks: %w", err)
 		}
 	}
@@ -48,7 +48,7 @@ func interpreterImage(target stack.Target) string {
 			return mapping.Path
 		}
 	}
-	if strings.HasPrefix(interp.ProgramName(target), "python") {
+	if strings.HasPrefix(stack.ProgramName(target), "python") {
 		return target.Executable()
 	}
 	return ""
@@ -62,8 +62,8 @@ type interpreter struct {
 	generatorType, cellType                                 uint64
 }
 
-func identify(memory *interp.Memory, target stack.Target, image string) (*interpreter, error) {
-	exports := interp.LoadExports(memory, target.Mappings(), image)
+func identify(memory *remote.Memory, target stack.Target, image string) (*interpreter, error) {
+	exports := remote.LoadExports(memory, target.Mappings(), image)
 	python := &interpreter{
 		runtime: exports.Address("_PyRuntime"), none: exports.Address("_Py_NoneStruct"),
 		codeType: exports.Address("PyCode_Type"), textType: exports.Address("PyUnicode_Type"),
@@ -90,12 +90,12 @@ func identify(memory *interp.Memory, target stack.Target, image string) (*interp
 
 // minorVersion is 0 for anything but a release or release candidate of Python 3.8 or later. Before
 // 3.11 no number is exported, so each version is told by a function that it introduced.
-func minorVersion(memory *interp.Memory, exports interp.Exports) int {
+func minorVersion(memory *remote.Memory, exports remote.Exports) int {
 	const candidate = 0xC
 	number := exports.Address("Py_Version")
 	switch {
 	case number != 0:
-		version := memory.Uint32(number)
+		version := memory.U32(number)
 		if version>>24 != 3 || version>>4&0xF < candidate {
 			return 0
 		}

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/stack/interp/interptest"
+	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/testkit"
 )
@@ -135,13 +135,13 @@ func TestWhatIsDeclined(t *testing.T) {
 	t.Run("very deep recursion", func(t *testing.T) {
 		const source = "import sys, time\nsys.setrecursionlimit(10**6)\ndef f(n):\n if n: f(n - 1)\n print('up', flush=True); time.sleep(60)\nf(17000)"
 		_, err := Read(t.Context(), ready(t, nil, "python3", "-c", source).Root())
-		if !errors.Is(err, interp.ErrTooLarge) {
+		if !errors.Is(err, remote.ErrTooLarge) {
 			t.Error(err)
 		}
 	})
 	t.Run("an unknown version", func(t *testing.T) {
 		image := stacktest.Record(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
-		version := interp.LoadExports(interp.NewMemory(t.Context(), image), image.Mappings(), interpreterImage(image)).Address("Py_Version")
+		version := remote.LoadExports(remote.NewSnapshot(t.Context(), image), image.Mappings(), interpreterImage(image)).Address("Py_Version")
 		if version == 0 {
 			t.Skip("needs Python 3.11 or later")
 		}
@@ -153,7 +153,7 @@ func TestWhatIsDeclined(t *testing.T) {
 	})
 	t.Run("a frame that is its own caller", func(t *testing.T) {
 		image := stacktest.Record(t, Read, ready(t, nil, "python3", "-c", sleeper).Root())
-		memory := interp.NewMemory(t.Context(), image)
+		memory := remote.NewSnapshot(t.Context(), image)
 		python, err := identify(memory, image, interpreterImage(image))
 		if err != nil {
 			t.Fatal(err)
@@ -161,7 +161,7 @@ func TestWhatIsDeclined(t *testing.T) {
 		innermost := newHeap(memory, python, newFiles(image, python.minor)).readThreads(image.Process())[0].frames[0].address
 		image.SetWord(innermost+python.frame.caller, innermost)
 		_, err = Read(t.Context(), image)
-		if !errors.Is(err, interp.ErrGarbled) {
+		if !errors.Is(err, remote.ErrGarbled) {
 			t.Error(err)
 		}
 	})

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -23,7 +25,7 @@ type Image struct {
 	process         *inspect.Process
 	mappings        []inspect.Mapping
 	executable, dir string
-	registers       map[int]inspect.Registers
+	registers       map[int]arch.Registers
 	sizes           map[string]int64
 	pages           map[pageKey][]byte
 	// order has the pages that hold anything, as they were first read.
@@ -41,7 +43,7 @@ func Record(t testing.TB, read stack.Reader, live stack.Target) *Image {
 	t.Helper()
 	image := &Image{
 		live: live, process: live.Process(), mappings: live.Mappings(), executable: live.Executable(), dir: live.Dir(),
-		registers: map[int]inspect.Registers{}, sizes: map[string]int64{}, pages: map[pageKey][]byte{},
+		registers: map[int]arch.Registers{}, sizes: map[string]int64{}, pages: map[pageKey][]byte{},
 	}
 	_, err := read(context.Background(), image)
 	if err != nil {
@@ -134,7 +136,7 @@ func (m *Image) Open(path string) (inspect.Image, error) {
 }
 
 // Registers gives the last that were recorded for a thread.
-func (m *Image) Registers(ctx context.Context, thread int) (inspect.Registers, error) {
+func (m *Image) Registers(ctx context.Context, thread int) (arch.Registers, error) {
 	if m.live != nil {
 		registers, err := m.live.Registers(ctx, thread)
 		if err != nil {

@@ -18,10 +18,3 @@ type Image interface {
 	io.Closer
 	Size() int64
 }
-
-// Registers is where a thread stands.
-type Registers struct {
-	PC, SP uint64
-	// FP and LR, the frame pointer and the link register, are 0 if unknown.
-	FP, LR uint64
-}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/timebox/timebox/internal/sys/arch"
 )
 
 // ReadsMemory says whether this back end can read another process's memory.
@@ -20,7 +22,7 @@ type Memory interface {
 	Executable() string
 	Dir() string
 	Open(path string) (Image, error)
-	Registers(ctx context.Context, thread int) (Registers, error)
+	Registers(ctx context.Context, thread int) (arch.Registers, error)
 }
 
 // OpenMemory is not supported by this back end.

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -113,7 +112,7 @@ func (p *Program) Until(condition func() (holds bool, state string)) {
 	ctx, cancel := context.WithTimeout(p.t.Context(), 20*time.Second)
 	defer cancel()
 	var state string
-	err := interp.Poll(ctx, func() (holds bool) {
+	err := stack.Poll(ctx, func() (holds bool) {
 		holds, state = condition()
 		return holds
 	})

@@ -1,7 +1,7 @@
 package debuginfo
 
 import (
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // tag is the kind of an entry, and attribute that of one of its fields.
@@ -41,9 +41,9 @@ type entry struct {
 	textBase, addressBase, rangesBase uint64
 }
 
-func (e *entry) read(u *unit, c *peek.Cursor) { e.readAs(u.nextShape(c), u, c) }
+func (e *entry) read(u *unit, c *remote.Cursor) { e.readAs(u.nextShape(c), u, c) }
 
-func (e *entry) readAs(s *shape, u *unit, c *peek.Cursor) {
+func (e *entry) readAs(s *shape, u *unit, c *remote.Cursor) {
 	const attrOldLinkageName = 0x2007
 	*e = entry{}
 	if s == nil {
@@ -84,7 +84,7 @@ func (e *entry) readAs(s *shape, u *unit, c *peek.Cursor) {
 }
 
 // nextShape gives nil for the null entry that ends a list of children.
-func (u *unit) nextShape(c *peek.Cursor) *shape {
+func (u *unit) nextShape(c *remote.Cursor) *shape {
 	code := c.Varint()
 	s := u.shapes[code]
 	if code != 0 && s == nil {
@@ -94,7 +94,7 @@ func (u *unit) nextShape(c *peek.Cursor) *shape {
 }
 
 // skip passes over an entry. Most are of a fixed size, which the first of their shape shows.
-func (u *unit) skip(s *shape, c *peek.Cursor) {
+func (u *unit) skip(s *shape, c *remote.Cursor) {
 	if s.size != 0 {
 		c.Skip(s.size)
 		return

@@ -3,7 +3,7 @@ package debuginfo
 import (
 	"path"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // lineTable is what a unit's line program says of some addresses.
@@ -82,14 +82,14 @@ func (u *unit) readLines(addresses []uint64) *lineTable {
 // mostNameBytes bounds what a header's files and folders may take, each with a charge for being there.
 const mostNameBytes, entryBytes = 2 << 20, 64
 
-func (t *lineTable) readEntries(c *peek.Cursor) {
+func (t *lineTable) readEntries(c *remote.Cursor) {
 	for _, folder := range t.readList(c) {
 		t.folders = append(t.folders, folder.name)
 	}
 	t.files = t.readList(c)
 }
 
-func (t *lineTable) readList(c *peek.Cursor) (entries []fileEntry) {
+func (t *lineTable) readList(c *remote.Cursor) (entries []fileEntry) {
 	const isPath, isFolder = 1, 2
 	fields := make([]field, c.U8())
 	for i := range fields {
@@ -116,7 +116,7 @@ func (t *lineTable) readList(c *peek.Cursor) (entries []fileEntry) {
 }
 
 // readOldEntries is for the versions before 5, which count both lists from 1.
-func (t *lineTable) readOldEntries(c *peek.Cursor) {
+func (t *lineTable) readOldEntries(c *remote.Cursor) {
 	t.folders, t.files = []string{""}, []fileEntry{{}}
 	size := 0
 	for name := c.Text(); name != ""; name = c.Text() {
@@ -129,7 +129,7 @@ func (t *lineTable) readOldEntries(c *peek.Cursor) {
 	}
 }
 
-func charge(c *peek.Cursor, size int, name string) int {
+func charge(c *remote.Cursor, size int, name string) int {
 	if size > mostNameBytes {
 		c.Fail()
 	}

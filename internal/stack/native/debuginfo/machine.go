@@ -3,7 +3,7 @@ package debuginfo
 import (
 	"iter"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 // machine runs a line program.
@@ -29,7 +29,7 @@ const (
 	opEndSequence, opSetAddress                               = 1, 2
 )
 
-func readMachine(c *peek.Cursor, version uint64) machine {
+func readMachine(c *remote.Cursor, version uint64) machine {
 	m := machine{instructionSize: uint64(c.U8())}
 	if version >= 4 {
 		c.Skip(1) // The operations in an instruction.
@@ -45,7 +45,7 @@ func readMachine(c *peek.Cursor, version uint64) machine {
 	return m
 }
 
-func (m machine) rows(c *peek.Cursor, end uint64) iter.Seq[row] {
+func (m machine) rows(c *remote.Cursor, end uint64) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		first := row{file: 1, line: 1}
 		for r := first; c.Before(end); {
@@ -61,7 +61,7 @@ func (m machine) rows(c *peek.Cursor, end uint64) iter.Seq[row] {
 }
 
 // step carries out one instruction, and reports whether that has completed a row.
-func (m machine) step(c *peek.Cursor, r *row) (complete bool) {
+func (m machine) step(c *remote.Cursor, r *row) (complete bool) {
 	opcode, firstSpecial := int(c.U8()), len(m.operands)+1
 	advance := func(special int) uint64 { return uint64((special-firstSpecial)/int(m.lineRange)) * m.instructionSize }
 	if opcode >= firstSpecial {
@@ -90,7 +90,7 @@ func (m machine) step(c *peek.Cursor, r *row) (complete bool) {
 	return opcode == opCopy || r.last
 }
 
-func stepExtended(c *peek.Cursor, r *row) {
+func stepExtended(c *remote.Cursor, r *row) {
 	size := c.Varint()
 	if size == 0 {
 		return

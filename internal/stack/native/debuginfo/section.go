@@ -5,7 +5,7 @@ import (
 	"compress/zlib"
 	"io"
 
-	"github.com/timebox/timebox/internal/stack/peek"
+	"github.com/timebox/timebox/internal/stack/remote"
 )
 
 const (
@@ -15,12 +15,12 @@ const (
 )
 
 type section struct {
-	*peek.Pages
+	*remote.Memory
 	source io.ReaderAt
 	size   uint64
 }
 
-func findSection(file *peek.ELF, name string) *peek.Section {
+func findSection(file *remote.ELF, name string) *remote.Section {
 	found := file.Section(".debug_" + name)
 	if found == nil || found.Empty {
 		return nil
@@ -29,7 +29,7 @@ func findSection(file *peek.ELF, name string) *peek.Section {
 }
 
 // openSection gives an empty section for nil.
-func (r *reader) openSection(header *peek.Section, image io.ReaderAt) *section {
+func (r *reader) openSection(header *remote.Section, image io.ReaderAt) *section {
 	s := &section{source: bytes.NewReader(nil)}
 	switch {
 	case header == nil:
@@ -38,14 +38,14 @@ func (r *reader) openSection(header *peek.Section, image io.ReaderAt) *section {
 	default:
 		s.source, s.size = io.NewSectionReader(image, int64(header.Offset), int64(header.Size)), header.Size
 	}
-	s.Pages = peek.NewPages(r.ctx, s.source)
+	s.Memory = remote.NewCache(r.ctx, s.source)
 	return s
 }
 
 // openCompressed knows zlib, and gives an empty section for anything else.
-func (r *reader) openCompressed(header *peek.Section, image io.ReaderAt) (source io.ReaderAt, size uint64) {
+func (r *reader) openCompressed(header *remote.Section, image io.ReaderAt) (source io.ReaderAt, size uint64) {
 	const withZlib, sizeAt, headerSize = 1, 8, 24
-	pages := peek.NewPages(r.ctx, image)
+	pages := remote.NewCache(r.ctx, image)
 	stream, err := zlib.NewReader(io.NewSectionReader(image, int64(header.Offset+headerSize), int64(header.Size-headerSize)))
 	if err != nil || pages.U32(header.Offset) != withZlib {
 		return bytes.NewReader(nil), 0

@@ -1,6 +1,6 @@
 package debuginfo
 
-import "github.com/timebox/timebox/internal/stack/peek"
+import "github.com/timebox/timebox/internal/stack/remote"
 
 // form is how a value is encoded.
 type form uint32
@@ -88,7 +88,7 @@ type value struct {
 }
 
 // readValue passes over what is of no use here, and gives it as absent.
-func (u *unit) readValue(c *peek.Cursor, f field) value {
+func (u *unit) readValue(c *remote.Cursor, f field) value {
 	switch f.form {
 	case formAddr:
 		return value{address, c.U64()}

@@ -10,22 +10,27 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/timebox/timebox/internal/sys/arch"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/internal/sys"
 )
 
-// stopPatience is how long a thread is given to stop, and so how long the reaper may be kept waiting.
+// stopTimeout is how long a thread is given to stop, and so how long the reaper may be kept waiting.
 // A thread must get a CPU in order to stop.
-const stopPatience = 50 * time.Millisecond
+const stopTimeout = 50 * time.Millisecond
 
 type sample struct {
-	registers Registers
+	registers arch.Registers
 	err       error
 }
 
 // runningRegisters stops a thread, reads its registers and lets it go.
-func runningRegisters(ctx context.Context, pid, thread int) (Registers, error) {
+func runningRegisters(ctx context.Context, pid, thread int) (arch.Registers, error) {
+	if arch.Host().Registers == nil {
+		return arch.Registers{}, errors.ErrUnsupported
+	}
 	result := make(chan sample, 1)
 	go func() {
 		// Only the thread that attached can detach. It must be unlocked again: Go ends a thread that stays
@@ -46,7 +51,7 @@ func runningRegisters(ctx context.Context, pid, thread int) (Registers, error) {
 	case s := <-result:
 		return s.registers, s.err
 	case <-ctx.Done():
-		return Registers{}, ctx.Err()
+		return arch.Registers{}, ctx.Err()
 	}
 }
 
@@ -69,7 +74,7 @@ func (t *tracee) sample(ctx context.Context) sample {
 	t.attached = true
 	// This fails only if the thread is gone, which tryDetach finds out.
 	_ = unix.PtraceInterrupt(t.thread)
-	for start := time.Now(); ctx.Err() == nil && time.Since(start) < stopPatience; {
+	for start := time.Now(); ctx.Err() == nil && time.Since(start) < stopTimeout; {
 		registers, stopped := t.tryDetach()
 		if stopped {
 			return sample{registers: registers}
@@ -86,42 +91,27 @@ func (t *tracee) sample(ctx context.Context) sample {
 
 // tryDetach lets the thread go if it has stopped or ended. It asks ptrace about the stop rather than
 // wait, whose report the reaper may have taken.
-func (t *tracee) tryDetach() (registers Registers, stopped bool) {
+func (t *tracee) tryDetach() (registers arch.Registers, stopped bool) {
 	var info unix.Siginfo
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(t.thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
 	if errno != 0 {
 		t.releaseIfEnded()
-		return Registers{}, false
+		return arch.Registers{}, false
 	}
 	var raw unix.PtraceRegs
 	err := unix.PtraceGetRegs(t.thread, &raw)
+	set := unsafe.Slice((*uint64)(unsafe.Pointer(&raw)), unsafe.Sizeof(raw)/8)
 	// Unless this is the stop that was asked for, it holds back a signal, which detaching must pass on.
 	signal := info.Signo
 	if info.Code>>8 == unix.PTRACE_EVENT_STOP {
 		signal = 0
 	}
-	if err == nil && info.Code == unix.PTRACE_EVENT_STOP<<8|int32(unix.SIGTRAP) {
-		t.restartCall(raw)
+	if err == nil && info.Code == unix.PTRACE_EVENT_STOP<<8|int32(unix.SIGTRAP) && arch.Host().RestartWait(set) {
+		_ = unix.PtraceSetRegs(t.thread, &raw)
 	}
 	_, _, errno = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(t.thread), 0, uintptr(signal), 0, 0)
 	t.attached = errno != 0
-	return Registers{PC: raw.Rip, SP: raw.Rsp, FP: raw.Rbp}, err == nil && !t.attached
-}
-
-// restartCall hides the stop from a thread that was just entering one of the waits that the kernel
-// fails with EINTR even when no handler runs.
-func (t *tracee) restartCall(raw unix.PtraceRegs) {
-	const codeSegment64 = 0x33
-	if raw.Cs != codeSegment64 || int64(raw.Rax) != -int64(unix.EINTR) {
-		return
-	}
-	switch raw.Orig_rax {
-	case unix.SYS_EPOLL_WAIT, unix.SYS_EPOLL_PWAIT, unix.SYS_EPOLL_PWAIT2, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_SEMOP,
-		unix.SYS_SEMTIMEDOP, unix.SYS_READ, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4:
-		restartUnlessHandled := int64(-514) // The kernel's ERESTARTNOHAND.
-		raw.Rax = uint64(restartUnlessHandled)
-		_ = unix.PtraceSetRegs(t.thread, &raw)
-	}
+	return arch.Host().Registers(set), err == nil && !t.attached
 }
 
 // releaseIfEnded deals with a thread that ends while traced. It stays a zombie until its tracer has

@@ -1,17 +1,17 @@
-package peek
+package remote
 
 import (
 	"bytes"
 	"encoding/binary"
 )
 
-// longestText bounds a string. Mangled names of templates come closest.
-const longestText = 16 << 10
+// maxText bounds a string. Mangled names of templates come closest.
+const maxText = 16 << 10
 
 // Cursor decodes little-endian values one after another. After a read has failed all give zero, so
 // checking Failed once at the end is enough.
 type Cursor struct {
-	pages  *Pages
+	memory *Memory
 	next   uint64
 	window []byte
 	failed bool
@@ -23,10 +23,10 @@ func (c *Cursor) Position() uint64 { return c.next }
 // Failed reports whether any read has failed.
 func (c *Cursor) Failed() bool { return c.failed }
 
-// Fail marks what has been read as making no sense.
+// Fail makes all further reads fail. It is for a caller that finds the data malformed.
 func (c *Cursor) Fail() { c.failed, c.window = true, nil }
 
-// Before reports whether the cursor is sound and has not reached end.
+// Before reports whether no read has failed and the cursor has not reached end.
 func (c *Cursor) Before(end uint64) bool { return !c.failed && c.next < end }
 
 // Skip moves forward without reading.
@@ -40,7 +40,7 @@ func (c *Cursor) Skip(size uint64) {
 
 func (c *Cursor) fill() bool {
 	if len(c.window) == 0 && !c.failed {
-		c.window = c.pages.from(c.next)
+		c.window = c.memory.restOfPage(c.next)
 		c.failed = len(c.window) == 0
 	}
 	return !c.failed
@@ -78,7 +78,7 @@ func (c *Cursor) U8() uint8 {
 
 // Unsigned reads a number of up to 8 bytes.
 func (c *Cursor) Unsigned(size int) uint64 {
-	if len(c.window) >= 8 {
+	if c.fill() && len(c.window) >= 8 {
 		value := binary.LittleEndian.Uint64(c.window) & (1<<(8*size) - 1)
 		c.window, c.next = c.window[size:], c.next+uint64(size)
 		return value
@@ -123,16 +123,27 @@ func (c *Cursor) varint() (value uint64, bits int) {
 
 // Text reads a NUL-terminated string.
 func (c *Cursor) Text() string {
-	var text []byte
-	for len(text) < longestText && c.fill() {
-		part, _, ended := bytes.Cut(c.window, []byte{0})
-		c.Skip(uint64(len(part)))
-		text = append(text, part...)
-		if ended {
-			c.Skip(1)
-			return string(text)
-		}
+	text, ended := c.textUpTo(maxText)
+	if !ended {
+		c.Fail()
+		return ""
 	}
-	c.Fail()
-	return ""
+	return text
+}
+
+// textUpTo reads until it has passed a NUL or has limit bytes.
+func (c *Cursor) textUpTo(limit int) (text string, ended bool) {
+	for !ended && len(text) < limit {
+		if !c.fill() {
+			return "", false
+		}
+		var part []byte
+		part, _, ended = bytes.Cut(c.window[:min(len(c.window), limit-len(text))], []byte{0})
+		c.Skip(uint64(len(part)))
+		text += string(part)
+	}
+	if ended {
+		c.Skip(1)
+	}
+	return text, ended
 }

@@ -1,21 +1,19 @@
-package interp
+package stack
 
 import (
 	"io"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/timebox/timebox/internal/stack"
 )
 
 // ProgramName is the base name of a process's program, even if that file has been deleted.
-func ProgramName(target stack.Target) string {
+func ProgramName(target Target) string {
 	return path.Base(strings.TrimSuffix(target.Executable(), " (deleted)"))
 }
 
 // Exists reports whether the process has a readable regular file at a path.
-func Exists(target stack.Target, file string) bool {
+func Exists(target Target, file string) bool {
 	image, err := target.Open(file)
 	if err != nil {
 		return false
@@ -25,7 +23,7 @@ func Exists(target stack.Target, file string) bool {
 }
 
 // Content is a file's text, or "" if it cannot be read or has more than limit bytes.
-func Content(target stack.Target, file string, limit int64) string {
+func Content(target Target, file string, limit int64) string {
 	image, err := target.Open(file)
 	if err != nil {
 		return ""

@@ -1,9 +1,8 @@
-package interp
+package remote
 
 import (
 	"slices"
 
-	"github.com/timebox/timebox/internal/stack/peek"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -27,27 +26,20 @@ func LoadExports(memory *Memory, mappings []inspect.Mapping, path string) Export
 }
 
 func (e *Exports) load(base uint64) {
-	const (
-		segmentsAt, segmentCountAt = 32, 56
-		offsetAt, addressAt        = 8, 16
-		dynamicSegment             = 2
-		// The tags of the dynamic entries.
-		lastTag, namesTag, symbolsTag, hashTag = 0, 5, 6, 0x6ffffef5
-		entrySize, maxEntries, maxSegments     = 16, 256, 64
-	)
+	// The tags of the dynamic entries.
+	const lastTag, namesTag, symbolsTag, hashTag = 0, 5, 6, 0x6ffffef5
+	const entrySize, maxEntries = 16, 256
 	m := e.memory
-	m.Expect(m.CString(base, len(peek.Magic)) == peek.Magic)
 	var dynamic uint64
-	for i := range min(uint64(uint16(m.Uint32(base+segmentCountAt))), maxSegments) {
-		segment := base + m.Word(base+segmentsAt) + i*peek.SegmentSize
-		kind := m.Uint32(segment)
-		if kind == peek.LoadedSegment && m.Word(segment+offsetAt) == 0 {
-			e.bias = base - m.Word(segment+addressAt)
+	for _, s := range readSegments(m, base) {
+		if s.kind == loadedSegment && s.offset == 0 {
+			e.bias = base - s.address
 		}
-		if kind == dynamicSegment {
-			dynamic = m.Word(segment + addressAt)
+		if s.kind == dynamicSegment {
+			dynamic = s.address
 		}
 	}
+	m.Expect(dynamic != 0)
 	for i := range uint64(maxEntries) {
 		entry := e.bias + dynamic + i*entrySize
 		tag, address := m.Word(entry), m.Word(entry+WordSize)
@@ -70,27 +62,27 @@ func (e *Exports) load(base uint64) {
 
 // Address is where a symbol lies in the process, or 0 if this file does not define it.
 func (e Exports) Address(name string) uint64 {
-	const headerSize, sectionAt, valueAt, maxChain, undefined = 16, 6, 8, 256, 0
+	const headerSize, maxChain = 16, 256
 	if e.hash == 0 {
 		return 0
 	}
 	m := e.memory
-	bucketCount, firstHashed, filterWords := m.Uint32(e.hash), m.Uint32(e.hash+4), m.Uint32(e.hash+8)
+	bucketCount, firstHashed, filterWords := m.U32(e.hash), m.U32(e.hash+4), m.U32(e.hash+8)
 	if bucketCount == 0 {
 		return 0
 	}
 	buckets := e.hash + headerSize + uint64(filterWords)*WordSize
 	chains := buckets + uint64(bucketCount)*4
 	hash := gnuHash(name)
-	first := m.Uint32(buckets + uint64(hash%bucketCount)*4)
+	first := m.U32(buckets + uint64(hash%bucketCount)*4)
 	for index := first; index >= firstHashed && index-first < maxChain; index++ {
-		link := m.Uint32(chains + uint64(index-firstHashed)*4)
-		symbol := e.symbols + uint64(index)*peek.SymbolSize
-		if link|1 == hash|1 && m.CString(e.names+uint64(m.Uint32(symbol)), len(name)+1) == name {
-			if uint16(m.Uint32(symbol+sectionAt)) == undefined {
-				return 0
+		link := m.U32(chains + uint64(index-firstHashed)*4)
+		entry := m.At(e.symbols + uint64(index)*SymbolSize)
+		if link|1 == hash|1 {
+			symbol := entry.Symbol()
+			if symbol.Defined && m.CString(e.names+symbol.Name, len(name)+1) == name {
+				return e.bias + symbol.Value
 			}
-			return e.bias + m.Word(symbol+valueAt)
 		}
 		if link&1 != 0 {
 			break
