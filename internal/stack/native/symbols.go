@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/native/demangle"
+	"github.com/ianlancetaylor/demangle"
+
 	"github.com/timebox/timebox/internal/stack/remote"
 )
 
@@ -41,14 +42,25 @@ func (o *object) symbols(addresses []uint64) []string {
 // underscores tells a function's public name from its aliases.
 func underscores(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 
+const (
+	// maxSymbol bounds the demangler's work, which no context can cut short. A longer symbol stays mangled.
+	maxSymbol = 4096
+	// maxName is where a name is cut. The demangler takes it as a power of two.
+	maxNameBits = 9
+	maxName     = 1 << maxNameBits
+)
+
 // readable demangles a name, without parameters, template arguments or the suffixes of the compiler's copies.
 func readable(symbol string) string {
-	const longest = 512
 	name, _, _ := strings.Cut(symbol, "@")
-	if strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") {
-		name = demangle.Name(name)
-	} else {
+	switch {
+	case !strings.HasPrefix(name, "_Z") && !strings.HasPrefix(name, "_R"):
 		name, _, _ = strings.Cut(name, ".")
+	case len(name) <= maxSymbol:
+		name = demangle.Filter(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams,
+			demangle.NoABITags, demangle.MaxLength(maxNameBits))
+		// Rust's type arguments leave their brackets behind.
+		name = strings.ReplaceAll(strings.ReplaceAll(name, "::<>", ""), "<>", "")
 	}
-	return name[:min(len(name), longest)]
+	return name[:min(len(name), maxName)]
 }
