@@ -20,7 +20,7 @@ import (
 type Target interface {
 	// ReaderAt reads its memory by address, without stopping it.
 	io.ReaderAt
-	// Process is the snapshot that led to this look, with its threads and files.
+	// Process is the snapshot that led to this reading, with its threads and files.
 	Process() *inspect.Process
 	Mappings() []inspect.Mapping
 	// Executable is the path of its program, and Dir its working folder.
@@ -55,8 +55,8 @@ const (
 // Dump is the stacks of one process.
 type Dump struct {
 	Runtime Runtime
-	// Threads are the program's threads, goroutines or tasks, without the runtime's own. The one that
-	// most likely explains a hang comes first.
+	// Threads are the program's threads, goroutines or tasks, without the runtime's own. They are
+	// in the order of [Rank], so the one that most likely explains a hang comes first.
 	Threads []Thread
 	// MainReturned means that the program's main function is over, and other threads keep it alive.
 	MainReturned bool
@@ -74,7 +74,7 @@ func HasOwn(frames []Frame) bool {
 	return slices.ContainsFunc(frames, func(f Frame) bool { return f.Own })
 }
 
-// Thread is one line of execution.
+// Thread is a thread, a goroutine or a task.
 type Thread struct {
 	// ID is the system's id of the thread that runs it, or 0 if there is none or that is unknown.
 	ID int
@@ -83,6 +83,20 @@ type Thread struct {
 	// Test is the name of the test that it runs, as the runner would print it, if the stack shows one.
 	Test string
 	Wait Wait
+	Role Role
+}
+
+// InnermostOwn is the index of the first frame in the user's code, or -1.
+func (t Thread) InnermostOwn() int {
+	return slices.IndexFunc(t.Frames, func(f Frame) bool { return f.Own })
+}
+
+// LibraryCalls are the frames that the user's code has led to, or all if there is none of the user's.
+func (t Thread) LibraryCalls() []Frame {
+	if own := t.InnermostOwn(); own >= 0 {
+		return t.Frames[:own]
+	}
+	return t.Frames
 }
 
 // Frame is one call. File is as the program has it, made absolute where that can be done, and Line

@@ -67,7 +67,7 @@ func (p *program) read() ([]stack.Thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.rank(chosen), nil
+	return stack.Rank(p.describeAll(chosen)), nil
 }
 
 func (p *program) fresh() *remote.Memory { return remote.NewCache(p.ctx, p.target) }

@@ -33,9 +33,9 @@ const (
 
 // goroutine is the runtime's g at one moment.
 type goroutine struct {
-	address, id, startPC uint64
-	status               uint32
-	stack                span
+	address, id, parentID, startPC uint64
+	status                         uint32
+	stack                          span
 	// sp and pc mean nothing while it runs.
 	sp, pc uint64
 }
@@ -44,9 +44,10 @@ func (p *program) goroutineAt(memory *remote.Memory, address uint64) goroutine {
 	l := p.layout
 	g := goroutine{
 		address: address, id: memory.Word(address + l.id), startPC: memory.Word(address + l.startPC),
-		status: memory.U32(address+l.status) &^ statusScanned,
-		stack:  span{memory.Word(address + l.stack), memory.Word(address + l.stack + remote.WordSize)},
-		sp:     memory.Word(address + l.sp), pc: memory.Word(address + l.pc),
+		parentID: memory.Word(address + l.parentID),
+		status:   memory.U32(address+l.status) &^ statusScanned,
+		stack:    span{memory.Word(address + l.stack), memory.Word(address + l.stack + remote.WordSize)},
+		sp:       memory.Word(address + l.sp), pc: memory.Word(address + l.pc),
 	}
 	if g.status == statusSyscall {
 		g.sp, g.pc = memory.Word(address+l.syscallSP), memory.Word(address+l.syscallPC)

@@ -65,7 +65,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	}
 	threads := p.traceThreads()
 	p.nameSites()
-	dump := p.rank(threads)
+	dump := p.explain(threads)
 	// Reads that the context cut short look like anything else, so nothing that came of them counts.
 	if ctx.Err() != nil {
 		return nil, ctx.Err()

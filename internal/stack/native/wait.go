@@ -8,7 +8,7 @@ import (
 	"github.com/timebox/timebox/internal/text"
 )
 
-// activity is finer than a stack.Wait. The likeliest to explain a hang comes first.
+// activity is finer than a stack.Wait. Its order is that of a candidate's WaitRank.
 type activity uint8
 
 const (

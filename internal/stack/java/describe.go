@@ -1,19 +1,11 @@
 package java
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
-
-// suspect is a thread with what decides its rank.
-type suspect struct {
-	stack.Thread
-	entry *thread
-	own   bool
-}
 
 func explain(threads []*thread, sources *sources) *stack.Dump {
 	dump := &stack.Dump{Runtime: stack.Java}
@@ -24,61 +16,33 @@ func explain(threads []*thread, sources *sources) *stack.Dump {
 			sources.locate(c)
 		}
 	}
-	var suspects []*suspect
-	var tests []string
+	var all []stack.Candidate
 	for _, t := range threads {
-		s := describe(t, sources)
-		if len(s.Frames) > 0 && (s.own || !t.daemon) {
-			suspects = append(suspects, s)
-		}
-		if s.Test != "" {
-			tests = append(tests, s.Test)
+		c := describe(t, sources)
+		if len(c.Frames) > 0 && (c.Own || !t.daemon) {
+			all = append(all, c)
 		}
 	}
-	slices.SortStableFunc(suspects, func(a, b *suspect) int { return cmp.Compare(a.rank(), b.rank()) })
-	for _, s := range suspects {
-		dump.Threads = append(dump.Threads, s.Thread)
-	}
-	// A thread that outranks the only running test is what holds that test up.
-	if len(tests) == 1 {
-		dump.Threads[0].Test = tests[0]
-	}
+	dump.Threads = stack.Rank(all)
+	stack.NameSoleTest(dump.Threads)
 	return dump
 }
 
-func describe(t *thread, sources *sources) *suspect {
-	s := &suspect{entry: t}
-	for _, c := range t.calls {
-		s.Frames = append(s.Frames, sources.frame(c))
+func describe(t *thread, sources *sources) stack.Candidate {
+	c := stack.Candidate{Main: t.name == "main"}
+	for _, call := range t.calls {
+		c.Frames = append(c.Frames, sources.frame(call))
 	}
-	s.own, s.Test, s.Wait = stack.HasOwn(s.Frames), testName(s.Frames), waitOf(t)
-	if slices.ContainsFunc(sources.target.Process().Threads, func(system inspect.Thread) bool { return system.ID == t.id }) {
-		s.ID = t.id
+	if slices.ContainsFunc(sources.target.Process().Threads, func(s inspect.Thread) bool { return s.ID == t.id }) {
+		c.ID = t.id
 	}
-	return s
-}
-
-// rank puts a test's or the main thread first, unless that only waits for other threads. Even then
-// it stays ahead of those that look like a ticker or a server.
-func (s *suspect) rank() int {
-	leads := s.Test != "" || s.entry.name == "main"
-	waitsForThreads := s.entry.isInside("java.lang.Thread.join", "java.util.concurrent.FutureTask.get", "java.util.concurrent.CompletableFuture.get",
-		"java.util.concurrent.CompletableFuture.join", "java.util.concurrent.ForkJoinTask.", "java.util.concurrent.ThreadPoolExecutor.awaitTermination")
-	switch {
-	case !s.own:
-		return 6
-	case s.entry.deadlocked && leads:
-		return 0
-	case s.entry.deadlocked:
-		return 1
-	case leads && !waitsForThreads:
-		return 2
-	case leads:
-		return 4
-	case s.Wait == stack.Timed || s.Wait == stack.ForClient:
-		return 5
-	}
-	return 3
+	c.Own, c.Test, c.Wait = stack.HasOwn(c.Frames), testName(c.Frames), waitOf(t)
+	c.Culprit, c.Background = c.Own && t.deadlocked, c.Wait == stack.Timed || c.Wait == stack.ForClient
+	const concurrent = "java.util.concurrent."
+	c.Joins = (c.Main || c.Test != "") && t.isInside("java.lang.Thread.join", concurrent+"FutureTask.get",
+		concurrent+"CompletableFuture.get", concurrent+"CompletableFuture.join", concurrent+"ForkJoinTask.",
+		concurrent+"ThreadPoolExecutor.awaitTermination")
+	return c
 }
 
 // isInside reports whether the JDK's calls at the top of the stack include one with such a prefix.
