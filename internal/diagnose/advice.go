@@ -3,6 +3,8 @@ package diagnose
 import (
 	"strconv"
 
+	"github.com/timebox/timebox/internal/stack/node"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/sys"
@@ -24,7 +26,7 @@ type Situation struct {
 // Suggestion says what to do next.
 func (f Finding) Suggestion(s Situation) string {
 	advice := f.row().advice(f, s)
-	if s.MayInspect && isNode(f.Program) {
+	if s.MayInspect && node.IsProgram(f.Program) {
 		advice += inspectorAdvice(f, s)
 	}
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
@@ -39,7 +41,7 @@ func (f Finding) Suggestion(s Situation) string {
 
 func sleepAdvice(f Finding, _ Situation) string {
 	const advice = "It is sleeping or polling. Check what it waits for; raise the limit only if that will come."
-	if isNode(f.Program) {
+	if node.IsProgram(f.Program) {
 		return advice + " If its work is done, a timer that was never cleared keeps it alive."
 	}
 	return advice

@@ -48,7 +48,7 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 	if p.PID == f.PID {
 		thread = v.threadFor(f.Kind, p, threads)
 	}
-	own := innermostOwn(thread)
+	own := thread.InnermostOwn()
 	if own >= 0 && thread.Frames[own].Line > 0 {
 		at := thread.Frames[own]
 		f.Location, f.InCaller = v.shownPath(at.File)+":"+strconv.Itoa(at.Line), p.PID != f.PID
@@ -67,17 +67,17 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 }
 
 // wakerOf names what a blocked thread may be waiting for that will happen by itself. No stack shows
-// whether it is, and Go's timers belong to no goroutine.
+// whether it is, and in some runtimes timers belong to no thread.
 func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 	threads := v.threadsOf(p)
 	sleeper := slices.IndexFunc(threads, func(t stack.Thread) bool { return waitOf(p, t) == stack.Timed })
 	switch {
 	case sleeper >= 0 && hasOwn(threads[sleeper]):
-		at := threads[sleeper].Frames[innermostOwn(threads[sleeper])]
+		at := threads[sleeper].Frames[threads[sleeper].InnermostOwn()]
 		return "the thread that sleeps in " + tidy(at.Function, longestName)
 	case sleeper >= 0:
 		return "another thread, which sleeps"
-	case v.history.stacks.ByPID[p.PID].Runtime == stack.Go && !awaitsLock(p, blocked):
+	case v.history.stacks.ByPID[p.PID].HiddenTimers && !awaitsLock(p, blocked):
 		return "a timer, such as a context's deadline"
 	}
 	return ""
@@ -86,7 +86,7 @@ func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 // waitsForChild reports whether the place where a parent stands has to do with that child, which is
 // not so for one that it left in the background and went on.
 func (v *view) waitsForChild(parent, child *inspect.Process) bool {
-	if v.history.stacks.ByPID[parent.PID].Runtime != stack.Bash {
+	if !v.history.stacks.ByPID[parent.PID].Shell {
 		wait := waitOf(parent, v.threadsOf(parent)[0])
 		return wait != stack.Timed && wait != stack.Running && wait != stack.ForClient
 	}

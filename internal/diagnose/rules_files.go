@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/timebox/timebox/internal/stack/survey"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
@@ -65,7 +67,7 @@ func opponent(file *inspect.File, blocked bool) *inspect.Lock {
 func keepsWaking(before, p *inspect.Process) bool {
 	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
 		was := threadByID(before, t.ID)
-		if !t.Timed || housekeeping(&t) || len(p.ListeningPorts()) > 0 {
+		if !t.Timed || survey.IsHousekeeping(p, &t) || len(p.ListeningPorts()) > 0 {
 			return false
 		}
 		const startUp = 8

@@ -3,7 +3,8 @@ package diagnose
 import (
 	"slices"
 	"strings"
-	"time"
+
+	"github.com/timebox/timebox/internal/stack/survey"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -29,18 +30,14 @@ func (v *view) finished() *Finding {
 	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 || v.showsTest() {
 		return nil
 	}
-	if f := v.awaitedReply(); f != nil && !isTestHost(f.Program) {
+	if f := v.awaitedReply(); f != nil && !survey.HostsTests(f.Program) {
 		return nil
 	}
 	runner := v.leaves[0]
-	if i := slices.IndexFunc(v.all(), func(p *inspect.Process) bool { return isTestHost(p.Name) }); i >= 0 {
+	if i := slices.IndexFunc(v.all(), func(p *inspect.Process) bool { return survey.HostsTests(p.Name) }); i >= 0 {
 		runner = v.all()[i]
 	}
 	return found(envelope.KindFinished, runner)
-}
-
-func isTestHost(name string) bool {
-	return text.ContainsAny(name, "node", "python", "Python", "pytest", "jest", "vitest", "mocha", "bun", "deno")
 }
 
 func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }
@@ -85,7 +82,7 @@ func findSleep(processes []*inspect.Process) *Finding {
 			continue
 		}
 		f := found(envelope.KindSleeping, p)
-		if reason := doubtfulSleep(p, timers); reason != "" {
+		if reason := survey.MaskedDeadlock(p, timers); reason != "" {
 			f.Kind, f.Reason = envelope.KindUnknown, reason
 		}
 		return f
@@ -95,13 +92,8 @@ func findSleep(processes []*inspect.Process) *Finding {
 
 func deadlocked(p *inspect.Process) bool {
 	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-		return !housekeeping(&t) && !schedulesForV8(p, &t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
+		return !survey.IsHousekeeping(p, &t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
 	})
-}
-
-// schedulesForV8 knows the thread that Node starts first. Its timers are those of the garbage collector.
-func schedulesForV8(p *inspect.Process, t *inspect.Thread) bool {
-	return isNode(p.Name) && len(p.Threads) > 1 && p.Threads[1].ID == t.ID && t.Call == inspect.CallPoll
 }
 
 // waitsForNothing recognises an event loop that has no timeout, and only the means to wake itself.
@@ -135,19 +127,6 @@ func timedThreads(p *inspect.Process) []inspect.Thread {
 			file := p.File(w.FD)
 			return file != nil && file.Kind == inspect.FileTimer
 		})
-		return housekeeping(&t) || schedulesForV8(p, &t) || !t.Timed && !onTimer && t.Call != inspect.CallSleep
+		return survey.IsHousekeeping(p, &t) || !t.Timed && !onTimer && t.Call != inspect.CallSleep
 	})
-}
-
-// doubtfulSleep knows the deadlocks that look like a wait on a timer.
-func doubtfulSleep(p *inspect.Process, timers []inspect.Thread) (reason string) {
-	isJVM := slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Name == "VM Thread" })
-	short := func(t inspect.Thread) bool { return t.Call == inspect.CallFutex && t.Timeout <= time.Second }
-	switch {
-	case isJVM && len(timers) >= 2 && !slices.ContainsFunc(timers, func(t inspect.Thread) bool { return !short(t) }):
-		return "its threads are deadlocked on monitors or sleep in short steps; jstack tells which"
-	case strings.HasSuffix(p.Name, ".test") && slices.ContainsFunc(timers, func(t inspect.Thread) bool { return t.Timeout > 5*time.Minute }):
-		return "its goroutines are all blocked or asleep; go test with a shorter -timeout prints their stacks"
-	}
-	return ""
 }

@@ -3,6 +3,8 @@ package diagnose
 import (
 	"slices"
 
+	"github.com/timebox/timebox/internal/stack/survey"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -80,7 +82,7 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 func (v *view) listening() *Finding {
 	var server *inspect.Process
 	for _, p := range v.all() {
-		if isRunner(p) || v.testIn(p) != "" {
+		if survey.IsRunner(p) || v.testIn(p) != "" {
 			continue
 		}
 		for _, file := range p.Files {
@@ -106,7 +108,7 @@ func hasWaits(p *inspect.Process) bool {
 // localServer is a server with only a Unix socket.
 func (v *view) localServer() *Finding {
 	for w := range waiters(v.leaves) {
-		if s := w.file.Socket; s != nil && s.State == inspect.Listening && !isRunner(w.process) {
+		if s := w.file.Socket; s != nil && s.State == inspect.Listening && !survey.IsRunner(w.process) {
 			f := found(envelope.KindListening, w.process)
 			f.Ports = []int{}
 			return f

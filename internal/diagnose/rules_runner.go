@@ -1,53 +1,17 @@
 package diagnose
 
 import (
-	"path"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/timebox/timebox/internal/stack/node"
+	"github.com/timebox/timebox/internal/stack/survey"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
-	"github.com/timebox/timebox/internal/text"
 )
 
-// This file holds what is known of test runners and scripts without their stacks.
-
-// isRunner reports whether a process is a test runner, or a worker of one, by its name and command line.
-func isRunner(p *inspect.Process) bool {
-	switch {
-	case strings.HasSuffix(p.Name, ".test"):
-		return true
-	case len(p.Arguments) == 0:
-		return false
-	case p.Name == "java":
-		return slices.ContainsFunc(p.Arguments, func(word string) bool {
-			return text.ContainsAny(word, "surefirebooter", "Gradle Test Executor", "org.junit.")
-		})
-	case !isTestHost(p.Name):
-		// Cargo keeps test programs there, and others one folder up.
-		return path.Base(path.Dir(p.Arguments[0])) == "deps"
-	}
-	// What follows the program's file or module is for that program.
-	for _, word := range p.Arguments[1:] {
-		if word == "--test" || !strings.HasPrefix(word, "-") && namesRunner(word) {
-			return true
-		}
-		if !strings.HasPrefix(word, "-") && word != "" {
-			break
-		}
-	}
-	return strings.Contains(p.Arguments[0], "(vitest")
-}
-
-func namesRunner(file string) bool {
-	name := path.Base(file)
-	program, _, _ := strings.Cut(name, ".")
-	return slices.Contains([]string{"pytest", "unittest", "jest", "vitest", "mocha", "_mocha", "ava", "tap"}, program) ||
-		text.ContainsAny(name, ".test.", ".spec.") || text.ContainsAny(file, "/jest-worker/", "/vitest/dist/", "/tinypool/")
-}
-
-func isNode(name string) bool { return name == "node" || name == "nodejs" }
+// This file holds the rules for test runners and scripts that show no stacks.
 
 // idleNodeTest is for a Node runner in which nothing runs. An awaiting test has no stack, so this goes
 // by the event loop of the worker that has the most to wait for.
@@ -60,7 +24,7 @@ func (v *view) idleNodeTest() *Finding {
 	hasTimer := loop.Timed
 	// The inspector leaves out the timers that keep nothing alive, such as every HTTP server has.
 	if dump := v.history.stacks.ByPID[worker.PID]; dump != nil && len(dump.KeepsAlive) > 0 {
-		hasTimer = slices.Contains(dump.KeepsAlive, "Timeout")
+		hasTimer = dump.HasTimer
 	}
 	f := found(envelope.KindThreads, worker)
 	switch {
@@ -74,12 +38,11 @@ func (v *view) idleNodeTest() *Finding {
 	return f
 }
 
-// pollsInLoop tells a test's short timers from a runner's long ones. The reporters of jest and vitest
-// tick too, about twice a second, in a process that may also run the tests.
+// pollsInLoop tells a test's short timers from a runner's long ones. Where a runner's reporter
+// ticks too, the loop must wake clearly more often than that.
 func (v *view) pollsInLoop(p *inspect.Process, loop *inspect.Thread) bool {
 	const longestPoll, reportersRate = 2 * time.Second, 3.5
-	reports := len(p.Arguments) > 1 && text.ContainsAny(path.Base(p.Arguments[1]), "jest", "vitest")
-	if !reports {
+	if !node.ReporterTicks(p) {
 		return loop.Timeout <= longestPoll
 	}
 	earlier := v.history.before(900 * time.Millisecond)
@@ -91,13 +54,13 @@ func (v *view) pollsInLoop(p *inspect.Process, loop *inspect.Thread) bool {
 func (v *view) likeliestNodeWorker() *inspect.Process {
 	var nodes []*inspect.Process
 	controllers := map[int]bool{}
+	isNodeRunner := func(p *inspect.Process) bool { return node.IsProgram(p.Name) && survey.IsRunner(p) }
 	for _, p := range v.all() {
-		// esbuild stays beside a runner, to compile for it.
-		if p.Name == "esbuild" || !v.inLineage(p, func(at *inspect.Process) bool { return isNode(at.Name) && isRunner(at) }) {
+		if node.IsCompiler(p) || !v.inLineage(p, isNodeRunner) {
 			continue
 		}
 		loop := threadByID(p, p.PID)
-		if isNode(p.Name) && loop != nil && loop.Call == inspect.CallPoll {
+		if node.IsProgram(p.Name) && loop != nil && loop.Call == inspect.CallPoll {
 			nodes = append(nodes, p)
 		} else if !controllers[p.PID] {
 			return nil

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/timebox/timebox/internal/stack/survey"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -25,7 +27,7 @@ func (v *view) suspects() []suspect {
 	var all []suspect
 	for _, p := range v.all() {
 		threads := v.threadsOf(p)
-		if len(threads) > 0 && (threads[0].Test != "" || hasOwn(threads[0])) && v.history.stacks.ByPID[p.PID].Runtime != stack.Bash {
+		if len(threads) > 0 && (threads[0].Test != "" || hasOwn(threads[0])) && !v.history.stacks.ByPID[p.PID].Shell {
 			all = append(all, suspect{p, threads[0], waitOf(p, threads[0])})
 		}
 	}
@@ -35,7 +37,7 @@ func (v *view) suspects() []suspect {
 			return other.process != s.process && v.within(other.process, s.process.PID) && !listens(other.process)
 		})
 		switch {
-		case hasWorker && callsInto(s.thread, "/multiprocessing/", "/concurrent/futures/"):
+		case hasWorker && s.thread.UsesPool:
 		case s.thread.Test != "":
 			tests = append(tests, s)
 		default:
@@ -49,7 +51,7 @@ func listens(p *inspect.Process) bool { return len(p.ListeningPorts()) > 0 }
 
 // isTesting is also true in a fixture, and in a process that a test has started unless that is a server.
 func (v *view) isTesting(s suspect) bool {
-	tests := func(p *inspect.Process) bool { return isRunner(p) || v.testIn(p) != "" }
+	tests := func(p *inspect.Process) bool { return survey.IsRunner(p) || v.testIn(p) != "" }
 	return tests(s.process) || !listens(s.process) && v.inLineage(s.process, tests)
 }
 
@@ -107,7 +109,7 @@ func (v *view) findSleeper(counts func(suspect) bool) *Finding {
 // pollsItsServer is for a script that has started a server, and now sleeps in steps. A server may
 // do that in its main function, only to stay alive.
 func (v *view) pollsItsServer(s suspect) bool {
-	own := innermostOwn(s.thread)
+	own := s.thread.InnermostOwn()
 	// Frameworks sleep too, further down, as Django's reloader does.
 	if own < 0 || own > 2 || v.history.stacks.ByPID[s.process.PID].MainReturned {
 		return false
@@ -115,8 +117,8 @@ func (v *view) pollsItsServer(s suspect) bool {
 	if !listens(s.process) {
 		return !v.inLineage(s.process, listens) && v.wokeOfLate(s.process, s.thread.ID)
 	}
-	function := s.thread.Frames[own].Function
-	inMain := function == "<module>" || function == "main" || strings.HasSuffix(function, ".main")
+	at := s.thread.Frames[own]
+	inMain := at.TopLevel || at.Function == "main" || strings.HasSuffix(at.Function, ".main")
 	return !inMain && s.thread.ID == s.process.PID && v.wokeOfLate(s.process, s.thread.ID)
 }
 

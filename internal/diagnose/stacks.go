@@ -2,11 +2,9 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
-	"github.com/timebox/timebox/internal/text"
 )
 
 // Stacks is what has been read of a tree's stacks.
@@ -56,26 +54,13 @@ func (v *view) showsTest() bool {
 	return slices.ContainsFunc(v.all(), func(p *inspect.Process) bool { return v.testIn(p) != "" })
 }
 
-// innermostOwn is the index of a thread's first frame in the user's code, or -1.
-func innermostOwn(t stack.Thread) int {
-	return slices.IndexFunc(t.Frames, func(f stack.Frame) bool { return f.Own })
-}
-
-func hasOwn(t stack.Thread) bool { return innermostOwn(t) >= 0 }
-
-// libraryCalls are the frames that the user's code has led to.
-func libraryCalls(t stack.Thread) []stack.Frame {
-	if !hasOwn(t) {
-		return t.Frames
-	}
-	return t.Frames[:innermostOwn(t)]
-}
+func hasOwn(t stack.Thread) bool { return stack.HasOwn(t.Frames) }
 
 // waitOf completes what a runtime shows of a thread's wait by the system call that it is in.
 func waitOf(p *inspect.Process, t stack.Thread) stack.Wait {
 	system := threadByID(p, t.ID)
 	switch {
-	case callsInto(t, "/subprocess.py"):
+	case t.RunsChild:
 		return stack.ForChild
 	case t.Wait != stack.Unclear || system == nil:
 		return t.Wait
@@ -93,36 +78,28 @@ func waitOf(p *inspect.Process, t stack.Thread) stack.Wait {
 	return stack.Unclear
 }
 
-// parkedWait allows for tokio, which parks a task's thread while another one polls on its behalf.
+// parkedWait allows for an executor, which parks a task's thread while another one polls on its behalf.
 func parkedWait(p *inspect.Process, t stack.Thread) stack.Wait {
-	inTokio := slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return strings.Contains(f.Function, "tokio::runtime::") })
 	polls := slices.ContainsFunc(p.Threads, func(other inspect.Thread) bool {
 		return other.Call == inspect.CallPoll && !waitsForNothing(p, &other)
 	})
-	if inTokio && polls {
+	if t.InExecutor && polls {
 		return stack.Unclear
 	}
 	return stack.Blocked
 }
 
-// callsInto reports whether the user's code has called into a library with one of the given paths.
-func callsInto(t stack.Thread, paths ...string) bool {
-	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool { return text.ContainsAny(f.File, paths...) })
-}
-
 // awaitsLock tells a thread that cannot get a lock from one that waits for work, as idle ones do.
-// Python's plain locks and Java's monitors have no frame of their own.
+// A lock that is built into a language has no frame, so the user's own is then the innermost.
 func awaitsLock(p *inspect.Process, t stack.Thread) bool {
 	if !hasOwn(t) || waitOf(p, t) != stack.Blocked {
 		return false
 	}
 	system := threadByID(p, t.ID)
-	if innermostOwn(t) == 0 {
+	if t.InnermostOwn() == 0 {
 		return system != nil && system.Call == inspect.CallFutex
 	}
-	return slices.ContainsFunc(libraryCalls(t), func(f stack.Frame) bool {
-		return text.ContainsAny(f.Function, "Mutex).Lock", "Mutex).RLock", "Lock.lock", "mutex_lock", "rwlock_", "::lock_contended")
-	})
+	return t.TakesLock
 }
 
 // waitsElsewhere reports whether the stacks show that no code of the user's waits for a connection.

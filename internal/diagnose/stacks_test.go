@@ -23,13 +23,13 @@ func own(function, file string) stack.Frame {
 func TestAdviceNamesWhatMayStillEndABlockedWait(t *testing.T) {
 	p := process("program", pi.CallFutex)
 	blocked := stack.Thread{Wait: stack.Blocked, Frames: []stack.Frame{own("test", "/a")}}
-	locking := stack.Thread{Wait: stack.Blocked, Frames: []stack.Frame{{Function: "sync.(*Mutex).Lock"}, own("test", "/a")}}
+	locking := stack.Thread{Wait: stack.Blocked, TakesLock: true, Frames: []stack.Frame{{Function: "lock"}, own("test", "/a")}}
 	for want, dump := range map[string]*stack.Dump{
-		"which more time will not cure":  {Runtime: stack.Python, Threads: []stack.Thread{blocked, blocked}},
-		"more time will not cure. Find":  {Runtime: stack.Go, Threads: []stack.Thread{locking}},
-		"the thread that sleeps in work": {Runtime: stack.Go, Threads: []stack.Thread{locking, {Wait: stack.Timed, Frames: []stack.Frame{own("work", "/a")}}}},
-		"another thread, which sleeps":   {Runtime: stack.Python, Threads: []stack.Thread{blocked, {Wait: stack.Timed, Frames: []stack.Frame{{Function: "wait"}}}}},
-		"a context's deadline":           {Runtime: stack.Go, Threads: []stack.Thread{blocked}},
+		"which more time will not cure":  {Threads: []stack.Thread{blocked, blocked}},
+		"more time will not cure. Find":  {HiddenTimers: true, Threads: []stack.Thread{locking}},
+		"the thread that sleeps in work": {HiddenTimers: true, Threads: []stack.Thread{locking, {Wait: stack.Timed, Frames: []stack.Frame{own("work", "/a")}}}},
+		"another thread, which sleeps":   {Threads: []stack.Thread{blocked, {Wait: stack.Timed, Frames: []stack.Frame{{Function: "wait"}}}}},
+		"a context's deadline":           {HiddenTimers: true, Threads: []stack.Thread{blocked}},
 	} {
 		advice := watch(still("", p)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{p.PID: dump}}).Suggestion(Situation{})
 		if !strings.Contains(advice, want) {
@@ -55,7 +55,7 @@ func TestTheStackKeepsTheLocationInView(t *testing.T) {
 
 func TestAShellsLineIsNotGivenForItsBackgroundJob(t *testing.T) {
 	shell := standing(stack.ForChild, own("main", "/ci.sh"))
-	shell.Runtime = stack.Bash
+	shell.Shell = true
 	for want, others := range map[string][]pi.Process{"/ci.sh:5": nil, "": {sleeper}} {
 		h := watch(func(i int) Sample { return sample("", append(others, spinning(i))...) })
 		if f := h.DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{2: shell}}); f.Program != "cc1" || f.Location != want {
@@ -100,18 +100,6 @@ func TestACrashUnderAWatcher(t *testing.T) {
 		advice := watch(still(output, watcher)).Diagnose().Suggestion(Situation{})
 		if strings.Contains(advice, "crashed") != crashed || strings.Contains(advice, "--background") == crashed {
 			t.Errorf("%q: %s", output, advice)
-		}
-	}
-}
-
-func TestRunnersAreKnownByTheirCommandLines(t *testing.T) {
-	for line, want := range map[string]bool{
-		"python3 -m pytest": true, "node --test": true, "node /x/.bin/jest -i": true, "node a.spec.js": true, "/t/debug/deps/a-1f": true,
-		"python3 serve.py pytest": false, "node server.js --test": false, "/t/debug/a": false, "java -jar shop.jar": false,
-	} {
-		words := strings.Fields(line)
-		if isRunner(&pi.Process{Name: words[0], Arguments: words}) != want {
-			t.Errorf("%s: want %v", line, want)
 		}
 	}
 }

@@ -2,8 +2,9 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/timebox/timebox/internal/stack/survey"
 
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -60,7 +61,7 @@ func anyRunning(s *Sample) bool {
 
 func isRunning(p *inspect.Process) bool {
 	return p.State == inspect.Running ||
-		slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.State == inspect.Running && !housekeeping(&t) })
+		slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.State == inspect.Running && !survey.IsHousekeeping(p, &t) })
 }
 
 // runnableShare is the largest share of the time for which one thread ran or wanted to.
@@ -69,7 +70,7 @@ func runnableShare(earlier, now *Sample) float64 {
 	pairs(earlier, now, func(before, p *inspect.Process) {
 		for i := range p.Threads {
 			t := &p.Threads[i]
-			if was := threadByID(before, t.ID); was != nil && !housekeeping(t) {
+			if was := threadByID(before, t.ID); was != nil && !survey.IsHousekeeping(p, t) {
 				most = max(most, t.Runnable-was.Runnable)
 			} else if was == nil && t.State == inspect.Running {
 				most = max(most, t.Runnable)
@@ -77,19 +78,6 @@ func runnableShare(earlier, now *Sample) float64 {
 		}
 	})
 	return min(1, float64(most)/float64(now.At-earlier.At+1))
-}
-
-// housekeeping recognises the threads that a runtime keeps ticking whatever the program does.
-func housekeeping(t *inspect.Thread) bool {
-	for _, prefix := range []string{
-		"VM ", "G1 ", "GC ", "C1 Compiler", "C2 Compiler", "Common-Cleaner", "Finalizer", "Reference Handl", "Service Thread",
-		"Signal Dispatch", "Sweeper thread", "Monitor Deflati", "Notification Th", "Attach Listener", ".NET ", "jemalloc",
-	} {
-		if strings.HasPrefix(t.Name, prefix) {
-			return true
-		}
-	}
-	return false
 }
 
 // busiest returns the process that used the most CPU of late, preferring one that is running.

@@ -3,8 +3,9 @@ package stack
 import (
 	"io"
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/timebox/timebox/internal/text"
 )
 
 // ProgramName is the base name of a process's program, even if that file has been deleted.
@@ -43,8 +44,8 @@ func Content(target Target, file string, limit int64) string {
 
 // Installed reports whether a file lies where package and version managers put things.
 func Installed(file string) bool {
-	system := []string{"/bin/", "/sbin/", "/lib/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/"}
-	packages := []string{"/site-packages/", "/dist-packages/", "/node_modules/", "/.pyenv/", "/.rbenv/", "/.nvm/", "/.asdf/", "/.sdkman/"}
-	return slices.ContainsFunc(system, func(folder string) bool { return strings.HasPrefix(file, folder) }) ||
-		slices.ContainsFunc(packages, func(folder string) bool { return strings.Contains(file, folder) })
+	return HasPrefix(file, "/bin/", "/sbin/", "/lib/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/usr/lib64/",
+		"/usr/libexec/", "/usr/share/") ||
+		text.ContainsAny(file, "/site-packages/", "/dist-packages/", "/node_modules/", "/.pyenv/", "/.rbenv/", "/.nvm/",
+			"/.asdf/", "/.sdkman/")
 }

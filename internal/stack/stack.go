@@ -11,6 +11,8 @@ import (
 	"io"
 	"slices"
 
+	"github.com/timebox/timebox/internal/text"
+
 	"github.com/timebox/timebox/internal/sys/arch"
 
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -39,22 +41,8 @@ type Reader func(ctx context.Context, target Target) (*Dump, error)
 // ErrOtherRuntime is how a Reader says, at almost no cost, that the process is not of its runtime.
 var ErrOtherRuntime = errors.New("another runtime")
 
-// Runtime names a language's implementation.
-type Runtime string
-
-// The runtimes that have a reader.
-const (
-	Go     Runtime = "go"
-	Python Runtime = "python"
-	Java   Runtime = "java"
-	Node   Runtime = "node"
-	Bash   Runtime = "bash"
-	Native Runtime = "native"
-)
-
 // Dump is the stacks of one process.
 type Dump struct {
-	Runtime Runtime
 	// Threads are the program's threads, goroutines or tasks, without the runtime's own. They are
 	// in the order of [Rank], so the one that most likely explains a hang comes first.
 	Threads []Thread
@@ -62,6 +50,12 @@ type Dump struct {
 	MainReturned bool
 	// KeepsAlive names the kinds of resource that keep an idle event loop from ending.
 	KeepsAlive []string
+	// HasTimer means that one of those is a timer.
+	HasTimer bool
+	// HiddenTimers means that the runtime has timers which belong to no thread, and may wake a blocked one.
+	HiddenTimers bool
+	// Shell means that the process runs other programs one after another, and leaves the work to them.
+	Shell bool
 }
 
 // HasOwnFrame reports whether any thread is in the user's code. A nil Dump has none.
@@ -84,6 +78,17 @@ type Thread struct {
 	Test string
 	Wait Wait
 	Role Role
+
+	// The rest is what its LibraryCalls show, beyond the Wait.
+
+	// TakesLock tells a thread that cannot get a lock from one that waits for work.
+	TakesLock bool
+	// RunsChild means that it is inside a call that runs a child process, whatever that call waits on now.
+	RunsChild bool
+	// UsesPool means that it is inside a library that hands work to other processes or threads.
+	UsesPool bool
+	// InExecutor means that a scheduler of tasks has parked it, and another thread may poll on its behalf.
+	InExecutor bool
 }
 
 // InnermostOwn is the index of the first frame in the user's code, or -1.
@@ -99,6 +104,16 @@ func (t Thread) LibraryCalls() []Frame {
 	return t.Frames
 }
 
+// CallsFunction reports whether the name of one of its LibraryCalls contains one of the given parts.
+func (t Thread) CallsFunction(parts ...string) bool {
+	return slices.ContainsFunc(t.LibraryCalls(), func(f Frame) bool { return text.ContainsAny(f.Function, parts...) })
+}
+
+// CallsFile is like CallsFunction for the paths of their files.
+func (t Thread) CallsFile(parts ...string) bool {
+	return slices.ContainsFunc(t.LibraryCalls(), func(f Frame) bool { return text.ContainsAny(f.File, parts...) })
+}
+
 // Frame is one call. File is as the program has it, made absolute where that can be done, and Line
 // is 0 if unknown.
 type Frame struct {
@@ -107,6 +122,8 @@ type Frame struct {
 	Line     int
 	// Own means that it is the user's code, not that of the runtime, the standard library or a dependency.
 	Own bool
+	// TopLevel means that it is the body of a file, outside any function.
+	TopLevel bool
 }
 
 // Wait is what the runtime itself shows a thread to be doing.

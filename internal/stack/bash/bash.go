@@ -57,11 +57,11 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 }
 
 func explain(now sample, scripts *scripts, process *inspect.Process) *stack.Dump {
-	dump := &stack.Dump{Runtime: stack.Bash}
+	dump := &stack.Dump{Shell: true}
 	if len(now.calls) == 0 {
 		return dump
 	}
-	thread := stack.Thread{ID: process.PID}
+	thread := stack.Thread{ID: process.PID, Role: stack.RunsMain}
 	if now.waiting {
 		thread.Wait = stack.ForChild
 	}

@@ -54,7 +54,7 @@ func (p *program) describe(g goroutine, frames []stack.Frame) stack.Candidate {
 	c.Culprit = own && c.Wait == stack.Running && (g.status == statusRunning || g.pc != g.startPC)
 	c.Own = own || c.Main || c.Joins
 	c.Frames = slices.DeleteFunc(frames, isPlumbing)
-	c.WaitRank = waitRank(c.Thread)
+	c.WaitRank, c.TakesLock = waitRank(c.Thread), c.CallsFunction("Mutex).Lock", "Mutex).RLock")
 	return c
 }
 

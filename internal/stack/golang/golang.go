@@ -39,7 +39,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stack.Dump{Runtime: stack.Go, Threads: threads}, nil
+	return &stack.Dump{Threads: threads, HiddenTimers: true}, nil
 }
 
 func (p *program) read() ([]stack.Thread, error) {

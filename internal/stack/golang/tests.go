@@ -63,10 +63,5 @@ func readTestName(memory *remote.Memory, header uint64) string {
 }
 
 func isTestName(name string) bool {
-	for _, prefix := range []string{"Test", "Fuzz", "Example", "Benchmark"} {
-		if strings.HasPrefix(name, prefix) {
-			return true
-		}
-	}
-	return false
+	return stack.HasPrefix(name, "Test", "Fuzz", "Example", "Benchmark")
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func explain(threads []*thread, sources *sources) *stack.Dump {
-	dump := &stack.Dump{Runtime: stack.Java}
+	dump := &stack.Dump{}
 	for _, t := range threads {
 		// The launcher's thread takes this name once main is over.
 		dump.MainReturned = dump.MainReturned || t.name == "DestroyJavaVM"
@@ -38,6 +38,7 @@ func describe(t *thread, sources *sources) stack.Candidate {
 	}
 	c.Own, c.Test, c.Wait = stack.HasOwn(c.Frames), testName(c.Frames), waitOf(t)
 	c.Culprit, c.Background = c.Own && t.deadlocked, c.Wait == stack.Timed || c.Wait == stack.ForClient
+	c.TakesLock = c.CallsFunction("Lock.lock")
 	const concurrent = "java.util.concurrent."
 	c.Joins = (c.Main || c.Test != "") && t.isInside("java.lang.Thread.join", concurrent+"FutureTask.get",
 		concurrent+"CompletableFuture.get", concurrent+"CompletableFuture.join", concurrent+"ForkJoinTask.",
@@ -51,7 +52,7 @@ func (t *thread) isInside(methods ...string) bool {
 		if !c.inJDK {
 			break
 		}
-		if hasPrefix(c.method, methods...) {
+		if stack.HasPrefix(c.method, methods...) {
 			return true
 		}
 	}
@@ -80,7 +81,7 @@ func waitOf(t *thread) stack.Wait {
 // testName is the user's outermost method inside the call with which JUnit runs a test, or "".
 func testName(frames []stack.Frame) string {
 	runner := slices.IndexFunc(frames, func(f stack.Frame) bool {
-		return hasPrefix(f.Function, "junit.framework.TestCase.runTest", "org.junit.internal.runners.statements.InvokeMethod.evaluate",
+		return stack.HasPrefix(f.Function, "junit.framework.TestCase.runTest", "org.junit.internal.runners.statements.InvokeMethod.evaluate",
 			"org.junit.jupiter.engine.extension.TimeoutExtension.interceptTest")
 	})
 	for _, f := range slices.Backward(frames[:max(runner, 0)]) {

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/timebox/timebox/internal/stack"
 )
 
 // thread is one entry of a thread dump.
@@ -78,7 +80,7 @@ func parseCall(place string) call {
 	if !inModule {
 		module, file = "", source
 	}
-	c := call{method: method, inJDK: hasPrefix(module, "java.", "jdk.") || hasPrefix(method, "java.", "javax.", "jdk.", "sun.", "com.sun.")}
+	c := call{method: method, inJDK: stack.HasPrefix(module, "java.", "jdk.") || stack.HasPrefix(method, "java.", "javax.", "jdk.", "sun.", "com.sun.")}
 	file, digits, _ := strings.Cut(file, ":")
 	// Anything else is "Native Method" or "Unknown Source".
 	if strings.Contains(file, ".") {
@@ -107,8 +109,4 @@ func cutLast(text, separator string) (before, after string, found bool) {
 		return text, "", false
 	}
 	return text[:i], text[i+len(separator):], true
-}
-
-func hasPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

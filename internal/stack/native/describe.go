@@ -23,7 +23,7 @@ func (p *program) explain(threads []thread) *stack.Dump {
 		mainReturned = mainReturned || isMain && slices.ContainsFunc(c.Frames, isExit)
 		all = append(all, c)
 	}
-	dump := &stack.Dump{Runtime: stack.Native, Threads: stack.Rank(all), MainReturned: mainReturned && len(all) > 0}
+	dump := &stack.Dump{Threads: stack.Rank(all), MainReturned: mainReturned && len(all) > 0}
 	stack.NameSoleTest(dump.Threads)
 	return dump
 }
@@ -38,6 +38,8 @@ func describe(t *thread, isMain, hasLines bool) stack.Candidate {
 			frames[i].Own = false
 		}
 	}
+	c.TakesLock = c.CallsFunction("mutex_lock", "rwlock_", "::lock_contended")
+	c.InExecutor = c.CallsFunction("tokio::runtime::")
 	doing := activityOf(t, frames)
 	c.Wait, c.WaitRank, c.Joins = doing.wait(t), int(doing), doing == joining
 	c.Own = stack.HasOwn(frames) ||

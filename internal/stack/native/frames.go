@@ -93,19 +93,15 @@ func (p *program) isOwn(file string) bool {
 }
 
 func isDependency(file string) bool {
-	return hasAnyPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/", "/nix/store/") ||
+	return stack.HasPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/", "/nix/store/") ||
 		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
 			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
 		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
 }
 
 func isSystemObject(file string) bool {
-	return hasAnyPrefix(file, "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/", "[") || isRustToolchain(file)
+	return stack.HasPrefix(file, "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/", "[") || isRustToolchain(file)
 }
 
 // isRustToolchain knows cargo and rustc, which are released with their symbols.
 func isRustToolchain(file string) bool { return strings.Contains(file, "rustup/toolchains/") }
-
-func hasAnyPrefix(text string, prefixes ...string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}

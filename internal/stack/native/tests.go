@@ -39,7 +39,7 @@ func rustTestName(threadName string, isMain bool, frames []stack.Frame) string {
 		return threadName
 	}
 	for _, frame := range slices.Backward(frames) {
-		if hasAnyPrefix(frame.Function, "core::", "std::", "<") {
+		if stack.HasPrefix(frame.Function, "core::", "std::", "<") {
 			continue
 		}
 		_, name, _ := strings.Cut(frame.Function, "::")

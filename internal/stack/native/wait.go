@@ -66,7 +66,7 @@ func activityIn(function string) activity {
 	case "wait", "waitpid", "wait4", "waitid":
 		return reaping
 	}
-	if !hasAnyPrefix(strings.TrimPrefix(function, "<"), "std::", "parking_lot") {
+	if !stack.HasPrefix(strings.TrimPrefix(function, "<"), "std::", "parking_lot") {
 		return unknown
 	}
 	switch {

@@ -3,6 +3,7 @@ package node
 import (
 	"net/url"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,16 +17,16 @@ const (
 
 // explain gives a process that runs JavaScript one thread, and an idle one none.
 func explain(found finding, target stack.Target) *stack.Dump {
-	dump := &stack.Dump{Runtime: stack.Node}
+	dump := &stack.Dump{}
 	frames := parseStack(found.stack)
 	if len(frames) == 0 {
-		dump.KeepsAlive = found.resources
+		dump.KeepsAlive, dump.HasTimer = found.resources, slices.Contains(found.resources, "Timeout")
 		return dump
 	}
 	for i, f := range frames {
 		frames[i].Own = path.IsAbs(f.File) && !stack.Installed(f.File) && stack.Exists(target, f.File)
 	}
-	dump.Threads = []stack.Thread{{ID: target.Process().PID, Frames: frames}}
+	dump.Threads = []stack.Thread{{ID: target.Process().PID, Frames: frames, Role: stack.RunsMain}}
 	return dump
 }
 

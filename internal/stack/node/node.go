@@ -60,7 +60,7 @@ func Decline(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 }
 
 func isNode(ctx context.Context, target stack.Target) bool {
-	if !slices.Contains([]string{"node", "nodejs"}, stack.ProgramName(target)) {
+	if !IsProgram(stack.ProgramName(target)) {
 		return false
 	}
 	image := target.Executable()

@@ -14,7 +14,7 @@ type described struct {
 
 // explain turns threads, oldest first, into a dump.
 func (h *heap) explain(threads []thread) *stack.Dump {
-	dump := &stack.Dump{Runtime: stack.Python}
+	dump := &stack.Dump{}
 	var all []*described
 	var candidates []stack.Candidate
 	for _, t := range threads {
@@ -57,6 +57,7 @@ func (h *heap) describe(t thread) *described {
 	if t.system != nil {
 		s.ID = t.system.ID
 	}
+	s.RunsChild, s.UsesPool = s.CallsFile("/subprocess.py"), s.CallsFile("/multiprocessing/", "/concurrent/futures/")
 	s.Own, s.Background = stack.HasOwn(s.Frames), isBackground(s.Wait, t.system)
 	if !s.Own {
 		s.Test = ""

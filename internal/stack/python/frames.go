@@ -141,7 +141,7 @@ func (h *heap) readPlace(at position) place {
 		return place{}
 	}
 	file := h.files.describe(name)
-	found := place{Frame: stack.Frame{Function: function, File: file.path, Own: file.own}}
+	found := place{Frame: stack.Frame{Function: function, File: file.path, Own: file.own, TopLevel: function == "<module>"}}
 	if file.path != "" {
 		lines := h.content(table+bytesAt, h.Word(table+sizeAt), maxLineTable)
 		found.Line = lineAt(h.minor, lines, h.Int(at.code+h.code.firstLine), at.offset)

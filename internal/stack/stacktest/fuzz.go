@@ -44,10 +44,6 @@ func Fuzz(f *testing.F, read stack.Reader, image *Image) {
 // CheckShape checks what holds of every dump.
 func CheckShape(t *testing.T, dump *stack.Dump) {
 	for _, thread := range dump.Threads {
-		// The readers of machine code list a running thread even if they cannot unwind it.
-		if len(thread.Frames) == 0 && dump.Runtime != stack.Go && dump.Runtime != stack.Native {
-			t.Errorf("a thread without frames: %+v", thread)
-		}
 		for _, frame := range thread.Frames {
 			if frame.Line < 0 || frame.File == "" && (frame.Own || frame.Line > 0) {
 				t.Errorf("an impossible frame: %+v", frame)

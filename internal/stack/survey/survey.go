@@ -1,4 +1,5 @@
 // Package survey reads the stacks of a tree's processes, each with the reader that knows its runtime.
+// It is the only package that lists the runtimes.
 package survey
 
 import (
@@ -33,7 +34,8 @@ func Read(ctx context.Context, p *inspect.Process, access Access) (*stack.Dump, 
 	}
 	defer memory.Close()
 	// The interpreters come before the reader of machine code, which would take their own sources for the user's.
-	return readWith(ctx, memory, bash.Read, python.Read, java.Reader(access.sender(ctx, sys.Quit)), access.nodeReader(ctx), golang.Read, native.Read)
+	return readWith(ctx, memory, bash.Read, python.Read, java.Reader(access.sender(ctx, sys.Quit)),
+		access.nodeReader(ctx), golang.Read, native.Read)
 }
 
 func readWith(ctx context.Context, target stack.Target, readers ...stack.Reader) (dump *stack.Dump, err error) {

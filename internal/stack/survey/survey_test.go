@@ -2,7 +2,10 @@ package survey
 
 import (
 	"context"
+	"strings"
 	"testing"
+
+	"github.com/timebox/timebox/internal/sys/inspect"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys"
@@ -25,5 +28,17 @@ func TestAnAbandonedReaderSendsNoSignal(t *testing.T) {
 	abandon()
 	if late := send(); inTime != nil || late == nil || sent != 1 {
 		t.Errorf("sent %d, with %v and %v", sent, inTime, late)
+	}
+}
+
+func TestRunnersAreKnownByTheirCommandLines(t *testing.T) {
+	for line, want := range map[string]bool{
+		"python3 -m pytest": true, "node --test": true, "node /x/.bin/jest -i": true, "node a.spec.js": true, "/t/debug/deps/a-1f": true,
+		"python3 serve.py pytest": false, "node server.js --test": false, "/t/debug/a": false, "java -jar shop.jar": false,
+	} {
+		words := strings.Fields(line)
+		if IsRunner(&inspect.Process{Name: words[0], Arguments: words}) != want {
+			t.Errorf("%s: want %v", line, want)
+		}
 	}
 }
