@@ -9,14 +9,12 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/stacktest"
-	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 var others = flag.String("bashes", "", "more shells to test, separated by commas")
 
-type stuck = interptest.Stuck
+type stuck = stacktest.Want
 
 var waits = stuck{Function: "main", Wait: stack.ForChild}
 
@@ -49,47 +47,27 @@ var hangs = []struct {
 	{name: "after cd", want: stuck{Function: "f", Wait: stack.ForChild}, script: ". sub/lib.sh\ncd /usr\ncd /\nf", library: "f() {\n sleep 60 # HERE\n}"},
 }
 
-func start(t testing.TB, bash, script, library string) *interptest.Program {
-	return interptest.Start(t, interptest.Files{"ci.sh": "n=0\n" + script + "\n", "sub/lib.sh": library}, bash, "ci.sh")
-}
-
-// awaitSleep also waits for the shells, which a child may overtake on their way to waiting for it.
-func awaitSleep(program *interptest.Program) {
-	program.Until(func() (bool, string) {
-		processes := program.Processes()
-		sleeps := slices.ContainsFunc(processes, func(p inspect.Process) bool { return slices.Contains(inspect.Arguments(p.PID), "60") })
-		return sleeps && !slices.ContainsFunc(processes, func(p inspect.Process) bool { return p.State != inspect.Sleeping }), "no sleep, or no rest"
-	})
+func start(t testing.TB, bash, script, library string) *stacktest.Program {
+	return stacktest.Start(t, stacktest.Files{"ci.sh": "n=0\n" + script + "\n", "sub/lib.sh": library}, bash, "ci.sh")
 }
 
 func TestHangs(t *testing.T) {
-	interptest.Each(t, "bash", *others, func(t *testing.T, bash string) {
+	stacktest.Each(t, "bash", *others, func(t *testing.T, bash string) {
 		for _, hang := range hangs {
 			t.Run(hang.name, func(t *testing.T) {
-				program := start(t, bash, hang.script, hang.library)
-				if hang.name != "computing" {
-					awaitSleep(program)
-				}
-				program.Await(Read, hang.want)
-				dumps, _ := program.Look(Read)
-				for _, dump := range dumps {
-					place := interptest.Place(dump)
-					if place.Line != 0 && !program.Marks(place, "HERE") && !program.Marks(place, "ALSO") {
-						t.Errorf("misplaced: %+v", place)
-					}
-				}
+				start(t, bash, hang.script, hang.library).Settle(hang.name == "computing").Expect(Read, hang.want)
 			})
 		}
 	})
 }
 
-func startNested(t testing.TB, bash string) (*interptest.Program, *stack.Dump) {
+func startNested(t testing.TB, bash string) (*stacktest.Program, *stack.Dump) {
 	program := start(t, bash, ". sub/lib.sh\nouter() {\n inner\n}\nouter", "inner() {\n sleep 60 # HERE\n}")
-	return program, program.Await(Read, stuck{Function: "inner", Wait: stack.ForChild})
+	return program, program.Settle(false).Expect(Read, stuck{Function: "inner", Wait: stack.ForChild})
 }
 
 func TestCallers(t *testing.T) {
-	interptest.Each(t, "bash", *others, func(t *testing.T, bash string) {
+	stacktest.Each(t, "bash", *others, func(t *testing.T, bash string) {
 		program, dump := startNested(t, bash)
 		want := []stack.Frame{
 			{Function: "inner", File: program.Dir + "/sub/lib.sh", Line: 2, Own: true},
@@ -112,16 +90,15 @@ func TestNoLineRatherThanAStaleOne(t *testing.T) {
 		"the words of a loop":      "{\n /bin/true\n for x in $(exec sleep 60); do :; done # ALSO\n}",
 		"a closed substitution":    "{\n /bin/true\n for x in $(exec sleep 60 >&-); do :; done # ALSO\n}",
 	}
-	interptest.Each(t, "bash", *others, func(t *testing.T, bash string) {
+	stacktest.Each(t, "bash", *others, func(t *testing.T, bash string) {
 		for name, script := range scripts {
-			program := start(t, bash, script, "")
-			awaitSleep(program)
+			program := start(t, bash, script, "").Settle(false)
 			dump, err := Read(t.Context(), program.Root())
 			if err != nil {
 				t.Fatal(err)
 			}
-			place := interptest.Place(dump)
-			if place.Line != 0 && !program.Marks(place, "ALSO") {
+			place := stacktest.Place(dump)
+			if place.Line != 0 && !stacktest.Marks(place, "ALSO") {
 				t.Errorf("%s: %+v", name, place)
 			}
 		}
@@ -129,8 +106,7 @@ func TestNoLineRatherThanAStaleOne(t *testing.T) {
 }
 
 func TestTextHasNoFile(t *testing.T) {
-	program := interptest.Start(t, nil, "bash", "-c", "f() { sleep $((6 * 10)); :; }; f")
-	awaitSleep(program)
+	program := stacktest.Start(t, nil, "bash", "-c", "f() { sleep $((6 * 10)); :; }; f").Settle(false)
 	dump, err := Read(t.Context(), program.Root())
 	if err != nil || len(dump.Threads) != 0 {
 		t.Errorf("%+v, %v", dump, err)
@@ -148,11 +124,5 @@ func FuzzImage(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	program, _ := startNested(b, "bash")
-	target := program.Root()
-	for b.Loop() {
-		_, err := Read(b.Context(), target)
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
+	stacktest.Benchmark(b, Read, program.Root(), nil)
 }

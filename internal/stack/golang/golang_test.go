@@ -54,8 +54,17 @@ func buildTests(t testing.TB, flags ...string) string {
 	return build(t, append([]string{"test", "-c", "-vet=off", "-ldflags=-s -w"}, flags...)...)
 }
 
-func startTest(t testing.TB, program, name string) int {
-	return stacktest.Start(t, hangsDir, program, "-test.timeout=10m", "-test.run=^"+name+"$")
+func start(t testing.TB, dir string, command ...string) *stacktest.Program {
+	return stacktest.StartIn(t, dir, command...).Prints("ready\n")
+}
+
+func startTest(t testing.TB, program, name string) *stacktest.Program {
+	return start(t, hangsDir, program, "-test.timeout=10m", "-test.run=^"+name+"$")
+}
+
+func expect(program *stacktest.Program, want stacktest.Want) *stack.Dump {
+	want.Threadless = want.Wait != stack.Running && want.Wait != stack.Unclear
+	return program.Settle(want.Wait == stack.Running).Expect(golang.Read, want)
 }
 
 func needAllBuilds(t *testing.T) {
@@ -65,21 +74,21 @@ func needAllBuilds(t *testing.T) {
 }
 
 var hangs = []stacktest.Want{
-	{Test: "TestReceive", Function: "TestReceive", Mark: "receive", Wait: stack.Blocked},
-	{Test: "TestInlinedLock", Function: "(*store[...]).size", Mark: "lock", Wait: stack.Blocked},
-	{Test: "TestSubtests/outer/inner_one", Function: "stuck", Mark: "group", Wait: stack.Blocked},
-	{Test: "TestSleep", Function: "TestSleep", Mark: "sleep", Wait: stack.Timed},
-	{Test: "TestTimer", Function: "TestTimer", Mark: "timer", Wait: stack.Timed},
-	{Test: "TestSelect", Function: "TestSelect", Mark: "select", Wait: stack.Blocked},
-	{Test: "TestAccept", Function: "TestAccept", Mark: "accept", Wait: stack.ForClient},
-	{Test: "TestRequest", Function: "TestRequest", Mark: "request", Wait: stack.ForIO},
-	{Test: "TestSystemCall", Function: "TestSystemCall", Mark: "read", Wait: stack.Unclear},
-	{Test: "TestChild", Function: "TestChild", Mark: "child", Wait: stack.ForChild},
-	{Test: "TestSpin", Function: "spin", Mark: "spin", Wait: stack.Running},
-	{Test: "TestWorkerSpins", Function: "spin", Mark: "spin", Wait: stack.Running},
-	{Test: "TestClock", Function: "TestClock", Mark: "clock", Wait: stack.Running},
-	{Test: "TestDeep", Function: "descend", Mark: "deep", Wait: stack.Blocked},
-	{Test: "Example", Function: "Example", Mark: "example", Wait: stack.Blocked},
+	{Test: "TestReceive", Function: "TestReceive", Mark: "at: receive", Wait: stack.Blocked},
+	{Test: "TestInlinedLock", Function: "(*store[...]).size", Mark: "at: lock", Wait: stack.Blocked},
+	{Test: "TestSubtests/outer/inner_one", Function: "stuck", Mark: "at: group", Wait: stack.Blocked},
+	{Test: "TestSleep", Function: "TestSleep", Mark: "at: sleep", Wait: stack.Timed},
+	{Test: "TestTimer", Function: "TestTimer", Mark: "at: timer", Wait: stack.Timed},
+	{Test: "TestSelect", Function: "TestSelect", Mark: "at: select", Wait: stack.Blocked},
+	{Test: "TestAccept", Function: "TestAccept", Mark: "at: accept", Wait: stack.ForClient},
+	{Test: "TestRequest", Function: "TestRequest", Mark: "at: request", Wait: stack.ForIO},
+	{Test: "TestSystemCall", Function: "TestSystemCall", Mark: "at: read", Wait: stack.Unclear},
+	{Test: "TestChild", Function: "TestChild", Mark: "at: child", Wait: stack.ForChild},
+	{Test: "TestSpin", Function: "spin", Mark: "at: spin", Wait: stack.Running},
+	{Test: "TestWorkerSpins", Function: "spin", Mark: "at: spin", Wait: stack.Running},
+	{Test: "TestClock", Function: "TestClock", Mark: "at: clock", Wait: stack.Running},
+	{Test: "TestDeep", Function: "descend", Mark: "at: deep", Wait: stack.Blocked},
+	{Test: "Example", Function: "Example", Mark: "at: example", Wait: stack.Blocked},
 }
 
 func TestHungTests(t *testing.T) {
@@ -93,7 +102,7 @@ func TestHungTests(t *testing.T) {
 				t.Run(want.Test, func(t *testing.T) {
 					name, _, _ := strings.Cut(want.Test, "/")
 					want.Function = prefix + want.Function
-					stacktest.Look(t, golang.Read, startTest(t, program, name), true, want.Check)
+					expect(startTest(t, program, name), want)
 				})
 			}
 		})
@@ -102,49 +111,49 @@ func TestHungTests(t *testing.T) {
 
 func TestTimerThatItsChannelKnows(t *testing.T) {
 	t.Setenv("GODEBUG", "asynctimerchan=0")
-	want := stacktest.Want{Test: "TestTimer", Function: prefix + "TestTimer", Mark: "timer", Wait: stack.Timed}
-	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestTimer"), true, want.Check)
+	want := stacktest.Want{Test: "TestTimer", Function: prefix + "TestTimer", Mark: "at: timer", Wait: stack.Timed}
+	expect(startTest(t, buildTests(t), "TestTimer"), want)
 }
 
 func TestRunningTestIsNamedWithoutStoppingIt(t *testing.T) {
-	want := stacktest.Want{Test: "TestSpin", Wait: stack.Running}
-	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestSpin"), false, want.Check)
+	program := startTest(t, buildTests(t), "TestSpin")
+	program.Undisturbed = true
+	expect(program, stacktest.Want{Test: "TestSpin", Wait: stack.Running})
 }
 
 func TestFramesAreThoseOfATraceback(t *testing.T) {
-	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestSleep"), true, func(dump *stack.Dump) string {
-		var got []string
-		for _, frame := range dump.Threads[0].Frames {
-			got = append(got, frame.Function)
-		}
-		if !slices.Equal(got, []string{"time.Sleep", prefix + "TestSleep", "testing.tRunner"}) || len(dump.Threads) != 2 {
-			return "want the test's three frames, and the main goroutine"
-		}
-		return ""
-	})
+	want := stacktest.Want{Test: "TestSleep", Function: prefix + "TestSleep", Mark: "at: sleep", Wait: stack.Timed}
+	dump := expect(startTest(t, buildTests(t), "TestSleep"), want)
+	var got []string
+	for _, frame := range dump.Threads[0].Frames {
+		got = append(got, frame.Function)
+	}
+	if !slices.Equal(got, []string{"time.Sleep", prefix + "TestSleep", "testing.tRunner"}) || len(dump.Threads) != 2 {
+		t.Errorf("want the test's three frames, and the main goroutine: %s", stacktest.Format(dump))
+	}
 }
 
 func TestMainRanksFirstWithoutTests(t *testing.T) {
-	want := stacktest.Want{Function: "main.main", Mark: "main", Wait: stack.Blocked}
-	stacktest.Look(t, golang.Read, stacktest.Start(t, "/", build(t, "build", "./tool")), true, want.Check)
+	want := stacktest.Want{Function: "main.main", Mark: "at: main", Wait: stack.Blocked}
+	expect(start(t, "/", build(t, "build", "./tool")), want)
 }
 
 func TestCallIntoC(t *testing.T) {
 	stacktest.Need(t, "cc")
 	t.Setenv("CGO_ENABLED", "1")
-	want := stacktest.Want{Function: "main.main", Mark: "cgo"}
-	stacktest.Look(t, golang.Read, stacktest.Start(t, "/", build(t, "build", "./cgo")), true, want.Check)
+	want := stacktest.Want{Function: "main.main", Mark: "at: cgo"}
+	expect(start(t, "/", build(t, "build", "./cgo")), want)
 }
 
 func TestCrowd(t *testing.T) {
 	t.Setenv("CROWD", "10000")
-	want := stacktest.Want{Test: "TestCrowd/last", Function: prefix + "stuck", Mark: "group", Wait: stack.Blocked}
-	stacktest.Look(t, golang.Read, startTest(t, buildTests(t), "TestCrowd"), true, want.Check)
+	want := stacktest.Want{Test: "TestCrowd/last", Function: prefix + "stuck", Mark: "at: group", Wait: stack.Blocked}
+	expect(startTest(t, buildTests(t), "TestCrowd"), want)
 }
 
 func TestTooManyGoroutines(t *testing.T) {
 	t.Setenv("CROWD", "31000")
-	_, err := golang.Read(context.Background(), stacktest.Open(t, startTest(t, buildTests(t), "TestCrowd"), true))
+	_, err := golang.Read(context.Background(), startTest(t, buildTests(t), "TestCrowd").Root())
 	if err == nil || !strings.Contains(err.Error(), "goroutines") {
 		t.Fatalf("got %v", err)
 	}
@@ -154,9 +163,9 @@ func TestTrimmedPathsAreOwnOnlyInsideTheirModule(t *testing.T) {
 	// This trims only the program's own paths, which spares compiling the standard library.
 	dir, _ := filepath.Abs(hangsDir)
 	program := build(t, "build", "-gcflags=-trimpath="+dir+"=>example.com/hangs", "./tool")
-	want := stacktest.Want{Function: "main.main", Mark: "main", Wait: stack.Blocked}
-	stacktest.Look(t, golang.Read, stacktest.Start(t, hangsDir, program), true, want.Check)
-	wantError(t, stacktest.Open(t, stacktest.Start(t, "/", program), true), golang.ErrNoUserCode)
+	want := stacktest.Want{Function: "main.main", Mark: "at: main", Wait: stack.Blocked}
+	expect(start(t, hangsDir, program), want)
+	wantError(t, start(t, "/", program).Root(), golang.ErrNoUserCode)
 }
 
 func TestProgramWhoseSourceIsGone(t *testing.T) {
@@ -164,18 +173,17 @@ func TestProgramWhoseSourceIsGone(t *testing.T) {
 	stacktest.Run(t, ".", "cp", "-r", hangsDir, dir)
 	stacktest.Run(t, dir+"/hangs", *goCommand, "build", "-o", "../tool", "./tool")
 	os.RemoveAll(dir + "/hangs")
-	wantError(t, stacktest.Open(t, stacktest.Start(t, dir, "./tool"), true), golang.ErrNoUserCode)
+	wantError(t, start(t, dir, dir+"/tool").Root(), golang.ErrNoUserCode)
 }
 
 func TestGoCommand(t *testing.T) {
-	pid := stacktest.Start(t, hangsDir, *goCommand, "run", "-exec", `sh -c 'echo ready; while kill -0 $PPID 2>&-; do sleep 0.1; done'`, "./tool")
-	wantError(t, stacktest.Open(t, pid, true), golang.ErrNoUserCode)
+	program := start(t, hangsDir, *goCommand, "run", "-exec", `sh -c 'echo ready; while kill -0 $PPID 2>&-; do sleep 0.1; done'`, "./tool")
+	wantError(t, program.Root(), golang.ErrNoUserCode)
 }
 
 func TestOtherRuntime(t *testing.T) {
-	pid := stacktest.Start(t, "/", "sh", "-c", "echo ready; exec sleep 60")
-	stacktest.Rest(t, pid, 0)
-	wantError(t, stacktest.Open(t, pid, true), stack.ErrOtherRuntime)
+	program := start(t, "/", "sh", "-c", "echo ready; exec sleep 60").Settle(false)
+	wantError(t, program.Root(), stack.ErrOtherRuntime)
 }
 
 func wantError(t *testing.T, target stack.Target, want error) {
@@ -187,9 +195,8 @@ func wantError(t *testing.T, target stack.Target, want error) {
 }
 
 func record(t testing.TB) *stacktest.Image {
-	pid := startTest(t, buildTests(t), "TestTimer")
-	stacktest.Rest(t, pid, 0)
-	image := stacktest.Record(t, golang.Read, stacktest.Open(t, pid, true))
+	program := startTest(t, buildTests(t), "TestTimer").Settle(false)
+	image := stacktest.Record(t, golang.Read, program.Root())
 	dump, err := golang.Read(context.Background(), image)
 	if err != nil || dump.Threads[0].Test != "TestTimer" {
 		t.Fatalf("the replay gave %v and %s", err, stacktest.Format(dump))
@@ -213,7 +220,7 @@ func BenchmarkRead(b *testing.B) {
 	program := buildTests(b)
 	for _, name := range []string{"TestInlinedLock", "TestSpin", "TestCrowd"} {
 		b.Run(name, func(b *testing.B) {
-			stacktest.Benchmark(b, golang.Read, startTest(b, program, name), nil)
+			stacktest.Benchmark(b, golang.Read, startTest(b, program, name).Root(), nil)
 		})
 	}
 }

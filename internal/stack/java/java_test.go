@@ -16,18 +16,17 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 var others = flag.String("javas", "", "more JVMs to test, separated by commas, each with javac beside it")
 
-type stuck = interptest.Stuck
+type stuck = stacktest.Want
 
 // read is the reader as the engine would use it.
 func read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	return Reader(func() error { return interptest.Signal(target.Process(), syscall.SIGQUIT) })(ctx, target)
+	return Reader(func() error { return stacktest.Signal(target.Process(), syscall.SIGQUIT) })(ctx, target)
 }
 
 const appFile, app = "src/main/java/shop/App.java", `package shop;
@@ -38,13 +37,13 @@ public class App {
     synchronized (a) {
       both.countDown();
       while (both.getCount() > 0) {}
-      synchronized (b) { both.countDown(); } // deadlock
+      synchronized (b) { both.countDown(); } // at: deadlock
     }
   }
-  static void take() { new Semaphore(0).acquireUninterruptibly(); } // join future returned
-  static void tick() { for (;;) java.util.concurrent.locks.LockSupport.parkNanos(60000000000L); } // timed
+  static void take() { new Semaphore(0).acquireUninterruptibly(); } // at: take
+  static void tick() { for (;;) java.util.concurrent.locks.LockSupport.parkNanos(60000000000L); } // at: timed
   public static void main(String[] args) throws Exception {
-    System.out.println("up");
+    if (!args[0].equals("spin")) System.out.println("up");
     Thread ticker = new Thread(App::tick); ticker.setDaemon(true); ticker.start();
     Object a = new Object(), b = new Object();
     switch (args[0]) {
@@ -53,9 +52,9 @@ public class App {
       case "future": Executors.newSingleThreadExecutor().submit(App::take).get();
       case "returned": new Thread(App::take).start(); return;
       case "timed": tick();
-      case "accept": new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress()).accept(); // accept
-      case "child": new ProcessBuilder("sleep", "60").start().waitFor(); // child
-      case "spin": for (long i = 1; i != 0; i += 2) {} // spin
+      case "accept": new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress()).accept(); // at: accept
+      case "child": new ProcessBuilder("sleep", "60").start().waitFor(); // at: child
+      case "spin": System.out.println("up"); for (long i = 1; i != 0; i += 2) {} // at: spin
     }
   }
 }`
@@ -68,28 +67,20 @@ func compile(t *testing.T, java, source, name, classPath string) string {
 	if err != nil || missing != nil {
 		t.Skipf("needs %s and javac", java)
 	}
-	classes := t.TempDir()
-	file := filepath.Join(classes, name)
-	err = os.WriteFile(file, []byte(source), 0o644)
-	if err != nil {
-		t.Fatal(err)
-	}
-	output, err := exec.Command(javac, "-J-XX:TieredStopAtLevel=1", "-cp", classPath, "-d", classes, file).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
+	classes := stacktest.Files{name: source}.Write(t)
+	stacktest.Run(t, classes, javac, "-J-XX:TieredStopAtLevel=1", "-cp", classPath, "-d", classes, name)
 	return classes
 }
 
 // start runs a JVM until it prints "up", and ends it so that it removes its files.
-func start(t *testing.T, files interptest.Files, command ...string) *interptest.Program {
-	program := interptest.Start(t, files, command...)
-	program.AwaitOutput("up\n")
+func start(t *testing.T, files stacktest.Files, command ...string) *stacktest.Program {
+	program := stacktest.Start(t, files, command...)
+	program.Prints("up\n")
 	t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/.java_pid%d", program.PID)) })
 	return program
 }
 
-func checkUnharmed(t *testing.T, program *interptest.Program) {
+func checkUnharmed(t *testing.T, program *stacktest.Program) {
 	t.Helper()
 	_, err := os.Lstat(fmt.Sprintf("/tmp/.attach_pid%d", program.PID))
 	if err == nil {
@@ -108,30 +99,25 @@ func refuseQuit(t *testing.T) func() error {
 }
 
 func TestJVM(t *testing.T) {
-	interptest.Each(t, "java", *others, func(t *testing.T, java string) {
+	stacktest.Each(t, "java", *others, func(t *testing.T, java string) {
 		classes := compile(t, java, app, "App.java", ".")
-		run := func(t *testing.T, hang string, prefix ...string) *interptest.Program {
-			marked := app
-			for line := range strings.Lines(app) {
-				if _, comment, _ := strings.Cut(line, "//"); strings.Contains(comment, hang) {
-					marked = strings.Replace(marked, line, "HERE"+line, 1)
-				}
-			}
-			return start(t, interptest.Files{appFile: marked}, append(prefix, "-cp", classes, "shop.App", hang)...)
+		run := func(t *testing.T, hang string, prefix ...string) *stacktest.Program {
+			return start(t, stacktest.Files{appFile: app}, append(prefix, "-cp", classes, "shop.App", hang)...).Settle(hang == "spin")
 		}
+		taking := stuck{Function: "shop.App.take", Mark: "at: take", Wait: stack.Blocked}
 		for hang, want := range map[string]stuck{
-			"deadlock": {Function: "shop.App.move", Wait: stack.Blocked},
-			"join":     {Function: "shop.App.take", Wait: stack.Blocked},
-			"future":   {Function: "shop.App.take", Wait: stack.Blocked},
-			"returned": {Function: "shop.App.take", Wait: stack.Blocked, MainReturned: true},
-			"timed":    {Function: "shop.App.tick", Wait: stack.Timed},
-			"accept":   {Function: "shop.App.main", Wait: stack.ForClient},
-			"child":    {Function: "shop.App.main", Wait: stack.ForChild},
-			"spin":     {Function: "shop.App.main", Wait: stack.Running},
+			"deadlock": {Function: "shop.App.move", Mark: "at: deadlock", Wait: stack.Blocked},
+			"join":     taking,
+			"future":   taking,
+			"returned": {Function: "shop.App.take", Mark: "at: take", Wait: stack.Blocked, MainReturned: true},
+			"timed":    {Function: "shop.App.tick", Mark: "at: timed", Wait: stack.Timed},
+			"accept":   {Function: "shop.App.main", Mark: "at: accept", Wait: stack.ForClient},
+			"child":    {Function: "shop.App.main", Mark: "at: child", Wait: stack.ForChild},
+			"spin":     {Function: "shop.App.main", Mark: "at: spin", Wait: stack.Running},
 		} {
 			t.Run(hang, func(t *testing.T) {
 				program := run(t, hang, java)
-				program.Await(read, want)
+				program.Expect(read, want)
 				checkUnharmed(t, program)
 			})
 		}
@@ -142,8 +128,8 @@ func TestJVM(t *testing.T) {
 			if err == nil {
 				t.Error("it was read without a socket")
 			}
-			program.Await(read, stuck{Function: "shop.App.take", Wait: stack.Blocked})
-			program.Await(Reader(nil), stuck{Function: "shop.App.take", Wait: stack.Blocked})
+			program.Expect(read, taking)
+			program.Expect(Reader(nil), taking)
 		})
 		for _, command := range [][]string{
 			{java, "-XX:+DisableAttachMechanism"},
@@ -162,7 +148,7 @@ func TestJVM(t *testing.T) {
 		}
 		t.Run("no QUIT once its socket was removed", func(t *testing.T) {
 			program := run(t, "join", java)
-			program.Await(read, stuck{Function: "shop.App.take", Wait: stack.Blocked})
+			program.Expect(read, taking)
 			_ = os.Remove(fmt.Sprintf("/tmp/.java_pid%d", program.PID))
 			_, err := Reader(refuseQuit(t))(t.Context(), program.Root())
 			if err == nil {
@@ -190,10 +176,10 @@ func TestJVM(t *testing.T) {
 			if !errors.Is(err, context.Canceled) {
 				t.Fatalf("error: %v", err)
 			}
-			_ = interptest.Signal(target.Process(), syscall.SIGQUIT)
-			program.Until(func() (bool, string) {
+			_ = stacktest.Signal(target.Process(), syscall.SIGQUIT)
+			program.Until("the trigger to go", func() bool {
 				_, err := os.Lstat(fmt.Sprintf("/tmp/.attach_pid%d", program.PID))
-				return err != nil, "the trigger is there"
+				return err != nil
 			})
 			checkUnharmed(t, program)
 		})
@@ -202,9 +188,13 @@ func TestJVM(t *testing.T) {
 
 func TestSourceLauncherFromItsFirstMoment(t *testing.T) {
 	const source = "package a.b;\nclass Main {\n  public static void main(String[] a) throws Exception {\n    System.out.println(\"up\"); Thread.sleep(60000); // HERE\n  }\n}"
-	program := interptest.Start(t, interptest.Files{"tools/Main.java": source}, "java", "tools/Main.java")
+	program := stacktest.Start(t, stacktest.Files{"tools/Main.java": source}, "java", "tools/Main.java")
 	t.Cleanup(func() { _ = os.Remove(fmt.Sprintf("/tmp/.java_pid%d", program.PID)) })
-	program.Await(read, stuck{Function: "a.b.Main.main", Wait: stack.Timed})
+	program.Until("its main function", func() bool {
+		_, _ = read(t.Context(), program.Root())
+		return program.Output() != ""
+	})
+	program.Settle(false).Expect(read, stuck{Function: "a.b.Main.main", Wait: stack.Timed})
 	if program.Output() != "up\n" {
 		t.Errorf("output: %s", program.Output())
 	}
@@ -222,14 +212,14 @@ public class CartTest {
 		t.Skip("needs Debian's junit4")
 	}
 	classes := compile(t, "java", source, "CartTest.java", jars)
-	files := interptest.Files{"cart/src/test/java/shop/CartTest.java": source}
-	start(t, files, "java", "-cp", classes+":"+jars, "org.junit.runner.JUnitCore", "shop.CartTest").
-		Await(read, stuck{Function: "shop.CartTest.drain", Test: "shop.CartTest.empties", Wait: stack.Blocked})
+	files := stacktest.Files{"cart/src/test/java/shop/CartTest.java": source}
+	start(t, files, "java", "-cp", classes+":"+jars, "org.junit.runner.JUnitCore", "shop.CartTest").Settle(false).
+		Expect(read, stuck{Function: "shop.CartTest.drain", Test: "shop.CartTest.empties", Wait: stack.Blocked})
 }
 
 func TestAnotherRuntime(t *testing.T) {
-	program := interptest.Start(t, nil, "sleep", "60")
-	stacktest.Rest(t, program.PID, 0)
+	program := stacktest.Start(t, nil, "sleep", "60")
+	program.Settle(false)
 	_, err := Reader(refuseQuit(t))(t.Context(), program.Root())
 	if !errors.Is(err, stack.ErrOtherRuntime) {
 		t.Error(err)
@@ -249,7 +239,7 @@ func FuzzDump(f *testing.F) {
 Found one Java-level deadlock:
 "main":
 `)
-	target := interptest.Start(f, nil, "sleep", "3600").Root()
+	target := stacktest.Start(f, nil, "sleep", "3600").Root()
 	f.Fuzz(func(t *testing.T, text string) {
 		stacktest.CheckShape(t, explain(parseDump(text), newSources(t.Context(), target, "", "")))
 	})

@@ -44,37 +44,41 @@ func eachBuild(t *testing.T, usual, rare []string, test func(t *testing.T, flags
 	}
 }
 
-func marks(thread stack.Thread) []string {
-	var found []string
-	for _, frame := range thread.Frames {
-		if frame.Own {
-			found = append(found, stacktest.Mark(frame))
+func start(t testing.TB, command ...string) *stacktest.Program {
+	return stacktest.StartIn(t, "/", command...).Prints("ready\n")
+}
+
+func expect(program *stacktest.Program, want stacktest.Want) *stack.Dump {
+	return program.Settle(want.Wait == stack.Running).Expect(native.Read, want)
+}
+
+// calledFrom checks the marks of the first thread's own frames after the innermost.
+func calledFrom(marks ...string) func(*stack.Dump) string {
+	return func(dump *stack.Dump) string {
+		own := slices.DeleteFunc(slices.Clone(dump.Threads[0].Frames), func(f stack.Frame) bool { return !f.Own })
+		if len(own) == 0 || !slices.EqualFunc(own[1:], marks, stacktest.Marks) {
+			return fmt.Sprint("want the callers ", marks)
 		}
+		return ""
 	}
-	return found
 }
 
 func TestC(t *testing.T) {
-	hangs := map[string]struct {
-		stacktest.Want
-		// callers are the marks of the own frames after the first, where they are checked.
-		callers      []string
-		mainReturned bool
-	}{
-		"join":   {Want: stacktest.Want{Function: "await", Mark: "condition", Wait: stack.Blocked}, callers: []string{"worker"}},
-		"relock": {Want: stacktest.Want{Function: "relock", Mark: "relock", Wait: stack.Blocked}, callers: []string{"main relock"}},
-		"timed":  {Want: stacktest.Want{Function: "timed", Mark: "timed", Wait: stack.Timed}},
-		"nap":    {Want: stacktest.Want{Function: "nap", Mark: "nap", Wait: stack.Timed}},
-		"serve":  {Want: stacktest.Want{Function: "serve", Mark: "serve", Wait: stack.ForClient}},
-		"spin":   {Want: stacktest.Want{Function: "spin", Mark: "spin", Wait: stack.Running}},
-		"clock":  {Want: stacktest.Want{Function: "clock_loop", Mark: "clock", Wait: stack.Running}},
-		"signal": {Want: stacktest.Want{Function: "handler", Mark: "handler"}, callers: []string{"raise", "main signal"}},
-		"pushed": {Want: stacktest.Want{Function: "pushed", Mark: "pushed"}, callers: []string{"main pushed"}},
-		"large":  {Want: stacktest.Want{Function: "large", Mark: "large"}, callers: []string{"main large"}},
+	hangs := map[string]stacktest.Want{
+		"join":   {Function: "await", Mark: "at: condition", Wait: stack.Blocked, Check: calledFrom("at: worker")},
+		"relock": {Function: "relock", Mark: "at: relock", Wait: stack.Blocked, Check: calledFrom("at: main relock")},
+		"timed":  {Function: "timed", Mark: "at: timed", Wait: stack.Timed},
+		"nap":    {Function: "nap", Mark: "at: nap", Wait: stack.Timed},
+		"serve":  {Function: "serve", Mark: "at: serve", Wait: stack.ForClient},
+		"spin":   {Function: "spin", Mark: "at: spin", Wait: stack.Running},
+		"clock":  {Function: "clock_loop", Mark: "at: clock", Wait: stack.Running},
+		"signal": {Function: "handler", Mark: "at: handler", Check: calledFrom("at: raise", "at: main signal")},
+		"pushed": {Function: "pushed", Mark: "at: pushed", Check: calledFrom("at: main pushed")},
+		"large":  {Function: "large", Mark: "at: large", Check: calledFrom("at: main large")},
 		// Its frame pointer cannot be worked out, and the old frames in its buffer must not be taken for callers.
-		"variable": {Want: stacktest.Want{Function: "variable", Mark: "variable"}, callers: []string{}},
-		"leave":    {Want: stacktest.Want{Function: "await", Mark: "condition", Wait: stack.Blocked}, mainReturned: true},
-		"exit":     {Want: stacktest.Want{Function: "await", Mark: "condition", Wait: stack.Blocked}, mainReturned: true},
+		"variable": {Function: "variable", Mark: "at: variable", Check: calledFrom()},
+		"leave":    {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
+		"exit":     {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
 	}
 	usual := []string{"-O0 -gdwarf-5", "-O2 -gdwarf-4 -gz -no-pie"}
 	rare := []string{
@@ -84,48 +88,37 @@ func TestC(t *testing.T) {
 	eachBuild(t, usual, rare, func(t *testing.T, flags string) {
 		program := compileC(t, flags)
 		for name, want := range hangs {
-			t.Run(name, func(t *testing.T) {
-				stacktest.Look(t, native.Read, stacktest.Start(t, "/", program, name), true, func(dump *stack.Dump) string {
-					problem := want.Check(dump)
-					if problem == "" && want.callers != nil && !slices.Equal(marks(dump.Threads[0])[1:], want.callers) {
-						return fmt.Sprint("want the callers ", want.callers)
-					}
-					if dump.MainReturned != want.mainReturned {
-						return "MainReturned is wrong"
-					}
-					return problem
-				})
-			})
+			t.Run(name, func(t *testing.T) { expect(start(t, program, name), want) })
 		}
 	})
 }
 
 func TestCPlusPlus(t *testing.T) {
 	eachBuild(t, []string{"-O2 -g"}, []string{"-O0 -g"}, func(t *testing.T, flags string) {
-		want := stacktest.Want{Function: "app::Store::size", Mark: "guard", Test: "Store.Relocks", Wait: stack.Blocked}
-		stacktest.Look(t, native.Read, stacktest.Start(t, "/", compile(t, "c++", "hangs.cc", "-pthread "+flags)), true, want.Check)
+		want := stacktest.Want{Function: "app::Store::size", Mark: "at: guard", Test: "Store.Relocks", Wait: stack.Blocked}
+		expect(start(t, compile(t, "c++", "hangs.cc", "-pthread "+flags)), want)
 	})
 }
 
-func startRustTest(t testing.TB, program, name, threads string) int {
-	return stacktest.Start(t, "/", program, "--nocapture", "--exact", name, "--test-threads", threads)
+func startRustTest(t testing.TB, program, name, threads string) *stacktest.Program {
+	return start(t, program, "--nocapture", "--exact", name, "--test-threads", threads)
 }
 
 func TestRust(t *testing.T) {
 	const relocks = "tests::locks_the_same_mutex_twice"
 	hangs := []stacktest.Want{
-		{Test: relocks, Function: "hangs::" + relocks, Mark: "relock", Wait: stack.Blocked},
-		{Test: "tests::joins", Function: "hangs::tests::receive", Mark: "receive", Wait: stack.Blocked},
-		{Test: "tests::scoped", Function: "hangs::tests::receive", Mark: "receive", Wait: stack.Blocked},
-		{Test: "tests::timed", Function: "hangs::tests::timed", Mark: "timed", Wait: stack.Timed},
-		{Test: "tests::spins", Function: "hangs::tests::spins", Mark: "spin", Wait: stack.Running},
+		{Test: relocks, Function: "hangs::" + relocks, Mark: "at: relock", Wait: stack.Blocked},
+		{Test: "tests::joins", Function: "hangs::tests::receive", Mark: "at: receive", Wait: stack.Blocked},
+		{Test: "tests::scoped", Function: "hangs::tests::receive", Mark: "at: receive", Wait: stack.Blocked},
+		{Test: "tests::timed", Function: "hangs::tests::timed", Mark: "at: timed", Wait: stack.Timed},
+		{Test: "tests::spins", Function: "hangs::tests::spins", Mark: "at: spin", Wait: stack.Running},
 	}
 	eachBuild(t, []string{"-g"}, []string{"-g -O", "-g -Csymbol-mangling-version=v0 -Cdwarf-version=5"}, func(t *testing.T, flags string) {
 		program := compile(t, "rustc", "hangs.rs", "--test --edition=2021 "+flags)
 		for _, want := range hangs {
 			for _, threads := range []string{"1", "2"} {
 				t.Run(want.Test+"/"+threads, func(t *testing.T) {
-					stacktest.Look(t, native.Read, startRustTest(t, program, want.Test, threads), true, want.Check)
+					expect(startRustTest(t, program, want.Test, threads), want)
 				})
 			}
 		}
@@ -133,39 +126,41 @@ func TestRust(t *testing.T) {
 }
 
 func TestNamesWithoutDebugInformation(t *testing.T) {
-	stacktest.Look(t, native.Read, stacktest.Start(t, "/", compileC(t, "-O2"), "join"), true, func(dump *stack.Dump) string {
-		want := [][]stack.Frame{{{Function: "pthread_cond_wait"}, {Function: "worker"}}, {{Function: "pthread_join"}, {Function: "join"}}}
-		for i, frames := range want {
-			if len(dump.Threads) != len(want) || !slices.Contains(dump.Threads[i].Frames, frames[0]) || !slices.Contains(dump.Threads[i].Frames, frames[1]) {
-				return fmt.Sprint("want ", want)
-			}
+	expect(start(t, compileC(t, "-O2"), "join"), stacktest.Want{Wait: stack.Blocked, Check: func(dump *stack.Dump) string {
+		want := [][]string{{"pthread_cond_wait", "worker"}, {"pthread_join", "join"}}
+		if !slices.EqualFunc(dump.Threads, want, func(got stack.Thread, names []string) bool {
+			return slices.Contains(got.Frames, stack.Frame{Function: names[0]}) &&
+				slices.Contains(got.Frames, stack.Frame{Function: names[1]})
+		}) {
+			return fmt.Sprint("want ", want)
 		}
 		return ""
-	})
+	}})
 }
 
 func TestUserLibrary(t *testing.T) {
 	library := compileC(t, "-g -shared -fPIC")
 	program := filepath.Join(t.TempDir(), "program")
 	stacktest.Run(t, ".", *cc, "-o", program, library)
-	want := stacktest.Want{Function: "relock", Mark: "relock", Wait: stack.Blocked}
-	stacktest.Look(t, native.Read, stacktest.Start(t, "/", program, "relock"), true, want.Check)
+	want := stacktest.Want{Function: "relock", Mark: "at: relock", Wait: stack.Blocked}
+	expect(start(t, program, "relock"), want)
 }
 
 func TestSourceThatIsNotHereIsNotOwn(t *testing.T) {
 	dir, _ := filepath.Abs("testdata")
-	pid := stacktest.Start(t, "/", compileC(t, "-g -fdebug-prefix-map="+dir+"=/built/elsewhere"), "relock")
-	stacktest.Look(t, native.Read, pid, true, stacktest.Want{Wait: stack.Blocked}.Check)
+	hung := start(t, compileC(t, "-g -fdebug-prefix-map="+dir+"=/built/elsewhere"), "relock")
+	expect(hung, stacktest.Want{Wait: stack.Blocked})
 }
 
 func TestRunningThreadThatMustNotBeStopped(t *testing.T) {
-	pid := stacktest.Start(t, "/", compileC(t, "-g"), "spin")
-	stacktest.Look(t, native.Read, pid, false, stacktest.Want{Wait: stack.Running}.Check)
+	hung := start(t, compileC(t, "-g"), "spin")
+	hung.Undisturbed = true
+	expect(hung, stacktest.Want{Wait: stack.Running})
 }
 
 func TestTooManyThreads(t *testing.T) {
-	pid := stacktest.Start(t, "/", compileC(t, "-g"), "crowd", "600")
-	dump, err := native.Read(context.Background(), stacktest.Open(t, pid, true))
+	hung := start(t, compileC(t, "-g"), "crowd", "600")
+	dump, err := native.Read(context.Background(), hung.Root())
 	if err == nil || !strings.Contains(err.Error(), "threads") {
 		t.Fatalf("got %v and %s", err, stacktest.Format(dump))
 	}
@@ -183,8 +178,10 @@ func (o *opener) Open(path string) (inspect.Image, error) {
 }
 
 func TestOnlyTheExecutableIsOpenedToDecline(t *testing.T) {
-	for _, pid := range []int{stacktest.Start(t, "/", compileC(t, "-s"), "nap"), os.Getpid()} {
-		target := &opener{Target: stacktest.Open(t, pid, false)}
+	stripped := start(t, compileC(t, "-s"), "nap")
+	self, _ := inspect.Get(os.Getpid())
+	for _, process := range []stack.Target{stripped.Root(), stripped.Open(&self)} {
+		target := &opener{Target: process}
 		_, err := native.Read(context.Background(), target)
 		if !errors.Is(err, stack.ErrOtherRuntime) || !slices.Equal(target.opened, []string{target.Executable()}) {
 			t.Errorf("got %v after opening %v", err, target.opened)
@@ -193,11 +190,10 @@ func TestOnlyTheExecutableIsOpenedToDecline(t *testing.T) {
 }
 
 func record(t testing.TB, program string) *stacktest.Image {
-	pid := stacktest.Start(t, "/", program, "exit")
-	stacktest.Rest(t, pid, 0)
-	image := stacktest.Record(t, native.Read, stacktest.Open(t, pid, true))
+	hung := start(t, program, "exit").Settle(false)
+	image := stacktest.Record(t, native.Read, hung.Root())
 	dump, err := native.Read(context.Background(), image)
-	if err != nil || !slices.Equal(marks(dump.Threads[0]), []string{"condition", "worker"}) {
+	if err != nil || calledFrom("at: worker")(dump) != "" {
 		t.Fatalf("the replay gave %v and %s", err, stacktest.Format(dump))
 	}
 	return image
@@ -208,21 +204,19 @@ func TestEndOfContext(t *testing.T) { stacktest.CutShort(t, native.Read, record(
 func FuzzC(f *testing.F) { stacktest.Fuzz(f, native.Read, record(f, compileC(f, "-g"))) }
 
 func FuzzCPlusPlus(f *testing.F) {
-	pid := stacktest.Start(f, "/", compile(f, "c++", "hangs.cc", "-pthread -O2 -gdwarf-4"))
-	stacktest.Rest(f, pid, 0)
-	stacktest.Fuzz(f, native.Read, stacktest.Record(f, native.Read, stacktest.Open(f, pid, true)))
+	hung := start(f, compile(f, "c++", "hangs.cc", "-pthread -O2 -gdwarf-4")).Settle(false)
+	stacktest.Fuzz(f, native.Read, stacktest.Record(f, native.Read, hung.Root()))
 }
 
 func BenchmarkRead(b *testing.B) {
 	program := compileC(b, "-g")
-	b.Run("stripped", func(b *testing.B) {
-		stacktest.Benchmark(b, native.Read, stacktest.Start(b, "/", compileC(b, "-s"), "nap"), stack.ErrOtherRuntime)
-	})
-	b.Run("C", func(b *testing.B) { stacktest.Benchmark(b, native.Read, stacktest.Start(b, "/", program, "join"), nil) })
-	b.Run("500 threads", func(b *testing.B) {
-		stacktest.Benchmark(b, native.Read, stacktest.Start(b, "/", program, "crowd", "500"), nil)
-	})
-	b.Run("Rust", func(b *testing.B) {
-		stacktest.Benchmark(b, native.Read, startRustTest(b, compile(b, "rustc", "hangs.rs", "--test -g"), "tests::joins", "2"), nil)
-	})
+	run := func(name string, want error, command ...string) {
+		b.Run(name, func(b *testing.B) {
+			stacktest.Benchmark(b, native.Read, start(b, command...).Settle(false).Root(), want)
+		})
+	}
+	run("stripped", stack.ErrOtherRuntime, compileC(b, "-s"), "nap")
+	run("C", nil, program, "join")
+	run("500 threads", nil, program, "crowd", "500")
+	run("Rust", nil, compile(b, "rustc", "hangs.rs", "--test -g"), "--nocapture", "tests::joins", "--test-threads", "2")
 }

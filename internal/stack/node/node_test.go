@@ -16,7 +16,6 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/testkit"
@@ -29,7 +28,7 @@ var (
 
 // read is the reader as the engine would use it.
 func read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	return Reader(func() error { return interptest.Signal(target.Process(), syscall.SIGUSR1) })(ctx, target)
+	return Reader(func() error { return stacktest.Signal(target.Process(), syscall.SIGUSR1) })(ctx, target)
 }
 
 func refuseWake(t *testing.T) func() error {
@@ -41,17 +40,17 @@ func refuseWake(t *testing.T) func() error {
 
 // start runs a program until it has made the file "up". Its inspector takes a free port, so that
 // tests on one machine do not meet.
-func start(t *testing.T, files interptest.Files, command ...string) *interptest.Program {
+func start(t *testing.T, files stacktest.Files, command ...string) *stacktest.Program {
 	t.Setenv("NODE_OPTIONS", "--inspect-port=0")
-	program := interptest.Start(t, files, command...)
-	program.Until(func() (bool, string) {
+	program := stacktest.Start(t, files, command...)
+	program.Until("the file up", func() bool {
 		_, err := os.Stat(program.Dir + "/up")
-		return err == nil, "not up"
+		return err == nil
 	})
 	return program
 }
 
-func listeners(t *testing.T, program *interptest.Program) int {
+func listeners(t *testing.T, program *stacktest.Program) int {
 	count := 0
 	for _, process := range program.Processes() {
 		addresses, err := inspect.ListeningAddresses(process.PID)
@@ -69,18 +68,18 @@ const (
 	idler = "setInterval(() => {}, 60000);" + up
 )
 
-var spinning = interptest.Stuck{Function: "pages"}
+var spinning = stacktest.Want{Function: "pages"}
 
 func TestNode(t *testing.T) {
-	interptest.Each(t, "node", *others, func(t *testing.T, node string) {
+	stacktest.Each(t, "node", *others, func(t *testing.T, node string) {
 		for name, source := range map[string]string{
 			"app.js":         spin + up + "pages()",
 			"a (b) 100%.mjs": "import fs from 'fs';\n" + spin + "fs.writeFileSync('up', ''); pages()",
 			"regexp.js":      "function pages() {\n  /^(a+)+$/.test('a'.repeat(60) + '!'); // HERE\n}\n" + up + "pages()",
 		} {
 			t.Run(name, func(t *testing.T) {
-				program := start(t, interptest.Files{name: source}, node, name)
-				program.Await(read, spinning)
+				program := start(t, stacktest.Files{name: source}, node, name)
+				program.Settle(true).Expect(read, spinning)
 				if listeners(t, program) != 0 {
 					t.Error("the inspector is still open")
 				}
@@ -89,7 +88,6 @@ func TestNode(t *testing.T) {
 						t.Errorf("not known as a notice: %q", line)
 					}
 				}
-				program.Await(read, spinning)
 			})
 		}
 		t.Run("idle", func(t *testing.T) {
@@ -111,14 +109,14 @@ func TestNode(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			target := program.Root()
-			program.Until(func() (bool, string) { return len(program.Processes()) > 1, "no child" })
-			_, err := Reader(func() error { defer cancel(); return interptest.Signal(target.Process(), syscall.SIGUSR1) })(ctx, target)
+			program.Until("a child", func() bool { return len(program.Processes()) > 1 })
+			_, err := Reader(func() error { defer cancel(); return stacktest.Signal(target.Process(), syscall.SIGUSR1) })(ctx, target)
 			if !errors.Is(err, context.Canceled) {
 				t.Fatal(err)
 			}
 			_ = os.WriteFile(program.Dir+"/go", nil, 0o644)
-			program.AwaitOutput("Debugger attached.")
-			program.Until(func() (bool, string) { return listeners(t, program) == 0, "open" })
+			program.Prints("Debugger attached.")
+			program.Until("the inspector to close", func() bool { return listeners(t, program) == 0 })
 		})
 		for name, arguments := range map[string][]string{
 			"USR1 would kill it":  {"-e", "const f = () => {}; process.on('SIGUSR1', f).off('SIGUSR1', f);" + idler},
@@ -155,7 +153,7 @@ func freePort(t *testing.T) string {
 func TestRunners(t *testing.T) {
 	const body = "('paginates', () => { " + up + " pages(); });"
 	const typed = "import fs from 'fs';\nimport {test} from 'vitest';\n\ninterface A {\n  b: number\n}\n\n" + spin + "test('paginates', () => { fs.writeFileSync('up', ''); pages(); });"
-	interptest.Each(t, "node", *others, func(t *testing.T, node string) {
+	stacktest.Each(t, "node", *others, func(t *testing.T, node string) {
 		for _, runner := range []struct{ name, file, source, arguments string }{
 			{"", "a.test.js", spin + "require('node:test')" + body, "--test"},
 			{"jest", "a.test.js", "\n\n\nconst a = 1, b = 2;\n\n\n" + spin + "test" + body, "--no-cache"},
@@ -170,8 +168,8 @@ func TestRunners(t *testing.T) {
 					}
 					command = append(command, filepath.Join(*modules, ".bin", runner.name))
 				}
-				files := interptest.Files{runner.file: runner.source, "package.json": "{}"}
-				start(t, files, append(command, strings.Fields(runner.arguments)...)...).Await(read, spinning)
+				files := stacktest.Files{runner.file: runner.source, "package.json": "{}"}
+				start(t, files, append(command, strings.Fields(runner.arguments)...)...).Settle(true).Expect(read, spinning)
 			})
 		}
 	})
@@ -182,9 +180,9 @@ func TestAProgramThatIsOnlyCalledNode(t *testing.T) {
 	if err != nil {
 		t.Skip("needs /bin/sleep")
 	}
-	program := interptest.Start(t, interptest.Files{"node": string(sleep)}, "sh", "-c", "exec ./node 60")
-	program.Until(func() (bool, string) { return program.Processes()[0].Name == "node", "not yet" })
-	stacktest.Rest(t, program.PID, 0)
+	program := stacktest.Start(t, stacktest.Files{"node": string(sleep)}, "sh", "-c", "exec ./node 60")
+	program.Until("the exec", func() bool { return program.Processes()[0].Name == "node" })
+	program.Settle(false)
 	_, err = Reader(refuseWake(t))(t.Context(), program.Root())
 	if !errors.Is(err, stack.ErrOtherRuntime) {
 		t.Error(err)
@@ -208,7 +206,7 @@ func TestOptions(t *testing.T) {
 
 func FuzzReply(f *testing.F) {
 	f.Add([]byte(`{"result":{"result":{"value":{"stack":"Error\n at timebox-probe:1:1\n at f (/a.js:1:2)\n at async file:///b.mjs:3:4\n at Array.map (<anonymous>)","resources":["Timeout"]}}}}`))
-	target := interptest.Start(f, nil, "sleep", "3600").Root()
+	target := stacktest.Start(f, nil, "sleep", "3600").Root()
 	f.Fuzz(func(t *testing.T, reply []byte) {
 		found, err := parseReply(reply)
 		if err == nil {

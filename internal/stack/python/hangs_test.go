@@ -10,13 +10,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/timebox/timebox/internal/stack/stacktest"
+
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp/interptest"
 )
 
 var others = flag.String("pythons", "", "more interpreters to test, separated by commas")
 
-type stuck = interptest.Stuck
+type stuck = stacktest.Want
 
 // readPlainly hides that only 3.11 and later have qualified names.
 func readPlainly(ctx context.Context, target stack.Target) (*stack.Dump, error) {
@@ -41,10 +42,10 @@ var hangs = []struct {
 	{name: "sleep", want: stuck{Function: "<module>"}, source: "import time\ntime.sleep(60) # HERE"},
 	{name: "far into a long function", want: stuck{Function: "f"}, source: "import time\ndef f():\n" +
 		strings.Repeat("  x = [len(''), 1]\n", 200) + strings.Repeat("\n", 300) + "  time.sleep( # HERE\n    60\n  )\nf()"},
-	{name: "busy with calls", want: stuck{Function: "spin"}, source: `
-def step(n): return n and step(n - 1)
+	{name: "busy", want: stuck{Function: "spin"}, source: `
 def spin():
-    while True: step(2) # HERE
+    print('up', flush=True)
+    for n in iter(int, 1): abs(n) # HERE
 spin()`},
 	{name: "wide names", file: "prüf 😀.py", want: stuck{Function: "等待"}, source: "import time\ndef 等待(): time.sleep(60) # HERE\n等待()"},
 	{name: "deep recursion", want: stuck{Function: "down"}, source: `
@@ -84,7 +85,7 @@ threading.Thread(target=tick, daemon=True).start()
 threading.Thread(target=work).start()`},
 	{name: "forked worker", want: stuck{Function: "work", Wait: stack.Blocked}, source: `
 import multiprocessing, threading
-def idle(): threading.Event().wait()
+def idle(): threading.Event().wait() # ALSO
 def work(): threading.Event().wait() # HERE
 threading.Thread(target=idle).start()
 multiprocessing.get_context('fork').Process(target=work).start()`},
@@ -139,7 +140,7 @@ def test_x(test_client): pass`},
 }
 
 func TestHangs(t *testing.T) {
-	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+	stacktest.Each(t, "python3", *others, func(t *testing.T, python string) {
 		for _, hang := range hangs {
 			t.Run(hang.name, func(t *testing.T) {
 				if hang.needs != "" && exec.Command(python, "-c", hang.needs).Run() != nil {
@@ -147,8 +148,11 @@ func TestHangs(t *testing.T) {
 				}
 				file := cmp.Or(hang.file, "app.py")
 				command := append(append([]string{python}, strings.Fields(hang.run)...), file)
-				program := interptest.Start(t, interptest.Files{file: hang.source}, command...)
-				dump := program.Await(readPlainly, hang.want)
+				program := stacktest.Start(t, stacktest.Files{file: hang.source}, command...)
+				if hang.name == "busy" {
+					program.Prints("up\n")
+				}
+				dump := program.Settle(hang.name == "busy").Expect(readPlainly, hang.want)
 				for _, frame := range dump.Threads[0].Frames {
 					if frame.Own != (frame.File == program.Dir+"/"+file) {
 						t.Errorf("wrongly owned: %+v", frame)

@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
-	"github.com/timebox/timebox/internal/stack/interp/interptest"
 	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/stack/stacktest"
 	"github.com/timebox/timebox/internal/testkit"
@@ -26,26 +25,21 @@ func TestMain(m *testing.M) {
 }
 
 // ready starts a program that prints "up" and then comes to rest where the test wants it.
-func ready(t testing.TB, files interptest.Files, command ...string) *interptest.Program {
-	program := interptest.Start(t, files, command...)
-	program.AwaitOutput("up\n")
-	for _, process := range program.Processes() {
-		stacktest.Rest(t, process.PID, 0)
-	}
-	return program
+func ready(t testing.TB, files stacktest.Files, command ...string) *stacktest.Program {
+	return stacktest.Start(t, files, command...).Prints("up\n").Settle(false)
 }
 
 const sleeper = "import time\nprint('up', flush=True); time.sleep(60)"
 
 func TestCodeThatIsNotTheUsers(t *testing.T) {
-	files := interptest.Files{
+	files := stacktest.Files{
 		"env/bin/tool":              "import sys\nsys.path.append('env/site-packages')\nsys.argv[0] = 'tool'\nimport tool\nsys.exit(0)",
 		"env/site-packages/tool.py": sleeper,
 	}
-	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+	stacktest.Each(t, "python3", *others, func(t *testing.T, python string) {
 		for _, command := range [][]string{{python, "-c", sleeper}, {python, "env/bin/tool"}} {
 			dump, err := Read(t.Context(), ready(t, files, command...).Root())
-			if err != nil || len(dump.Threads) != 1 || interptest.Place(dump).Own {
+			if err != nil || len(dump.Threads) != 1 || stacktest.Place(dump).Own {
 				t.Fatalf("%s: %+v, %v", command[1], dump, err)
 			}
 			stacktest.CheckShape(t, dump)
@@ -54,7 +48,7 @@ func TestCodeThatIsNotTheUsers(t *testing.T) {
 }
 
 func TestAScriptInBinIsTheUsers(t *testing.T) {
-	interptest.Start(t, interptest.Files{"bin/deploy": sleeper + " # HERE"}, "python3", "bin/deploy").Await(Read, stuck{Function: "<module>"})
+	ready(t, stacktest.Files{"bin/deploy": sleeper + " # HERE"}, "python3", "bin/deploy").Expect(Read, stuck{Function: "<module>"})
 }
 
 func TestAForkedChildIsNotBlamedForItsParent(t *testing.T) {
@@ -67,12 +61,12 @@ libc = ctypes.PyDLL(None)
 if libc.fork() == 0: print('up', flush=True); libc.pause()`,
 	}
 	wantOwn := map[string]bool{"a fork that bypasses Python": true}
-	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
+	stacktest.Each(t, "python3", *others, func(t *testing.T, python string) {
 		for name, source := range programs {
-			program := ready(t, interptest.Files{"app.py": source}, python, "app.py")
+			program := ready(t, stacktest.Files{"app.py": source}, python, "app.py")
 			child := &program.Processes()[1]
 			dump, err := Read(t.Context(), program.Open(child))
-			if err != nil || len(dump.Threads) != 1 || dump.Threads[0].ID != child.PID || interptest.Place(dump).Own != wantOwn[name] {
+			if err != nil || len(dump.Threads) != 1 || dump.Threads[0].ID != child.PID || stacktest.Place(dump).Own != wantOwn[name] {
 				t.Errorf("%s: %+v, %v", name, dump, err)
 			}
 		}
@@ -86,33 +80,35 @@ def b(n): return sum(c(n)) # b
 def c(n): yield a(n) # c
 print('up', flush=True) # <module>
 while True: a(5) # <module>`
-	interptest.Each(t, "python3", *others, func(t *testing.T, python string) {
-		program := interptest.Start(t, interptest.Files{"app.py": source}, python, "app.py")
-		program.AwaitOutput("up\n")
-		target := program.Root()
-		// While the program waits for a CPU, a whole round may see one moment of it, and that may be one without a line.
-		program.Until(func() (bool, string) {
-			placed := 0
-			for range 200 {
-				dump, err := Read(t.Context(), target)
-				if err != nil {
-					continue
-				}
-				place := interptest.Place(dump)
-				if place.Line != 0 && !program.Marks(place, "# "+place.Function) {
-					t.Fatalf("misplaced: %+v", place)
-				}
-				placed += min(place.Line, 1)
+	stacktest.Each(t, "python3", *others, func(t *testing.T, python string) {
+		program := stacktest.Start(t, stacktest.Files{"app.py": source}, python, "app.py")
+		const readings = 300
+		placed := 0
+		target := program.Prints("up\n").Root()
+		for i := range readings {
+			// While the program waits for a CPU, all readings would see one moment of it.
+			if i%20 == 0 {
+				program.Settle(true)
 			}
-			return placed >= 100, fmt.Sprintf("only %d of 200 looks gave a line", placed)
-		})
+			dump, err := Read(t.Context(), target)
+			if err != nil || stacktest.Place(dump).Line == 0 {
+				continue
+			}
+			placed++
+			if place := stacktest.Place(dump); !stacktest.Marks(place, "# "+place.Function) {
+				t.Fatalf("misplaced: %+v", place)
+			}
+		}
+		if placed <= readings/2 {
+			t.Errorf("only %d of %d readings gave a line", placed, readings)
+		}
 	})
 }
 
 func TestWhatIsDeclined(t *testing.T) {
 	t.Run("another runtime", func(t *testing.T) {
-		program := interptest.Start(t, nil, "sleep", "60")
-		stacktest.Rest(t, program.PID, 0)
+		program := stacktest.Start(t, nil, "sleep", "60")
+		program.Settle(false)
 		_, err := Read(t.Context(), program.Root())
 		if !errors.Is(err, stack.ErrOtherRuntime) {
 			t.Error(err)
@@ -175,8 +171,8 @@ for _ in range(%d): threading.Thread(target=work).start()
 asyncio.run(main())`
 
 func startCrowd(t testing.TB, threads int) stack.Target {
-	program := interptest.Start(t, interptest.Files{"app.py": fmt.Sprintf(crowd, threads)}, "python3", "app.py")
-	program.Await(Read, stuck{Function: "main", Wait: stack.Blocked})
+	program := stacktest.Start(t, stacktest.Files{"app.py": fmt.Sprintf(crowd, threads)}, "python3", "app.py")
+	program.Settle(false).Expect(Read, stuck{Function: "main", Wait: stack.Blocked})
 	return program.Root()
 }
 
@@ -187,13 +183,6 @@ func FuzzImage(f *testing.F) {
 func BenchmarkRead(b *testing.B) {
 	for _, threads := range []int{0, 500} {
 		target := startCrowd(b, threads)
-		b.Run(fmt.Sprint(threads, " threads"), func(b *testing.B) {
-			for b.Loop() {
-				_, err := Read(b.Context(), target)
-				if err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+		b.Run(fmt.Sprint(threads, " threads"), func(b *testing.B) { stacktest.Benchmark(b, Read, target, nil) })
 	}
 }

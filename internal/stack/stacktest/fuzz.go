@@ -22,7 +22,7 @@ func Fuzz(f *testing.F, read stack.Reader, image *Image) {
 	}
 	f.Fuzz(func(t *testing.T, edits []byte) {
 		edited := image.Edited(edits)
-		ctx, cancel := context.WithTimeout(context.Background(), patience/4)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout/4)
 		defer cancel()
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
