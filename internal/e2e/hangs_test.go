@@ -74,7 +74,8 @@ func needStacks(t testing.TB) {
 	}
 }
 
-// try doubles the limit after a wrong answer, since on a loaded machine the program may not have got to its hang.
+// try doubles the limit if the program may not have got to its hang, as happens on a loaded machine. A wrong line
+// beside the right kind is no such case, unless that kind is busy, which is also what a slow start looks like.
 func (h hang) try(t *testing.T, b *box) {
 	for name, content := range h.files {
 		must(t, os.MkdirAll(filepath.Dir(b.path(name)), 0o700))
@@ -100,6 +101,10 @@ func (h hang) try(t *testing.T, b *box) {
 			return
 		}
 		t.Logf("wrong: %s, in %.2000s", strings.Join(mistakes, ", "), r.Raw)
+		startingUp := slices.Contains(mistakes, "the kind") || r.Get("error.diagnosis.kind").Str == "busy"
+		if slices.Contains(mistakes, "the line") && !startingUp {
+			break
+		}
 		limit *= 2
 	}
 	t.Fail()
