@@ -38,8 +38,8 @@ type History struct {
 	samples []Sample
 	// lastActive is when the latest sign of work of any kind was seen.
 	lastActive time.Duration
-	// doubt is the latest traffic that may have taken place where the system counts none.
-	doubt      doubt
+	// uncounted is the latest traffic that may have taken place where the system counts none.
+	uncounted  uncountedTraffic
 	movedFiles bool
 	connect    connectPhase
 	flows      map[uint64]flow
@@ -65,13 +65,13 @@ func (h *History) Add(s Sample) {
 	if now.Growth != previous.Growth || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
 	}
-	unseen := uncountedTraffic(previous, now)
+	unseen := uncountedChannels(previous, now)
 	if unseen != 0 {
-		h.doubt.at, h.doubt.channels = s.At, unseen
+		h.uncounted.at, h.uncounted.channels = s.At, unseen
 	}
 	if unseen&inspect.ThroughNetwork != 0 && !change.network {
 		change.network = true
-		h.doubt.besideConnect = h.doubt.besideConnect || len(attemptsIn(now)) > 0
+		h.uncounted.besideConnect = h.uncounted.besideConnect || len(attemptsIn(now)) > 0
 	}
 	h.connect.update(previous, now, change)
 }
@@ -131,7 +131,7 @@ func (h *History) HasSampleBetween(from, to time.Duration) bool {
 
 // LastActive is when the tree last showed growing text, real CPU work, or file or network traffic.
 // A tree that cannot be seen in full counts as active, and so does one that may have moved data unseen.
-func (h *History) LastActive() time.Duration { return max(h.lastActive, h.doubt.at) }
+func (h *History) LastActive() time.Duration { return max(h.lastActive, h.uncounted.at) }
 
 // Opaque says why part of the tree's sockets and files cannot be seen, or returns "".
 func (s *Sample) Opaque() string {

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	mostFrames = 8
+	maxFrames = 8
 	// The most bytes of a function's or a test's name, and of a path.
-	longestName, longestPath = 200, 400
+	maxName, maxPath = 200, 400
 )
 
 // locate adds the test, the stack and the place. They come from the process that the finding names or,
@@ -33,7 +33,7 @@ func (v *view) locate(f *Finding) {
 	}
 	var below *inspect.Process
 	for p := range v.lineage(named) {
-		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), longestName))
+		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), maxName))
 		if f.Location == "" && len(v.threadsOf(p)) > 0 && (below == nil || v.waitsForChild(p, below)) {
 			v.place(f, p)
 		}
@@ -41,7 +41,8 @@ func (v *view) locate(f *Finding) {
 	}
 }
 
-// place takes a stack without a line only from the process that the finding names.
+// place fills in the location and the stack from one process. A stack without a line of the user's is
+// reported only if that is the process which the finding names.
 func (v *view) place(f *Finding, p *inspect.Process) {
 	threads := v.threadsOf(p)
 	thread := threads[0]
@@ -55,26 +56,26 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 	} else if p.PID != f.PID {
 		return
 	}
-	f.Test, f.Stack = cmp.Or(tidy(thread.Test, longestName), f.Test), nil
+	f.Test, f.Stack = cmp.Or(tidy(thread.Test, maxName), f.Test), nil
 	if f.Kind == envelope.KindThreads && p.PID == f.PID {
 		f.Waker = v.wakerOf(p, thread)
 	}
-	// Deep calls into a library must leave room for the user's frame and two of its callers.
-	frames := thread.Frames[max(0, min(own+3, len(thread.Frames))-mostFrames):]
-	for _, frame := range frames[:min(len(frames), mostFrames)] {
-		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, longestName), File: v.shownPath(frame.File), Line: frame.Line})
+	// Drop the innermost library calls if the user's frame and two of its callers would not fit otherwise.
+	frames := thread.Frames[max(0, min(own+3, len(thread.Frames))-maxFrames):]
+	for _, frame := range frames[:min(len(frames), maxFrames)] {
+		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
 	}
 }
 
-// wakerOf names what a blocked thread may be waiting for that will happen by itself. No stack shows
-// whether it is, and in some runtimes timers belong to no thread.
+// wakerOf names something that will happen by itself and may wake a blocked thread, or returns "". No stack
+// shows whether it will, and in some runtimes timers belong to no thread.
 func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 	threads := v.threadsOf(p)
 	sleeper := slices.IndexFunc(threads, func(t stack.Thread) bool { return waitOf(p, t) == stack.Timed })
 	switch {
 	case sleeper >= 0 && hasOwn(threads[sleeper]):
 		at := threads[sleeper].Frames[threads[sleeper].InnermostOwn()]
-		return "the thread that sleeps in " + tidy(at.Function, longestName)
+		return "the thread that sleeps in " + tidy(at.Function, maxName)
 	case sleeper >= 0:
 		return "another thread, which sleeps"
 	case v.history.stacks.ByPID[p.PID].HiddenTimers && !awaitsLock(p, blocked):
@@ -83,8 +84,8 @@ func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 	return ""
 }
 
-// waitsForChild reports whether the place where a parent stands has to do with that child, which is
-// not so for one that it left in the background and went on.
+// waitsForChild reports whether a parent's current line is waiting for that child. It is not if the parent
+// has left the child in the background and gone on.
 func (v *view) waitsForChild(parent, child *inspect.Process) bool {
 	if !v.history.stacks.ByPID[parent.PID].Shell {
 		wait := waitOf(parent, v.threadsOf(parent)[0])
@@ -153,10 +154,10 @@ func (v *view) shownPath(file string) string {
 	for _, folder := range v.history.stacks.Folders {
 		inside, isInside := strings.CutPrefix(file, strings.TrimSuffix(folder, "/")+"/")
 		if isInside {
-			return tidy(inside, longestPath)
+			return tidy(inside, maxPath)
 		}
 	}
-	return tidy(file, longestPath)
+	return tidy(file, maxPath)
 }
 
 func tidy(name string, longest int) string { return text.Clip(text.OneLine(name), longest) }

@@ -21,8 +21,8 @@ type suspect struct {
 	wait    stack.Wait
 }
 
-// suspects lists those in a test or in the user's code, tests first and then the innermost. It leaves
-// out a controller whose worker is among them.
+// suspects lists each process's first thread if that is in a test or in the user's code: tests first, then
+// from the bottom of the tree up. It leaves out a pool's controller if one of its workers is listed.
 func (v *view) suspects() []suspect {
 	var all []suspect
 	for _, p := range v.all() {
@@ -49,7 +49,7 @@ func (v *view) suspects() []suspect {
 
 func listens(p *inspect.Process) bool { return len(p.ListeningPorts()) > 0 }
 
-// isTesting is also true in a fixture, and in a process that a test has started unless that is a server.
+// isTesting reports whether a suspect is a test runner, even in a fixture, or was started by one and is no server.
 func (v *view) isTesting(s suspect) bool {
 	tests := func(p *inspect.Process) bool { return survey.IsRunner(p) || v.testIn(p) != "" }
 	return tests(s.process) || !listens(s.process) && v.inLineage(s.process, tests)
@@ -63,7 +63,8 @@ func (v *view) besideServers(p *inspect.Process) bool {
 	})
 }
 
-// blockedNonServer outranks a listener: a server may well block its main thread, but not on a lock.
+// blockedNonServer finds a blocked thread that explains the hang even if the tree has a listener. A healthy
+// server may well block its main thread, but not in a test or on a lock.
 func (v *view) blockedNonServer() *Finding {
 	return v.findBlocked(func(s suspect) bool {
 		return v.isTesting(s) || awaitsLock(s.process, s.thread) || v.besideServers(s.process)
@@ -88,7 +89,7 @@ func (v *view) findBlocked(counts func(suspect) bool) *Finding {
 	return nil
 }
 
-// sleepingNonServer outranks a listener too.
+// sleepingNonServer is like blockedNonServer for a thread that sleeps.
 func (v *view) sleepingNonServer() *Finding {
 	return v.findSleeper(func(s suspect) bool {
 		return v.isTesting(s) || v.besideServers(s.process) || len(v.ports) > 0 && v.pollsItsServer(s)
@@ -106,8 +107,8 @@ func (v *view) findSleeper(counts func(suspect) bool) *Finding {
 	return nil
 }
 
-// pollsItsServer is for a script that has started a server, and now sleeps in steps. A server may
-// do that in its main function, only to stay alive.
+// pollsItsServer reports whether a script has started a server and now polls it. A server that sleeps in
+// its main function, only to stay alive, does not count.
 func (v *view) pollsItsServer(s suspect) bool {
 	own := s.thread.InnermostOwn()
 	// Frameworks sleep too, further down, as Django's reloader does.
@@ -122,14 +123,15 @@ func (v *view) pollsItsServer(s suspect) bool {
 	return !inMain && s.thread.ID == s.process.PID && v.wokeOfLate(s.process, s.thread.ID)
 }
 
-// wokeOfLate is also true of a thread that cannot be followed through the samples, as a goroutine cannot.
+// wokeOfLate reports whether a thread has run in the last second. It is true if the samples do not have the
+// thread, as for a goroutine.
 func (v *view) wokeOfLate(p *inspect.Process, thread int) bool {
 	was, now := threadByID(v.history.before(time.Second).process(p), thread), threadByID(p, thread)
 	return was == nil || now == nil || now.Wakeups > was.Wakeups
 }
 
-// mainReturned leaves a program with a listener to be a server, and one whose threads are stuck on a
-// lock to be a deadlock.
+// mainReturned finds a program that only idle threads keep alive. It leaves a program with a listener to the
+// rules for servers, and one whose threads wait for a lock to those for deadlocks.
 func (v *view) mainReturned() *Finding {
 	if len(v.ports) > 0 || v.showsTest() {
 		return nil

@@ -19,13 +19,13 @@ type Stacks struct {
 // Suspects returns the processes whose stacks are worth reading, the likeliest first: the one with
 // the given pid, then workers, then the processes above them.
 func (h *History) Suspects(pid int) []*inspect.Process {
-	const mostOfEach = 24
+	const maxOfEach = 24
 	if len(h.samples) == 0 {
 		return nil
 	}
 	v := newView(h, h.last())
 	slices.Reverse(v.leaves)
-	suspects := slices.Concat(v.leaves[:min(len(v.leaves), mostOfEach)], v.wrappers[:min(len(v.wrappers), mostOfEach)])
+	suspects := slices.Concat(v.leaves[:min(len(v.leaves), maxOfEach)], v.wrappers[:min(len(v.wrappers), maxOfEach)])
 	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool { return p.PID == pid || p.Exiting || p.Doubtful })
 	if named := v.byPID[pid]; named != nil {
 		return slices.Insert(suspects, 0, named)

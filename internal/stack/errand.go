@@ -18,8 +18,8 @@ func Poll(ctx context.Context, done func() bool) error {
 	return nil
 }
 
-// Errand runs work that must tidy up after a signal, however late the process acts on that. The
-// caller waits only while its context lasts; the work goes on for up to ten seconds.
+// Errand runs work that must outlive its caller, such as cleaning up after a signal that a process handles
+// late. The caller waits only while its context lasts; the work goes on for up to ten seconds.
 func Errand[T any](ctx context.Context, work func(context.Context) (T, error)) (T, error) {
 	type outcome struct {
 		result T

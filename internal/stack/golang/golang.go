@@ -14,11 +14,11 @@ import (
 // ErrNoUserCode means a Go program of which no source is on this machine, or a tool such as go itself.
 var ErrNoUserCode = errors.New("a Go program without the user's code")
 
-// program is one look at a process.
+// program is the state of one reading of a process.
 type program struct {
 	ctx    context.Context
 	target stack.Target
-	// memory serves what does not change. All else is read through fresh.
+	// memory caches the code and the tables, which do not change. Everything else is read through fresh.
 	memory  *remote.Memory
 	module  *module
 	sources *sources
@@ -32,7 +32,7 @@ type program struct {
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	p := &program{ctx: ctx, target: target, memory: remote.NewCache(ctx, target), places: map[uint64]*place{}}
 	threads, err := p.read()
-	// Reads that the context cut short look like anything else, so nothing that came of them counts.
+	// A read that the context cut short gives zeros, so any result could be wrong.
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// mostGoroutines is how many are listed, and mostStacks how many of them are unwound.
-	mostGoroutines = 30_000
-	mostStacks     = 2_000
+	// maxGoroutines is how many are listed, and maxStacks how many of them are unwound.
+	maxGoroutines = 30_000
+	maxStacks     = 2_000
 	// alikeStacks is how many are unwound of those that began in one function and have one status.
 	alikeStacks = 8
 	mainID      = 1
@@ -70,7 +70,7 @@ func (p *program) goroutines() (iter.Seq[goroutine], error) {
 	isGoroutine := func(address uint64) bool { return address != 0 && memory.Word(address+p.layout.self) == address }
 	c := memory.At(bss.start)
 	var array, length, capacity uint64
-	for c.Before(min(bss.end, bss.start+longestScan)) {
+	for c.Before(min(bss.end, bss.start+maxScan)) {
 		array, length, capacity = length, capacity, c.U64()
 		if array < lowestAddress || length < fewest || length > capacity || capacity > implausible {
 			continue
@@ -79,8 +79,8 @@ func (p *program) goroutines() (iter.Seq[goroutine], error) {
 		if !isGoroutine(first) || !isGoroutine(last) || memory.Word(first+p.layout.id) != mainID {
 			continue
 		}
-		if length > mostGoroutines {
-			return nil, fmt.Errorf("more than %d goroutines", mostGoroutines)
+		if length > maxGoroutines {
+			return nil, fmt.Errorf("more than %d goroutines", maxGoroutines)
 		}
 		return func(yield func(goroutine) bool) {
 			list := memory.At(array)
@@ -109,8 +109,8 @@ func (p *program) choose(all iter.Seq[goroutine]) ([]goroutine, error) {
 		if counts[key] > alikeStacks && g.status != statusRunning && !p.startedByTesting(g) {
 			continue
 		}
-		if len(chosen) == mostStacks {
-			return nil, fmt.Errorf("more than %d tests or sorts of goroutine", mostStacks)
+		if len(chosen) == maxStacks {
+			return nil, fmt.Errorf("more than %d tests or sorts of goroutine", maxStacks)
 		}
 		chosen = append(chosen, g)
 	}

@@ -82,9 +82,9 @@ const (
 
 // pointerType searches the list of unnamed types, which is sorted by their spelling.
 func (m *module) pointerType(spelling string) goType {
-	const mostTypes = 1 << 24
+	const maxTypes = 1 << 24
 	at := func(i int) goType { return goType{m, m.types + uint64(m.memory.U32(m.links.start+4*uint64(i)))} }
-	count := int(min((m.links.end-m.links.start)/4, mostTypes))
+	count := int(min((m.links.end-m.links.start)/4, maxTypes))
 	i, found := sort.Find(count, func(i int) int { return strings.Compare(spelling, at(i).spelling()) })
 	if !found {
 		return goType{module: m}
@@ -115,11 +115,11 @@ func (t goType) element() goType {
 }
 
 func (t goType) field(name string) (fieldType goType, offset uint64) {
-	const mostFields = 256
+	const maxFields = 256
 	m := t.module
 	if t.is(reflect.Struct) {
 		c := m.memory.At(m.memory.Word(t.address + typeFields))
-		for range min(m.memory.Word(t.address+typeFields+remote.WordSize), mostFields) {
+		for range min(m.memory.Word(t.address+typeFields+remote.WordSize), maxFields) {
 			nameAddress, typeAddress, offset := c.U64(), c.U64(), c.U64()
 			if m.nameAt(nameAddress) == name {
 				return goType{m, typeAddress}, offset

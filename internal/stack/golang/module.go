@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// longestScan bounds a search through a section of data.
-	longestScan = 32 << 20
+	// maxScan bounds a search through a section of data.
+	maxScan = 32 << 20
 )
 
 // module is the runtime's moduledata: where the linker put its tables.
@@ -27,12 +27,12 @@ type module struct {
 // findModule looks for a pointer to the header of the function tables, followed by the slice of names
 // that lies just behind that header.
 func findModule(memory *remote.Memory, built build) (*module, error) {
-	const magic, headerRoom = 0xfffffff1, 256
+	const magic, maxHeaderSize = 0xfffffff1, 256
 	c := memory.At(built.moduleArea.start)
 	var header uint64
-	for c.Before(min(built.moduleArea.end, built.moduleArea.start+longestScan)) {
+	for c.Before(min(built.moduleArea.end, built.moduleArea.start+maxScan)) {
 		names := c.U64()
-		if names > header && names-header <= headerRoom && header > 1<<16 && memory.U32(header) == magic {
+		if names > header && names-header <= maxHeaderSize && header > 1<<16 && memory.U32(header) == magic {
 			return readModule(memory, c.Position()-2*remote.WordSize, built), nil
 		}
 		header = names
@@ -60,9 +60,9 @@ func readModule(memory *remote.Memory, address uint64, built build) *module {
 // files yields the name of every source file.
 func (m *module) files() iter.Seq[string] {
 	return func(yield func(string) bool) {
-		const mostBytes = 8 << 20
+		const maxBytes = 8 << 20
 		c := m.memory.At(m.fileNames.start)
-		for c.Before(min(m.fileNames.end, m.fileNames.start+mostBytes)) && yield(c.Text()) {
+		for c.Before(min(m.fileNames.end, m.fileNames.start+maxBytes)) && yield(c.Text()) {
 		}
 	}
 }
@@ -86,11 +86,11 @@ const (
 )
 
 func (m *module) functionAt(pc uint64) (function, bool) {
-	const entrySize, mostFunctions = 8, 1 << 24
+	const entrySize, maxFunctions = 8, 1 << 24
 	if !m.text.holds(pc) {
 		return function{}, false
 	}
-	count := int(min((m.funcIndex.end-m.funcIndex.start)/entrySize, mostFunctions))
+	count := int(min((m.funcIndex.end-m.funcIndex.start)/entrySize, maxFunctions))
 	entry := func(i int) uint64 { return m.funcIndex.start + uint64(i)*entrySize }
 	after := sort.Search(count, func(i int) bool { return m.text.start+uint64(m.memory.U32(entry(i))) > pc })
 	if after == 0 || after == count {

@@ -35,8 +35,8 @@ func findSources(target stack.Target, files iter.Seq[string]) *sources {
 		s.library = ""
 	}
 	s.findRoots()
-	// One file speaks for its folder, and a program built elsewhere is given up after this many.
-	const mostMisses = 200
+	// One file of each folder is tried. After this many are missing, the program was built elsewhere.
+	const maxMisses = 200
 	var lastDir string
 	for file := range files {
 		dir, _ := path.Split(file)
@@ -48,7 +48,7 @@ func findSources(target stack.Target, files iter.Seq[string]) *sources {
 		if own {
 			return s
 		}
-		if len(s.exists) > mostMisses {
+		if len(s.exists) > maxMisses {
 			break
 		}
 	}

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// mostFrames cuts a deep stack short.
-	mostFrames = 100
-	// mostSampled bounds the goroutines whose threads are stopped.
-	mostSampled = 4
+	// maxFrames cuts a deep stack short.
+	maxFrames = 100
+	// maxSampled bounds the goroutines whose threads are stopped.
+	maxSampled = 4
 )
 
 // place is all that is known of one pc.
@@ -28,17 +28,17 @@ type place struct {
 }
 
 func (p *program) placeAt(pc uint64) *place {
-	const deepestInlining, mostPlaces = 32, 10_000
+	const maxInlining, maxPlaces = 32, 10_000
 	if p.places[pc] != nil {
 		return p.places[pc]
 	}
 	f, ok := p.module.functionAt(pc)
-	if !ok || len(p.places) >= mostPlaces {
+	if !ok || len(p.places) >= maxPlaces {
 		return &place{frameSize: -1}
 	}
 	found := &place{function: f.name(), special: f.special(), frameSize: f.value(funcFrameSizes, pc)}
 	p.places[pc] = found
-	for range deepestInlining {
+	for range maxInlining {
 		name, call, inlined := f.inlinedAt(pc)
 		if !inlined {
 			name = found.function
@@ -64,11 +64,11 @@ func withoutShapes(name string) string {
 }
 
 // unwind follows the frame sizes in the runtime's tables. It gives nothing unless they lead to the
-// bottom of the stack, or through mostFrames valid frames. exact means that the PC is not a return address.
+// bottom of the stack, or through maxFrames valid frames. exact means that the PC is not a return address.
 func (p *program) unwind(memory *remote.Memory, within span, frame arch.Registers, exact bool) []stack.Frame {
 	var frames []stack.Frame
 	var callee *place
-	for len(frames) < mostFrames {
+	for len(frames) < maxFrames {
 		if !exact {
 			frame.PC--
 		}
@@ -94,10 +94,10 @@ func (p *program) unwind(memory *remote.Memory, within span, frame arch.Register
 // trace gives a goroutine's frames, if it can, and the state that they belong to. The goroutine may be
 // on the move, or in code that has a stack of its own as the race detector's does, so it tries again.
 func (p *program) trace(g goroutine) (goroutine, []stack.Frame) {
-	const mostTries, parkedTries, patience = 200, 3, 20 * time.Millisecond
+	const maxTries, parkedTries, timeout = 200, 3, 20 * time.Millisecond
 	sampled := false
 	start := time.Now()
-	for try := 0; try < mostTries && (try < parkedTries || sampled && time.Since(start) < patience); try++ {
+	for try := 0; try < maxTries && (try < parkedTries || sampled && time.Since(start) < timeout); try++ {
 		memory := p.fresh()
 		g = p.goroutineAt(memory, g.address)
 		if !g.alive() {
@@ -114,7 +114,7 @@ func (p *program) trace(g goroutine) (goroutine, []stack.Frame) {
 			sampled = true
 			p.sampled++
 		}
-		if p.sampled > mostSampled {
+		if p.sampled > maxSampled {
 			break
 		}
 		registers, err := p.target.Registers(p.ctx, p.threadOf(memory, g))
@@ -136,9 +136,9 @@ func (p *program) unwindRunning(g goroutine, registers arch.Registers) []stack.F
 		return p.unwind(memory, g.stack, registers, true)
 	}
 	// The runtime reads the clock and allocates on the thread's stack, and frame pointers lead back from there.
-	const mostHops = 32
+	const maxHops = 32
 	fp := registers.FP
-	for hop := 0; hop < mostHops && !g.stack.holds(fp); hop++ {
+	for hop := 0; hop < maxHops && !g.stack.holds(fp); hop++ {
 		fp = memory.Word(fp)
 	}
 	caller := arch.Registers{PC: memory.Word(fp + remote.WordSize), SP: fp + 2*remote.WordSize}

@@ -7,8 +7,8 @@ import (
 	"github.com/timebox/timebox/internal/stack/remote"
 )
 
-// waitOf goes by the calls between the user's code and the scheduler, of which the outermost knows best:
-// an HTTP client waits on a channel, but for the network.
+// waitOf goes by the outermost known call between the user's code and the scheduler. An HTTP client, for one,
+// is parked on a channel, but what it waits for is the network.
 func (p *program) waitOf(memory *remote.Memory, g goroutine, frames []stack.Frame) stack.Wait {
 	parked := len(frames) > 0 && frames[0].Function == "runtime.gopark"
 	switch {
@@ -57,13 +57,13 @@ func waitIn(function string) stack.Wait {
 
 // waitsForTimer looks through the channels of a receive or a select.
 func (p *program) waitsForTimer(memory *remote.Memory, g goroutine) bool {
-	const mostCases = 64
+	const maxCases = 64
 	l := p.layout
 	if !l.hasChannels {
 		return false
 	}
 	wait := memory.Word(g.address + l.waiting)
-	for i := 0; i < mostCases && wait != 0; i++ {
+	for i := 0; i < maxCases && wait != 0; i++ {
 		channel := memory.Word(wait + l.channel)
 		if channel != 0 && p.willTick(memory, channel) {
 			return true

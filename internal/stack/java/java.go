@@ -11,7 +11,7 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// Reader makes a stack.Reader for one process. The first look at a JVM has to send it QUIT, by
+// Reader makes a stack.Reader for one process. The first reading of a JVM has to send it QUIT, by
 // calling quit; if that is nil, only a socket that is already open is used.
 func Reader(quit func() error) stack.Reader {
 	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {

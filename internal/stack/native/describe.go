@@ -28,7 +28,8 @@ func (p *program) explain(threads []thread) *stack.Dump {
 	return dump
 }
 
-// describe takes any code outside the system's libraries for the user's if no thread has lines to go by.
+// describe counts all code outside the system's libraries as the user's if hasLines is false, which means
+// that no thread has a frame with a source file of the user's.
 func describe(t *thread, isMain, hasLines bool) stack.Candidate {
 	frames := framesOf(t.calls)
 	c := stack.Candidate{Main: isMain, Thread: stack.Thread{ID: t.ID, Frames: frames, Test: testOf(t, isMain, frames)}}

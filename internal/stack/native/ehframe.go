@@ -64,9 +64,9 @@ func (o *object) frameTable(frames *remote.Section) (count int, entry func(int) 
 
 // indexFrames serves programs that gcc linked statically.
 func (o *object) indexFrames(frames *remote.Section) []indexEntry {
-	const mostBytes = 4 << 20
+	const maxBytes = 4 << 20
 	index := []indexEntry{}
-	for c := o.pages.At(frames.Offset); c.Before(frames.Offset + min(frames.Size, mostBytes)); {
+	for c := o.pages.At(frames.Offset); c.Before(frames.Offset + min(frames.Size, maxBytes)); {
 		offset := c.Position()
 		c.Skip(uint64(c.U32()))
 		d, ok := o.readDescription(frames, offset)

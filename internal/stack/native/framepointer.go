@@ -18,7 +18,7 @@ type prologue struct {
 // A search of the stack would find the remains of earlier calls. So the place is computed from the
 // prologue, and must then hold the return address of a call to this very function.
 func (p *program) recoverFramePointer(memory *remote.Memory, f frame, s *site) uint64 {
-	const alignment, mostPushed = 16, 64
+	const alignment, maxPushed = 16, 64
 	if s.prologue == nil {
 		s.prologue = p.readPrologue(s)
 	}
@@ -38,7 +38,7 @@ func (p *program) recoverFramePointer(memory *remote.Memory, f frame, s *site) u
 	if plausible && p.unwindsFrom(memory, f, s, fp) {
 		return fp
 	}
-	for fp = computed; fp <= computed+mostPushed; fp += alignment {
+	for fp = computed; fp <= computed+maxPushed; fp += alignment {
 		target, _ = p.callBefore(memory.Word(fp + remote.WordSize))
 		if target != 0 && p.leadsTo(target, s.function) {
 			return fp

@@ -37,8 +37,8 @@ func (p *program) nameSites() {
 	}
 }
 
-// lookUpLines gives up while there is still time to report names alone. It then gives no lines at all,
-// lest an outer frame pass for the innermost of the user's.
+// lookUpLines takes at most three quarters of the time left, so that function names can still be reported.
+// If that is too little it gives no lines at all: with some missing, a caller's line could pass for the location.
 func (p *program) lookUpLines(byObject map[*object][]uint64) map[*site][]debuginfo.Call {
 	ctx := p.ctx
 	deadline, limited := ctx.Deadline()

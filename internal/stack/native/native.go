@@ -17,18 +17,18 @@ import (
 )
 
 const (
-	// mostThreads is as many as a snapshot lists. With more, the one that matters could be missing.
-	mostThreads = 512
-	// mostSampled bounds the running threads that are stopped.
-	mostSampled = 4
+	// maxThreads is as many as a snapshot lists. With more, the one that matters could be missing.
+	maxThreads = 512
+	// maxSampled bounds the running threads that are stopped.
+	maxSampled = 4
 )
 
-// program is one look at a process.
+// program is the state of one reading of a process.
 type program struct {
 	ctx    context.Context
 	target stack.Target
 	arch   *arch.Arch
-	// code serves memory that does not change.
+	// code caches machine code, which does not change.
 	code    *remote.Memory
 	objects map[string]*object
 	sites   map[uint64]*site
@@ -60,18 +60,18 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 		return nil, stack.ErrOtherRuntime
 	}
 	p.arch = main.file.Arch
-	if target.Process().ThreadCount > mostThreads {
-		return nil, fmt.Errorf("more than %d threads", mostThreads)
+	if target.Process().ThreadCount > maxThreads {
+		return nil, fmt.Errorf("more than %d threads", maxThreads)
 	}
 	threads := p.traceThreads()
 	p.nameSites()
 	dump := p.explain(threads)
-	// Reads that the context cut short look like anything else, so nothing that came of them counts.
+	// A read that the context cut short gives zeros, so any result could be wrong.
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if len(p.sites) >= mostSites {
-		return nil, fmt.Errorf("the stacks have %d different frames or more", mostSites)
+	if len(p.sites) >= maxSites {
+		return nil, fmt.Errorf("the stacks have %d different frames or more", maxSites)
 	}
 	return dump, nil
 }
@@ -92,7 +92,7 @@ func (p *program) traceThreads() []thread {
 		if t.running {
 			sampled++
 		}
-		if !t.running || sampled <= mostSampled {
+		if !t.running || sampled <= maxSampled {
 			err := p.trace(&t)
 			t.ended = errors.Is(err, os.ErrProcessDone)
 		}
@@ -104,9 +104,9 @@ func (p *program) traceThreads() []thread {
 // trace unwinds a thread that may move meanwhile. A stack counts if the thread has stood still, or if
 // it leads all the way to the thread's start.
 func (p *program) trace(t *thread) error {
-	const mostTries = 6
+	const maxTries = 6
 	registers, err := p.target.Registers(p.ctx, t.ID)
-	for try := 0; err == nil && try < mostTries; try++ {
+	for try := 0; err == nil && try < maxTries; try++ {
 		calls, complete := p.unwind(remote.NewCache(p.ctx, p.target), frame{Registers: registers, exact: true})
 		if complete {
 			t.calls = calls

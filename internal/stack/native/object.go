@@ -21,9 +21,9 @@ type object struct {
 
 // object gives nil for a file that cannot be read.
 func (p *program) object(path string) *object {
-	const mostObjects = 24
+	const maxObjects = 24
 	o, known := p.objects[path]
-	if known || len(p.objects) == mostObjects {
+	if known || len(p.objects) == maxObjects {
 		return o
 	}
 	p.objects[path] = nil

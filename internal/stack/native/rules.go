@@ -45,7 +45,7 @@ type rules struct {
 // rulesAt runs a description's instructions up to an address. framed is where the function began to
 // use its frame pointer, if it did.
 func (o *object) rulesAt(d *description, address uint64) (found rules, framed uint64, ok bool) {
-	const mostBytes = 64 << 10
+	const maxBytes = 64 << 10
 	m := machine{description: d, arch: o.file.Arch, location: d.start}
 	for _, list := range []instructions{d.common, d.own} {
 		m.initial = m.rules
@@ -55,7 +55,7 @@ func (o *object) rulesAt(d *description, address uint64) (found rules, framed ui
 			if framed == 0 && m.rules.cfa.base == columnFP {
 				framed = m.location
 			}
-			if c.Position()-list.start > mostBytes {
+			if c.Position()-list.start > maxBytes {
 				c.Fail()
 			}
 		}

@@ -12,13 +12,13 @@ import (
 // symbols names the function around each of the sorted addresses, in one pass. An address that no
 // symbol covers gets "": the nearest would be another function's.
 func (o *object) symbols(addresses []uint64) []string {
-	const mostSymbols = 2 << 20
+	const maxSymbols = 2 << 20
 	names := make([]string, len(addresses))
 	table := o.file.Section(".symtab")
 	if table == nil {
 		table = o.file.Section(".dynsym")
 	}
-	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > mostSymbols*remote.SymbolSize {
+	if table == nil || int(table.Link) >= len(o.file.Sections) || table.Size > maxSymbols*remote.SymbolSize {
 		return names
 	}
 	texts := o.file.Sections[table.Link].Offset
@@ -39,7 +39,7 @@ func (o *object) symbols(addresses []uint64) []string {
 	return names
 }
 
-// underscores tells a function's public name from its aliases.
+// underscores counts the leading ones. Of a function's aliases, the public name has the fewest.
 func underscores(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 
 const (

@@ -7,9 +7,9 @@ import (
 )
 
 const (
-	// mostCalls cuts a deep stack short.
-	mostCalls = 100
-	mostSites = 4096
+	// maxCalls cuts a deep stack short.
+	maxCalls = 100
+	maxSites = 4096
 )
 
 // frame is the registers of one call. A value of 0 is unknown.
@@ -45,7 +45,7 @@ type call struct {
 // siteAt gives nil for an address outside the code of any readable object.
 func (p *program) siteAt(address uint64) *site {
 	s := p.sites[address]
-	if s != nil || len(p.sites) >= mostSites {
+	if s != nil || len(p.sites) >= maxSites {
 		return s
 	}
 	o := p.objectAt(address)
@@ -65,9 +65,9 @@ func (p *program) siteAt(address uint64) *site {
 }
 
 // unwind gives the calls from a frame outwards, as far as they are certain. complete means that they
-// reach the start of the thread, or mostCalls.
+// reach the start of the thread, or maxCalls.
 func (p *program) unwind(memory *remote.Memory, f frame) (calls []call, complete bool) {
-	for len(calls) < mostCalls {
+	for len(calls) < maxCalls {
 		s := p.siteAt(f.address())
 		if s == nil {
 			return calls, false

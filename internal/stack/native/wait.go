@@ -23,7 +23,7 @@ const (
 	joining
 )
 
-// activityOf goes by the calls below the user's code, of which the outermost knows best.
+// activityOf goes by the outermost known call among those that the user's code has led to.
 func activityOf(t *thread, frames []stack.Frame) activity {
 	if t.running {
 		return computing

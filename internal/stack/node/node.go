@@ -20,27 +20,27 @@ import (
 
 // How long one process may take to open its inspector, and to be done.
 const (
-	openingPatience = 400 * time.Millisecond
-	patience        = time.Second
+	openTimeout = 400 * time.Millisecond
+	timeout     = time.Second
 )
 
-// turn is held during a look, since all processes want the same port.
-var turn = make(chan struct{}, 1)
+// portLock is held during a reading, since all processes want the same port.
+var portLock = make(chan struct{}, 1)
 
 // Reader makes a stack.Reader for one process. It sends that USR1 by calling wake; if that is nil,
-// only an inspector that is already open is used. Looks that are started together take turns.
+// only an inspector that is already open is used. Readings that are started together take turns.
 func Reader(wake func() error) stack.Reader {
 	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 		if !isNode(ctx, target) {
 			return nil, stack.ErrOtherRuntime
 		}
 		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
+		case portLock <- struct{}{}:
+			defer func() { <-portLock }()
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		found, err := ask(ctx, target.Process(), wake)
 		if err != nil {
@@ -111,7 +111,7 @@ func ask(ctx context.Context, process *inspect.Process, wake func() error) (find
 func visitOnceOpen(ctx context.Context, pid int, isInspector func(netip.AddrPort) bool) (finding, error) {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	opening := time.AfterFunc(openingPatience, func() { giveUp(errors.New("it did not open in time")) })
+	opening := time.AfterFunc(openTimeout, func() { giveUp(errors.New("it did not open in time")) })
 	return stack.Errand(ctx, func(lasting context.Context) (finding, error) {
 		var address netip.AddrPort
 		var gone error

@@ -13,7 +13,7 @@ import (
 // Fuzz damages an image. The reader must then not panic, not run until it is cut off, not allocate much,
 // and give an error or a well-formed dump.
 func Fuzz(f *testing.F, read stack.Reader, image *Image) {
-	const seeds, mostAllocated = 60, 64 << 20
+	const seeds, maxAllocated = 60, 64 << 20
 	random := rand.NewChaCha8([32]byte{})
 	for i := range seeds {
 		edits := make([]byte, editSize<<(i%10))
@@ -35,7 +35,7 @@ func Fuzz(f *testing.F, read stack.Reader, image *Image) {
 			CheckShape(t, dump)
 		}
 		allocated := after.TotalAlloc - before.TotalAlloc
-		if allocated > mostAllocated {
+		if allocated > maxAllocated {
 			t.Fatalf("allocated %d bytes", allocated)
 		}
 	})

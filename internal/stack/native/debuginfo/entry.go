@@ -148,10 +148,10 @@ func (u *unit) scopes(addresses []uint64) (scopes [][]scope, ok bool) {
 
 // nameOf follows a scope to the entry that declares its function, and prefers the name that the linker sees.
 func (u *unit) nameOf(s scope) string {
-	const mostHops = 4
+	const maxHops = 4
 	var name string
 	var e entry
-	for offset, hop := s.offset, 0; u != nil && hop < mostHops; hop++ {
+	for offset, hop := s.offset, 0; u != nil && hop < maxHops; hop++ {
 		c := u.reader.info.At(offset)
 		e.read(u, &c)
 		if e.linkageName.class != absent {

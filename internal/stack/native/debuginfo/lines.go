@@ -79,8 +79,8 @@ func (u *unit) readLines(addresses []uint64) *lineTable {
 	return table
 }
 
-// mostNameBytes bounds what a header's files and folders may take, each with a charge for being there.
-const mostNameBytes, entryBytes = 2 << 20, 64
+// maxNameBytes bounds what a header's files and folders may take, each with a charge for being there.
+const maxNameBytes, entryBytes = 2 << 20, 64
 
 func (t *lineTable) readEntries(c *remote.Cursor) {
 	for _, folder := range t.readList(c) {
@@ -130,7 +130,7 @@ func (t *lineTable) readOldEntries(c *remote.Cursor) {
 }
 
 func charge(c *remote.Cursor, size int, name string) int {
-	if size > mostNameBytes {
+	if size > maxNameBytes {
 		c.Fail()
 	}
 	return size + entryBytes + len(name)

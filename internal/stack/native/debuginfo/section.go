@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// mostInflated bounds what is held of a file's compressed sections, which can be read only from their start.
-	mostInflated = 16 << 20
-	chunkSize    = 64 << 10
+	// maxInflated bounds what is held of a file's compressed sections, which can be read only from their start.
+	maxInflated = 16 << 20
+	chunkSize   = 64 << 10
 )
 
 type section struct {
@@ -75,7 +75,7 @@ func (f *inflater) ReadAt(into []byte, offset int64) (int, error) {
 }
 
 func (f *inflater) chunk(index int64) []byte {
-	if index >= mostInflated/chunkSize {
+	if index >= maxInflated/chunkSize {
 		f.reader.err = errTooLarge
 		return nil
 	}
@@ -83,7 +83,7 @@ func (f *inflater) chunk(index int64) []byte {
 		if f.ended || f.reader.ctx.Err() != nil {
 			return nil
 		}
-		if f.reader.inflated >= mostInflated {
+		if f.reader.inflated >= maxInflated {
 			f.reader.err = errTooLarge
 			return nil
 		}

@@ -40,11 +40,11 @@ const (
 
 // listUnits extends starts, and reports whether there is a unit with the given index.
 func (r *reader) listUnits(index int) bool {
-	const mostUnits = 1 << 17
+	const maxUnits = 1 << 17
 	for len(r.starts) <= index+1 {
 		c := r.info.At(r.starts[len(r.starts)-1])
 		end := readLength(&c)
-		if c.Failed() || len(r.starts) > mostUnits {
+		if c.Failed() || len(r.starts) > maxUnits {
 			return false
 		}
 		r.starts = append(r.starts, end)
@@ -64,9 +64,9 @@ func (r *reader) unitAround(offset uint64) *unit {
 }
 
 func (r *reader) unitAt(start uint64) *unit {
-	const mostKept = 16
+	const maxKept = 16
 	if r.units[start] == nil {
-		if len(r.units) == mostKept {
+		if len(r.units) == maxKept {
 			clear(r.units)
 		}
 		r.units[start] = r.readUnit(start, allEntries)
@@ -110,17 +110,17 @@ func (r *reader) readUnit(start uint64, needed extent) *unit {
 
 // readShapes reads a table of abbreviations up to lastCode, or to its end if that is 0.
 func (r *reader) readShapes(offset, lastCode uint64) map[uint64]*shape {
-	const mostFields = 1 << 15
+	const maxFields = 1 << 15
 	shapes := map[uint64]*shape{}
 	c := r.abbreviations.At(offset)
-	for count := 0; count < mostFields && shapes[lastCode] == nil; count++ {
+	for count := 0; count < maxFields && shapes[lastCode] == nil; count++ {
 		code := c.Varint()
 		if code == 0 {
 			break
 		}
 		s := &shape{tag: tag(c.Varint())}
 		c.Skip(1) // Whether it has children, which the order of entries makes needless.
-		for ; count < mostFields; count++ {
+		for ; count < maxFields; count++ {
 			f := field{attribute: attribute(c.Varint()), form: form(c.Varint())}
 			if f.form == 0 {
 				shapes[code] = s

@@ -13,17 +13,17 @@ import (
 // This file is for a system that counts no bytes on pipes and connections and shows few waits, as macOS.
 // There a limit must not take what cannot be seen for a stall.
 
-// doubt is traffic that may have taken place.
-type doubt struct {
+// uncountedTraffic is traffic that may have taken place unseen.
+type uncountedTraffic struct {
 	at       time.Duration
 	channels inspect.Channels
-	// besideConnect means that it has once fallen together with an unanswered handshake.
+	// besideConnect means that there was some, at least once, while a handshake went unanswered.
 	besideConnect bool
 }
 
-// uncountedTraffic returns the channels through which data may have gone between two samples.
+// uncountedChannels returns the channels through which data may have gone between two samples.
 // A process that has not run at all has used none.
-func uncountedTraffic(earlier, now *Sample) (channels inspect.Channels) {
+func uncountedChannels(earlier, now *Sample) (channels inspect.Channels) {
 	pairs(earlier, now, func(before, p *inspect.Process) {
 		if before == nil || before.IO == nil || p.IO == nil || before.CPU == p.CPU && before.ChildFaults == p.ChildFaults {
 			return
@@ -37,22 +37,22 @@ func uncountedTraffic(earlier, now *Sample) (channels inspect.Channels) {
 	return channels
 }
 
-// StallDoubt says why a tree that has shown no work for so long is not taken for stalled, or returns "".
+// StallDoubt says why a tree that has shown no work within the limit does not count as stalled, or returns "".
 func (h *History) StallDoubt(limit time.Duration) string {
 	switch {
-	case h.doubt.at <= h.lastActive || h.last().At-h.lastActive < limit:
+	case h.uncounted.at <= h.lastActive || h.last().At-h.lastActive < limit:
 		return ""
-	case h.doubt.channels&inspect.ThroughNetwork != 0:
+	case h.uncounted.channels&inspect.ThroughNetwork != 0:
 		return uncountedConnection
-	case h.doubt.channels&inspect.ThroughPipes != 0:
+	case h.uncounted.channels&inspect.ThroughPipes != 0:
 		return "the system does not count what passes through a pipe"
 	}
 	return "the system does not show what the children that have ended did"
 }
 
-// ConnectDoubt says why an unanswered handshake was not taken for all that the tree did, or returns "".
+// ConnectDoubt says why a tree with an unanswered handshake may have been doing other work, or returns "".
 func (h *History) ConnectDoubt() string {
-	if h.doubt.besideConnect {
+	if h.uncounted.besideConnect {
 		return uncountedConnection
 	}
 	return ""
