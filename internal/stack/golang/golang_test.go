@@ -63,7 +63,8 @@ func startTest(t testing.TB, program, name string) *stacktest.Program {
 }
 
 func expect(program *stacktest.Program, want stacktest.Want) *stack.Dump {
-	want.Threadless = want.Wait != stack.Running && want.Wait != stack.Unclear
+	// Only a goroutine in a system call keeps its thread. Even one that spins is preempted now and then.
+	want.Threadless = want.Wait != stack.Unclear
 	return program.Settle(want.Wait == stack.Running).Expect(golang.Read, want)
 }
 

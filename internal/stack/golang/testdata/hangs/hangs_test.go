@@ -102,7 +102,7 @@ func TestChild(t *testing.T) {
 var count int
 
 func spin() {
-	for ready(); count >= 0; count = (count + 1) % 9 { // at: spin
+	for ready(); count >= 0; count = (count + 1) % 9 { // at: spin, which ALSO shows without a stop while it is preempted
 	}
 }
 
