@@ -97,6 +97,13 @@ func polling(i int, file pi.File) pi.Process {
 	return with(process("sqlite3", pi.CallSleep, file), func(p *pi.Process) { p.Threads[0].Wakeups = uint64(i) })
 }
 
+// ticking is blocked but for its second thread, which polls with a timeout.
+func ticking(program, thread string) pi.Process {
+	p := process(program, pi.CallFutex)
+	p.ThreadCount, p.Threads = 2, append(p.Threads, pi.Thread{ID: 9, Name: thread, Call: pi.CallPoll, Timed: true})
+	return p
+}
+
 func TestDiagnose(t *testing.T) {
 	curl := process("curl", pi.CallPoll, connecting)
 	for _, c := range []struct {
@@ -128,6 +135,9 @@ func TestDiagnose(t *testing.T) {
 		{"one sleep with a locked file open", "sleeping sqlite3", still("", polling(1, locked(pi.Lock{PID: 9, Exclusive: true})))},
 		{"a full pipe", "pipe yes", still("", process("yes", pi.CallWrite, otherPipe), sleeper)},
 		{"a deadlock", "threads python", still("", process("python", pi.CallFutex))},
+		{"a deadlock beside the JVM's timer", "threads java", still("", ticking("java", "VM Periodic Tas"))},
+		{"a deadlock beside V8's timer", "threads node", still("", ticking("node", "node"))},
+		{"a timer of the program's", "sleeping app", still("", ticking("app", "app"))},
 		{"a disk", "disk cp", still("", with(process("cp", pi.CallOther), func(p *pi.Process) { p.State = pi.Disk }))},
 		{"a setuid program beside a sleep", "unknown sudo", still("", with(process("sudo", pi.CallHidden), func(p *pi.Process) { p.FilesHidden = true }), sleeper)},
 	} {
@@ -165,6 +175,9 @@ func TestSignsOfWork(t *testing.T) {
 		{"a compile", true, func(i int) Sample { return sample("", spinning(i)) }},
 		{"a download", true, func(i int) Sample { return sample("", downloading(i)) }},
 		{"small writes", true, writing(1, 2)},
+		{"a process that ran with an uncounted pipe", true, func(i int) Sample {
+			return sample("", with(sleeper, func(p *pi.Process) { p.CPU, p.IO = time.Duration(i), &pi.IO{Uncounted: pi.ThroughPipes} }))
+		}},
 		{"a hidden process", true, still("", with(sleeper, func(p *pi.Process) { p.FilesHidden = true }))},
 		{"an event loop waking itself", false, writing(7, 8)},
 		{"a spinner", false, func(i int) Sample { return sample(strings.Repeat("-", i), sleeper) }},

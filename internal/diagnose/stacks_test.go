@@ -103,3 +103,41 @@ func TestACrashUnderAWatcher(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatAReaderSaysOfAThreadDecidesTheFinding(t *testing.T) {
+	app, polling := process("app", pi.CallFutex), ticking("app", "app")
+	frames := []stack.Frame{{Function: "wait"}, own("work", "/a")}
+	for _, c := range []struct {
+		want         string
+		process      pi.Process
+		thread       stack.Thread
+		mainReturned bool
+	}{
+		{"threads", polling, stack.Thread{}, false},
+		{"sleeping", polling, stack.Thread{InExecutor: true}, false},
+		{"threads", app, stack.Thread{InExecutor: true}, false},
+		{"sleeping", polling, stack.Thread{Wait: stack.Blocked, RunsChild: true}, false},
+		{"finished", app, stack.Thread{Wait: stack.Blocked}, true},
+		{"threads", app, stack.Thread{Wait: stack.Blocked, TakesLock: true}, true},
+	} {
+		c.thread.ID, c.thread.Frames = app.PID, frames
+		dump := &stack.Dump{Threads: []stack.Thread{c.thread}, MainReturned: c.mainReturned}
+		f := watch(still("", c.process)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{app.PID: dump}})
+		if string(f.Kind) != c.want {
+			t.Errorf("%+v: got %s, want %s", dump, f.Kind, c.want)
+		}
+	}
+}
+
+func TestAPoolsControllerGivesWayToItsWorker(t *testing.T) {
+	controller := process("app", pi.CallFutex)
+	worker := with(process("worker", pi.CallSleep), func(p *pi.Process) { p.Parent = controller.PID })
+	for usesPool, want := range map[bool]string{true: "/worker:5", false: "/app:5"} {
+		waiting := standing(stack.Blocked, own("main", "/app"))
+		waiting.Threads[0].UsesPool = usesPool
+		dumps := map[int]*stack.Dump{controller.PID: waiting, worker.PID: standing(stack.Timed, own("work", "/worker"))}
+		if f := watch(still("", controller, worker)).DiagnoseWith(Stacks{ByPID: dumps}); f.Location != want {
+			t.Errorf("got %s, want %s", f.Location, want)
+		}
+	}
+}

@@ -134,6 +134,24 @@ func TestFramesAreThoseOfATraceback(t *testing.T) {
 	}
 }
 
+func TestTiesGoByWaitAndThenByAge(t *testing.T) {
+	program := buildTests(t)
+	t.Setenv("GOMAXPROCS", "1")
+	want := stacktest.Want{Test: "TestTies", Function: prefix + "TestTies", Mark: "at: ties", Wait: stack.Blocked}
+	var got []string
+	for _, thread := range expect(startTest(t, program, "TestTies"), want).Threads {
+		if own := thread.InnermostOwn(); own >= 0 && thread.Test == "TestTies" {
+			got = append(got, strings.TrimPrefix(thread.Frames[own].Function, prefix))
+		}
+		if thread.TakesLock {
+			got = append(got, "(locks)")
+		}
+	}
+	if strings.Join(got, " ") != "TestTies older (locks) newer reader sleeper grandchild" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestMainRanksFirstWithoutTests(t *testing.T) {
 	want := stacktest.Want{Function: "main.main", Mark: "at: main", Wait: stack.Blocked}
 	expect(start(t, "/", build(t, "build", "./tool")), want)

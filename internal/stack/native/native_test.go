@@ -76,9 +76,10 @@ func TestC(t *testing.T) {
 		"pushed": {Function: "pushed", Mark: "at: pushed", Check: calledFrom("at: main pushed")},
 		"large":  {Function: "large", Mark: "at: large", Check: calledFrom("at: main large")},
 		// Its frame pointer cannot be worked out, and the old frames in its buffer must not be taken for callers.
-		"variable": {Function: "variable", Mark: "at: variable", Check: calledFrom()},
-		"leave":    {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
-		"exit":     {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
+		"variable":  {Function: "variable", Mark: "at: variable", Check: calledFrom()},
+		"leave":     {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
+		"bystander": {Function: "await", Mark: "at: condition", Wait: stack.Blocked},
+		"exit":      {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
 	}
 	usual := []string{"-O0 -gdwarf-5", "-O2 -gdwarf-4 -gz -no-pie"}
 	rare := []string{
@@ -96,7 +97,9 @@ func TestC(t *testing.T) {
 func TestCPlusPlus(t *testing.T) {
 	eachBuild(t, []string{"-O2 -g"}, []string{"-O0 -g"}, func(t *testing.T, flags string) {
 		want := stacktest.Want{Function: "app::Store::size", Mark: "at: guard", Test: "Store.Relocks", Wait: stack.Blocked}
-		expect(start(t, compile(t, "c++", "hangs.cc", "-pthread "+flags)), want)
+		if !expect(start(t, compile(t, "c++", "hangs.cc", "-pthread "+flags)), want).Threads[0].TakesLock {
+			t.Error("the lock was not recognised")
+		}
 	})
 }
 

@@ -153,9 +153,12 @@ func TestHangs(t *testing.T) {
 					program.Prints("up\n")
 				}
 				dump := program.Settle(hang.name == "busy").Expect(readPlainly, hang.want)
+				if first := dump.Threads[0]; first.RunsChild != (hang.name == "child") {
+					t.Errorf("RunsChild is wrong: %+v", first)
+				}
 				for _, frame := range dump.Threads[0].Frames {
-					if frame.Own != (frame.File == program.Dir+"/"+file) {
-						t.Errorf("wrongly owned: %+v", frame)
+					if frame.TopLevel != (frame.Function == "<module>") || frame.Own != (frame.File == program.Dir+"/"+file) {
+						t.Errorf("wrongly described: %+v", frame)
 					}
 				}
 			})

@@ -123,6 +123,11 @@ KEPT void crowd(int size) {
   count++;
 }
 
+static void *napper(void *unused) {
+  nap();
+  return unused;
+}
+
 int main(int argc, char **argv) {
 #define IS(name) !strcmp(argv[1], name)
   if (IS("crowd")) crowd(atoi(argv[2]));
@@ -141,6 +146,7 @@ int main(int argc, char **argv) {
   if (IS("large")) large(1); // at: main large
   if (IS("variable")) variable(500 + argc); // at: main variable
   if (IS("leave")) start(worker), pthread_exit(0);
+  if (IS("bystander")) start(napper), join();
   if (IS("exit")) atexit(join);
   return 0;
 }

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -141,6 +142,31 @@ func TestCrowd(t *testing.T) {
 	}
 	started.Wait()
 	t.Run("last", stuck)
+}
+
+func early(leave, left chan int) { left <- <-leave }
+func sleeper()                   { time.Sleep(time.Hour) }
+func reader(pipe *os.File)       { pipe.Read(make([]byte, 1)) }
+func older(held *sync.Mutex)     { go grandchild(); held.Lock() }
+func newer()                     { select {} }
+func grandchild()                { time.Sleep(time.Hour) }
+
+// With one processor, goroutines are numbered as they start, and newer takes early's place in the runtime's list.
+func TestTies(t *testing.T) {
+	leave, left, held := make(chan int), make(chan int), new(sync.Mutex)
+	pipe, writer, _ := os.Pipe()
+	defer writer.Close()
+	held.Lock()
+	go early(leave, left)
+	go sleeper()
+	go reader(pipe)
+	go older(held)
+	close(leave)
+	<-left
+	runtime.Gosched()
+	go newer()
+	ready()
+	select {} // at: ties
 }
 
 func Example() {
