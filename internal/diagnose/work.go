@@ -60,8 +60,9 @@ func anyRunning(s *Sample) bool {
 }
 
 func isRunning(p *inspect.Process) bool {
-	return p.State == inspect.Running ||
-		slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.State == inspect.Running && !survey.IsHousekeeping(p, &t) })
+	return p.State == inspect.Running || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+		return t.State == inspect.Running && !survey.IsHousekeeping(p, &t)
+	})
 }
 
 // runnableShare is the largest share of the time for which one thread ran or wanted to.

@@ -23,6 +23,17 @@ func Exists(target Target, file string) bool {
 	return true
 }
 
+// Presence remembers which files a process has.
+type Presence map[string]bool
+
+// Exists is like the function of that name, but tries each file once.
+func (p Presence) Exists(target Target, file string) bool {
+	if _, known := p[file]; !known {
+		p[file] = Exists(target, file)
+	}
+	return p[file]
+}
+
 // Content is a file's text, or "" if it cannot be read or has more than limit bytes.
 func Content(target Target, file string, limit int64) string {
 	image, err := target.Open(file)

@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"io"
 	"iter"
 	"path"
 	"strings"
@@ -15,15 +14,15 @@ type sources struct {
 	// library is the folder of the standard library, or "" after -trimpath.
 	library string
 	// roots lead from the names that -trimpath leaves back to folders.
-	roots  []root
-	exists map[string]bool
+	roots []root
+	files stack.Presence
 }
 
 type root struct{ prefix, dir string }
 
 // findSources returns nil unless one of the program's files is the user's.
 func findSources(target stack.Target, files iter.Seq[string]) *sources {
-	s := &sources{target: target, exists: map[string]bool{}}
+	s := &sources{target: target, files: stack.Presence{}}
 	for file := range files {
 		library, found := strings.CutSuffix(file, "runtime/proc.go")
 		if found {
@@ -48,7 +47,7 @@ func findSources(target stack.Target, files iter.Seq[string]) *sources {
 		if own {
 			return s
 		}
-		if len(s.exists) > maxMisses {
+		if len(s.files) > maxMisses {
 			break
 		}
 	}
@@ -74,15 +73,9 @@ func (s *sources) findRoots() {
 }
 
 func (s *sources) modulePath(dir string) string {
-	const enough = 16 << 10
-	file, err := s.target.Open(dir + "/go.mod")
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	content, _ := io.ReadAll(io.NewSectionReader(file, 0, enough))
+	const maxSize = 1 << 20
 	// x/mod/modfile would compile regular expressions at every start of timebox.
-	for line := range strings.Lines(string(content)) {
+	for line := range strings.Lines(stack.Content(s.target, dir+"/go.mod", maxSize)) {
 		words := strings.Fields(line)
 		if len(words) >= 2 && words[0] == "module" {
 			return strings.Trim(words[1], `"`)
@@ -98,11 +91,11 @@ func (s *sources) resolve(file string) (resolved string, own bool) {
 		return file, false
 	}
 	if path.IsAbs(file) {
-		return file, s.onThisMachine(file)
+		return file, s.files.Exists(s.target, file)
 	}
 	for _, root := range s.roots {
 		rest, found := strings.CutPrefix(file, root.prefix)
-		if found && s.onThisMachine(path.Join(root.dir, rest)) {
+		if found && s.files.Exists(s.target, path.Join(root.dir, rest)) {
 			return path.Join(root.dir, rest), true
 		}
 	}
@@ -113,13 +106,4 @@ func (s *sources) resolve(file string) (resolved string, own bool) {
 func inModuleCache(file string) bool {
 	at := strings.LastIndex(file, "@v")
 	return at >= 0 && strings.IndexAny(file[at+2:], "0123456789") == 0
-}
-
-func (s *sources) onThisMachine(file string) bool {
-	exists, known := s.exists[file]
-	if !known {
-		exists = stack.Exists(s.target, file)
-		s.exists[file] = exists
-	}
-	return exists
 }

@@ -81,7 +81,8 @@ func waitOf(t *thread) stack.Wait {
 // testName is the user's outermost method inside the call with which JUnit runs a test, or "".
 func testName(frames []stack.Frame) string {
 	runner := slices.IndexFunc(frames, func(f stack.Frame) bool {
-		return stack.HasPrefix(f.Function, "junit.framework.TestCase.runTest", "org.junit.internal.runners.statements.InvokeMethod.evaluate",
+		return stack.HasPrefix(f.Function, "junit.framework.TestCase.runTest",
+			"org.junit.internal.runners.statements.InvokeMethod.evaluate",
 			"org.junit.jupiter.engine.extension.TimeoutExtension.interceptTest")
 	})
 	for _, f := range slices.Backward(frames[:max(runner, 0)]) {

@@ -80,7 +80,8 @@ func parseCall(place string) call {
 	if !inModule {
 		module, file = "", source
 	}
-	c := call{method: method, inJDK: stack.HasPrefix(module, "java.", "jdk.") || stack.HasPrefix(method, "java.", "javax.", "jdk.", "sun.", "com.sun.")}
+	c := call{method: method, inJDK: stack.HasPrefix(module, "java.", "jdk.") ||
+		stack.HasPrefix(method, "java.", "javax.", "jdk.", "sun.", "com.sun.")}
 	file, digits, _ := strings.Cut(file, ":")
 	// Anything else is "Native Method" or "Unknown Source".
 	if strings.Contains(file, ".") {

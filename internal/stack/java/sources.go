@@ -46,9 +46,10 @@ func newSources(ctx context.Context, target stack.Target, root, command string) 
 
 // isFramework knows the test runners, build tools and languages that are on most stacks.
 func isFramework(method string) bool {
-	return stack.HasPrefix(method, "org.junit.", "junit.", "org.testng.", "org.spockframework.", "org.mockito.", "org.awaitility.",
-		"org.apache.maven.", "org.codehaus.", "org.gradle.", "worker.org.gradle.", "org.springframework.", "org.eclipse.jetty.",
-		"org.apache.catalina.", "org.apache.tomcat.", "io.netty.", "com.google.common.", "kotlin.", "kotlinx.", "scala.", "groovy.", "clojure.")
+	return stack.HasPrefix(method, "org.junit.", "junit.", "org.testng.", "org.spockframework.", "org.mockito.",
+		"org.awaitility.", "org.apache.maven.", "org.codehaus.", "org.gradle.", "worker.org.gradle.",
+		"org.springframework.", "org.eclipse.jetty.", "org.apache.catalina.", "org.apache.tomcat.", "io.netty.",
+		"com.google.common.", "kotlin.", "kotlinx.", "scala.", "groovy.", "clojure.")
 }
 
 // locate is the absolute path of a call's file, or "" unless there is exactly one.

@@ -81,26 +81,20 @@ func framesOf(calls []call) []stack.Frame {
 }
 
 func (p *program) isOwn(file string) bool {
-	if file == "" || isDependency(file) {
-		return false
-	}
-	exists, known := p.exists[file]
-	if !known {
-		exists = stack.Exists(p.target, file)
-		p.exists[file] = exists
-	}
-	return exists
+	return file != "" && !isDependency(file) && p.files.Exists(p.target, file)
 }
 
 func isDependency(file string) bool {
-	return stack.HasPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/", "/rustc/", "/rust/deps/", "/nix/store/") ||
+	return stack.HasPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/",
+		"/rustc/", "/rust/deps/", "/nix/store/") ||
 		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
 			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
 		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
 }
 
 func isSystemObject(file string) bool {
-	return stack.HasPrefix(file, "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/", "[") || isRustToolchain(file)
+	return stack.HasPrefix(file, "/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/", "/lib64/", "/bin/", "/sbin/", "[") ||
+		isRustToolchain(file)
 }
 
 // isRustToolchain knows cargo and rustc, which are released with their symbols.

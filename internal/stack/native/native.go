@@ -32,7 +32,7 @@ type program struct {
 	code    *remote.Memory
 	objects map[string]*object
 	sites   map[uint64]*site
-	exists  map[string]bool
+	files   stack.Presence
 	// verifying is set while the stack is unwound from a recovered frame pointer, to keep that from nesting.
 	verifying bool
 }
@@ -52,7 +52,7 @@ type thread struct {
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	p := &program{
 		ctx: ctx, target: target, code: remote.NewCache(ctx, target),
-		objects: map[string]*object{}, sites: map[uint64]*site{}, exists: map[string]bool{},
+		objects: map[string]*object{}, sites: map[uint64]*site{}, files: stack.Presence{},
 	}
 	defer p.closeObjects()
 	main := p.object(target.Executable())

@@ -1,10 +1,8 @@
 package python
 
-import (
-	"github.com/timebox/timebox/internal/stack"
-)
+import "github.com/timebox/timebox/internal/stack"
 
-// described is a thread with what shows which other thread waits for it.
+// described is a candidate, with what is needed to tell whether another thread waits for it.
 type described struct {
 	stack.Candidate
 	frames []frame

@@ -99,7 +99,8 @@ func (w Want) judge(dumps []*stack.Dump) (right *stack.Dump, problem string) {
 func (w Want) compare(dump *stack.Dump) string {
 	first := dump.Threads[0]
 	switch {
-	case Place(dump).Function != w.Function || first.Test != w.Test || first.Wait != w.Wait || dump.MainReturned != w.MainReturned:
+	case Place(dump).Function != w.Function || first.Test != w.Test || first.Wait != w.Wait,
+		dump.MainReturned != w.MainReturned:
 		return fmt.Sprintf("want %+v", w)
 	case first.ID == 0 && !w.Threadless:
 		return "the thread has no id"
@@ -121,7 +122,8 @@ func Place(dump *stack.Dump) stack.Frame {
 func Marks(frame stack.Frame, text string) bool {
 	source, _ := os.ReadFile(frame.File)
 	lines := strings.Split(string(source), "\n")
-	return filepath.IsAbs(frame.File) && frame.Line > 0 && frame.Line <= len(lines) && strings.Contains(lines[frame.Line-1], text)
+	return filepath.IsAbs(frame.File) && frame.Line > 0 && frame.Line <= len(lines) &&
+		strings.Contains(lines[frame.Line-1], text)
 }
 
 // Format shows dumps in a test's log.

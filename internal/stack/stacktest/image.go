@@ -126,7 +126,7 @@ func (m *Image) Open(path string) (inspect.Image, error) {
 		if err != nil {
 			return nil, err
 		}
-		file.live, file.closer, m.sizes[path] = live, live, live.Size()
+		file.live, m.sizes[path] = live, live.Size()
 	}
 	_, known := m.sizes[path]
 	if !known {
@@ -152,19 +152,18 @@ func (m *Image) Registers(ctx context.Context, thread int) (arch.Registers, erro
 }
 
 type pagedFile struct {
-	image  *Image
-	path   string
-	live   io.ReaderAt
-	closer io.Closer
+	image *Image
+	path  string
+	live  io.ReaderAt
 }
 
 func (f pagedFile) Size() int64 { return f.image.sizes[f.path] }
 
 func (f pagedFile) Close() error {
-	if f.closer == nil {
-		return nil
+	if closer, open := f.live.(io.Closer); open {
+		return closer.Close()
 	}
-	return f.closer.Close()
+	return nil
 }
 
 func (f pagedFile) ReadAt(into []byte, offset int64) (int, error) {

@@ -181,7 +181,8 @@ func movesStackFreely(code []byte) bool {
 	for i := 0; i+2 < len(code); i++ {
 		prefix, op, operands := code[i], code[i+1], code[i+2]
 		leaves := prefix == wide && op == move && operands == fromFP
-		if (prefix == wide || prefix == wideHighSource) && (op == subtract || op == move) && operands&^sourceBits == toSP && !leaves {
+		writesSP := (op == subtract || op == move) && operands&^sourceBits == toSP
+		if (prefix == wide || prefix == wideHighSource) && writesSP && !leaves {
 			return true
 		}
 	}

@@ -46,7 +46,7 @@ var errTooLarge = errors.New("the debug information is too large")
 
 // Lookup gives, for each of the sorted addresses that the file describes, the calls that were inlined
 // there, innermost first, and then the function that holds them.
-func Lookup(ctx context.Context, file *remote.ELF, image io.ReaderAt, addresses []uint64) (calls map[uint64][]Call, err error) {
+func Lookup(ctx context.Context, file *remote.ELF, image io.ReaderAt, addresses []uint64) (map[uint64][]Call, error) {
 	r := &reader{ctx: ctx, starts: []uint64{0}, units: map[uint64]*unit{}}
 	open := func(name string) *section { return r.openSection(findSection(file, name), image) }
 	r.info, r.abbreviations, r.unitIndex = open("info"), open("abbrev"), open("aranges")
@@ -54,7 +54,7 @@ func Lookup(ctx context.Context, file *remote.ELF, image io.ReaderAt, addresses 
 	r.textOffsets, r.addresses = open("str_offsets"), open("addr")
 	r.oldRanges, r.ranges = open("ranges"), open("rnglists")
 
-	calls = map[uint64][]Call{}
+	calls := map[uint64][]Call{}
 	for start, held := range r.findUnits(addresses) {
 		slices.Sort(held)
 		u := r.unitAt(start)
@@ -62,7 +62,7 @@ func Lookup(ctx context.Context, file *remote.ELF, image io.ReaderAt, addresses 
 			u.describe(held, calls)
 		}
 	}
-	err = errors.Join(r.err, ctx.Err())
+	err := errors.Join(r.err, ctx.Err())
 	if err != nil {
 		return nil, err
 	}
