@@ -160,4 +160,4 @@ func (v *view) shownPath(file string) string {
 	return tidy(file, maxPath)
 }
 
-func tidy(name string, longest int) string { return text.Clip(text.OneLine(name), longest) }
+func tidy(name string, longest int) string { return text.ClipName(text.OneLine(name), longest) }

@@ -74,8 +74,8 @@ func needStacks(t testing.TB) {
 	}
 }
 
-// try doubles the limit if the program may not have got to its hang, as happens on a loaded machine. A wrong line
-// beside the right kind is no such case, unless that kind is busy, which is also what a slow start looks like.
+// try doubles the limit only if the program may not have got to its hang, as happens on a loaded machine. It
+// then shows no line, or is busy starting up.
 func (h hang) try(t *testing.T, b *box) {
 	for name, content := range h.files {
 		must(t, os.MkdirAll(filepath.Dir(b.path(name)), 0o700))
@@ -101,8 +101,7 @@ func (h hang) try(t *testing.T, b *box) {
 			return
 		}
 		t.Logf("wrong: %s, in %.2000s", strings.Join(mistakes, ", "), r.Raw)
-		startingUp := slices.Contains(mistakes, "the kind") || r.Get("error.diagnosis.kind").Str == "busy"
-		if slices.Contains(mistakes, "the line") && !startingUp {
+		if r.Get("error.diagnosis.location").Exists() && r.Get("error.diagnosis.kind").Str != "busy" {
 			break
 		}
 		limit *= 2

@@ -42,7 +42,7 @@ func (r *Run) conclude(output collected) Result {
 		r.accountFor(p, &rep)
 	}
 	result.Report = rep
-	if !r.spec.Job && !r.due.IsZero() {
+	if !r.spec.Mode.IsJob() && !r.due.IsZero() {
 		result.Report = rep.Within(time.Until(r.due), r.spec.Room)
 	}
 	return result
@@ -119,7 +119,7 @@ func (c Cancel) Describe(rep *report.Report, consequence string) {
 
 func (r *Run) situation(code envelope.Code) diagnose.Situation {
 	return diagnose.Situation{
-		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Job, Caller: r.spec.Caller,
+		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Mode.IsJob(), Caller: r.spec.Caller,
 		MayInspect: inspect.ReadsMemory && r.spec.Stacks != StacksAll,
 	}
 }

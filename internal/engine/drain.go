@@ -17,7 +17,7 @@ func (r *Run) drain() {
 		p.source.Finish()
 	}
 	due := r.due
-	if r.spec.Job {
+	if r.spec.Mode.IsJob() {
 		due = time.Time{} // Its result goes to a record, and whoever waits for that has a limit of their own.
 	}
 	go func() {

@@ -60,9 +60,8 @@ type Spec struct {
 	Room int
 	// StatusOnly means that the caller reads no diagnosis, so a cancel or a failure need not wait for one.
 	StatusOnly bool
-	// Job means that nobody waits for this run, so the tree is looked at only when needed.
-	Job    bool
-	Stacks Stacks
+	Mode       Mode
+	Stacks     Stacks
 	// Caller is how messages name options.
 	Caller option.Dialect
 }

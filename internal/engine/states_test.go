@@ -40,7 +40,8 @@ func TestEveryWayThroughTheStates(t *testing.T) {
 			Spec{}, &fakeTree{child: true}, after(func(s scene) { close(s.stdout) }, exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 2.03s",
 		},
 		"one that would outlast the grace": {
-			Spec{Timeout: 1100 * time.Millisecond, KillAfter: 10 * time.Millisecond}, &fakeTree{child: true}, after(exits(0)),
+			Spec{Timeout: 1100 * time.Millisecond, KillAfter: 10 * time.Millisecond},
+			&fakeTree{child: true}, after(exits(0)),
 			"[] ok+LEFTOVER_PROCESSES 0 at 1.11s",
 		},
 		"an unseen one":     {Spec{}, &fakeTree{child: true, blind: true}, after(exits(0)), "[] ok+LEFTOVER_PROCESSES 0 at 1.25s"},

@@ -23,7 +23,7 @@ func (r *Run) Beat(gap time.Duration) heartbeat.Beat {
 		return beat
 	}
 	patience := 50 * time.Millisecond
-	if r.spec.Job {
+	if r.spec.Mode.IsJob() {
 		patience = time.Second // A job has no routine samples to build on.
 	}
 	// A meter that is redrawn is no news, unless it runs beside a dead connect.

@@ -120,7 +120,7 @@ func (w *watcher) period() time.Duration {
 	// Sampling takes at most this share of a core, unless a limit needs more.
 	const share = 500
 	period := max(time.Second, share*w.cost)
-	needed := !w.run.spec.Job
+	needed := !w.run.spec.Mode.IsJob()
 	for _, d := range []time.Duration{w.run.spec.ConnectTimeout, w.run.spec.StallTimeout} {
 		if d > 0 {
 			period, needed = min(period, max(d/5, 50*time.Millisecond, min(d/2, 20*w.cost))), true

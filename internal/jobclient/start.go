@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/supervisor"
@@ -24,7 +25,7 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 	ready.Start = ready.Start || launch.Record.PID == 0 // Its files may be slow to answer.
 	var outcome Outcome
 	switch {
-	case !request.Background:
+	case request.Spec.Mode != engine.Background:
 		outcome = w.wait()
 		launch.Release()
 	case ready.Wanted():

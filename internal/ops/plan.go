@@ -28,7 +28,7 @@ const (
 type plan struct {
 	checker
 	supervisor.Request
-	detach, onlyNew bool
+	onlyNew bool
 	// limit is how long the call may take. For a job, the spec's timeout is its lifetime instead.
 	limit time.Duration
 	// limitGiven means that the limit comes from the command line rather than from a default.
@@ -44,13 +44,12 @@ type plan struct {
 
 func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p := &plan{checker: call.checker(), onlyNew: o.New}
-	p.Began, p.Delivery, p.Relay, p.Background = call.Began, call.Delivery, call.Console == nil, o.Background
-	p.detach = p.choice("--on-timeout", o.OnTimeout) == "detach"
+	p.Began, p.Delivery, p.Relay = call.Began, call.Delivery, call.Console == nil
 	p.Spec = engine.Spec{
 		Dir: p.text("--dir", o.Dir), ResumeToken: p.text("--resume", o.Resume), Caller: p.caller,
-		Env: o.Env, PTY: o.PTY, NonInteractive: o.NonInteractive, HoldStdin: o.HoldStdin, Job: p.Background || p.detach,
+		Env: o.Env, PTY: o.PTY, NonInteractive: o.NonInteractive, HoldStdin: o.HoldStdin, Mode: p.modeAskedFor(o),
 	}
-	p.Delivery.MayPassThrough = !p.Relay && !p.Spec.Job && !p.resumesJob()
+	p.Delivery.MayPassThrough = !p.Relay && !p.Spec.Mode.IsJob() && !p.resumesJob()
 	p.checkCombinations(o)
 	p.planEnding(o)
 	p.planOutput(o)
@@ -60,15 +59,29 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p.planLimits(o)
 	p.planCourse(o)
 	p.planJob(o)
-	p.waitIsCut = !p.Spec.Job && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.patience())
+	p.waitIsCut = !p.Spec.Mode.IsJob() && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.patience())
 	if p.waitIsCut {
 		p.Spec.Timeout = call.patience()
 	}
-	p.Job = p.Spec.Job || len(p.Spec.Command) > 0 && p.mayOutlast(call.Limit)
+	if p.Spec.Mode == engine.Foreground && len(p.Spec.Command) > 0 && p.mayOutlast(call.Limit) {
+		p.Spec.Mode = engine.Provisional
+	}
 	return p
 }
 
-// mayOutlast reports whether a foreground run could take longer than its call may, and so must be a job.
+func (p *plan) modeAskedFor(o *option.Run) engine.Mode {
+	detach := p.choice("--on-timeout", o.OnTimeout) == "detach"
+	p.conflict(o.Background, "cannot be used with --background, which returns at once", usage{"--on-timeout detach", detach})
+	switch {
+	case o.Background:
+		return engine.Background
+	case detach:
+		return engine.Detached
+	}
+	return engine.Foreground
+}
+
+// mayOutlast reports whether a foreground run could take longer than its call may.
 func (p *plan) mayOutlast(callLimit time.Duration) bool {
 	const slowestLook = 2 * time.Second
 	return callLimit > 0 && (p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestLook > callLimit)
@@ -80,14 +93,13 @@ func (p *plan) resumesJob() bool {
 }
 
 func (p *plan) checkCombinations(o *option.Run) {
-	isJob := p.Background || p.detach
+	isJob := p.Spec.Mode.IsJob()
 	p.conflict(isJob || p.resumesJob(), "cannot be used with a job, whose output goes to its record",
 		usage{"--passthrough", o.Passthrough}, usage{"--no-save", o.NoSave && isJob})
 	p.conflict(o.Passthrough, "cannot be used with --passthrough, which leaves the output as it is",
 		usage{"--grep", o.Grep != nil}, usage{"--head", o.Head != nil}, usage{"--tail", o.Tail != nil}, usage{"--select", o.Select != nil})
-	p.conflict(p.Background, "cannot be used with --background, which returns at once",
-		usage{"--on-timeout detach", p.detach}, usage{"a job's --resume token", p.resumesJob()})
-	p.conflict(!p.Background, "needs --background",
+	p.conflict(o.Background, "cannot be used with --background, which returns at once", usage{"a job's --resume token", p.resumesJob()})
+	p.conflict(!o.Background, "needs --background",
 		usage{"--ready-pattern", o.ReadyPattern != nil}, usage{"--ready-port", o.ReadyPort != nil},
 		usage{"--ready-url", o.ReadyURL != nil}, usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
 	p.conflict(!isJob && !p.resumesJob(), "needs --background or --on-timeout detach",
@@ -154,7 +166,8 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 	case len(operands) > 0:
 		p.Spec.Command = operands
 	case len(o.WaitFor) > 0 && p.Spec.ResumeToken == "":
-		p.conflict(true, "needs a command", usage{"--lock", o.Lock != nil}, usage{"--background", p.Background}, usage{"--on-timeout detach", p.detach})
+		p.conflict(true, "needs a command", usage{"--lock", o.Lock != nil}, usage{"--background", o.Background},
+			usage{"--on-timeout detach", p.Spec.Mode == engine.Detached})
 		return
 	case p.Spec.ResumeToken != "":
 		p.reject("--resume: no command was given. Only a whole job token (job:ID:RUN) needs none; a command's own resume_token goes before that command")
@@ -196,11 +209,11 @@ func (p *plan) planJob(o *option.Run) {
 		p.err = cmp.Or(p.err, jobstore.CheckID(*o.ID))
 		p.Naming.ID = *o.ID
 	}
-	if !p.Spec.Job {
+	if !p.Spec.Mode.IsJob() {
 		return
 	}
 	p.Spec.Timeout = p.duration(setting{"--lifetime", o.Lifetime}, defaultLifetime)
-	if p.Background && p.limitGiven && (o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
+	if o.Background && p.limitGiven && (o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
 		p.Spec.Timeout = p.limit
 	}
 	p.ready = jobclient.Readiness{
@@ -217,11 +230,11 @@ func (p *plan) planJob(o *option.Run) {
 		}
 	}
 	p.Spec.MayLaunch = p.ready.Wanted()
-	p.ready.Start = p.Background && p.Rules.Waits()
+	p.ready.Start = o.Background && p.Rules.Waits()
 	limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout)
 	if p.ready.Wanted() {
 		p.Spec.ReadyTimeout = cmp.Or(limit, units.Longest)
-	} else if p.Background {
+	} else if o.Background {
 		p.Rules.StartTimeout = limit
 	}
 }

@@ -34,7 +34,7 @@ func (p *plan) planCourse(o *option.Run) {
 		}
 	}
 	repeats := usage{"--retries", p.Rules.Attempts > 1}
-	p.conflict(p.Background, "cannot be used with --background, since nobody waits for the outcome", repeats)
+	p.conflict(o.Background, "cannot be used with --background, since nobody waits for the outcome", repeats)
 	p.conflict(o.Passthrough, "cannot be used with --passthrough, which cannot take back a failed attempt's output", repeats)
 	endsEarly := p.Spec.AttemptTimeout+p.Spec.ConnectTimeout+p.Spec.IdleTimeout+p.Spec.StallTimeout > 0
 	onlyLimits := p.Rules.RetryOn.Causes&course.Failure == 0 && p.Rules.RetryOn.Statuses == nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobclient"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/option"
@@ -30,7 +31,7 @@ func Run(call *Call, o *option.Run, operands []string) Reply {
 		return call.Failed(p.err)
 	case p.resumesJob():
 		reply = p.resume(call)
-	case p.Job:
+	case p.Spec.Mode.MayOutliveCall():
 		reply = p.startJob(call)
 	default:
 		reply = p.runForeground(call)
@@ -55,12 +56,12 @@ func (p *plan) runForeground(call *Call) Reply {
 
 func (p *plan) startJob(call *Call) Reply {
 	waiting := jobclient.Waiting{Beats: p.Beats, Live: p.Live}
-	if p.detach {
+	if p.Spec.Mode == engine.Detached {
 		waiting.Limit = p.limit
 	}
 	outcome, err := call.jobs().Start(p.Request, p.ready, waiting)
-	if errors.Is(err, supervisor.ErrNoRecord) && !p.Spec.Job {
-		p.Job = false // It was to be a job only in case it outlasted the call.
+	if errors.Is(err, supervisor.ErrNoRecord) && p.Spec.Mode == engine.Provisional {
+		p.Spec.Mode = engine.Foreground
 		return p.runForeground(call)
 	} else if err != nil {
 		return p.failed(call, err)
@@ -70,13 +71,13 @@ func (p *plan) startJob(call *Call) Reply {
 			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
 		})
 	}
-	if p.Background {
+	if p.Spec.Mode == engine.Background {
 		return replyTo(outcome)
 	}
 	reply := p.detachedReply(outcome)
 	state := reply.Report.Envelope.Data.State
 	over := state == envelope.StateStopped || state == envelope.StateFailed
-	if over && !p.detach {
+	if over && p.Spec.Mode == engine.Provisional {
 		reply.provisional = jobclient.AsForeground(&reply.Report)
 		if p.Keep == supervisor.KeepInstead || p.Naming.ID != "" {
 			reply.Report.Envelope.Data.ID = reply.provisional.Save()

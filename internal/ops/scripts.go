@@ -63,7 +63,7 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	select {
 	case l := <-found:
 		p.scriptName = l.script.OwnName()
-		p.Spec.Command, p.Naming, p.err = l.script.Command(args), jobstore.Naming{Name: l.script.Name, Bare: p.Spec.Job}, l.err
+		p.Spec.Command, p.Naming, p.err = l.script.Command(args), jobstore.Naming{Name: l.script.Name, Bare: p.Spec.Mode.IsJob()}, l.err
 	case sig := <-call.Signals:
 		p.cutShort = new(cancelled(sig, "nothing was started"))
 	case <-expired:

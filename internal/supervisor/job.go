@@ -132,8 +132,9 @@ func (j *job) takeSignals() {
 }
 
 // awaitLeftovers stays with the processes that outlive the command, so that a stop still reaches them.
+// Those of a background job end with its lifetime too.
 func (j *job) awaitLeftovers() {
-	if j.Background && j.Spec.Timeout > 0 {
+	if j.Spec.Mode == engine.Background && j.Spec.Timeout > 0 {
 		end := j.Began.Add(j.Spec.Timeout)
 		j.alarm.Set(end)
 		lifetime := time.AfterFunc(time.Until(end), func() { j.stopLeftovers(j.Spec.Grace(j.Spec.Timeout)) })

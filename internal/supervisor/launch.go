@@ -27,7 +27,7 @@ func StartJob(request Request) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !request.Relay && (request.Spec.ReadyTimeout > 0 || !request.Background) {
+	if !request.Relay && (request.Spec.ReadyTimeout > 0 || request.Spec.Mode != engine.Background) {
 		proc.ReserveThreadsInTime(frontThreads+3, request.Scarce) // The wait for a job has system calls of its own.
 	}
 	p.link.send(order{Kind: orderRun, Request: &request})

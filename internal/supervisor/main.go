@@ -62,7 +62,7 @@ func Main(end ipc.File) int {
 	s.Began = time.Now().Add(-min(max(0, time.Since(s.Began)), 2*time.Second))
 	proc.ReserveThreadsInTime(supervisorThreads, s.Scarce)
 	<-caught
-	if s.Job {
+	if s.Spec.Mode.MayOutliveCall() {
 		s.superviseJob()
 	} else {
 		s.superviseForeground()

@@ -18,8 +18,6 @@ type Request struct {
 	Spec  engine.Spec
 	Rules course.Rules
 	Began time.Time
-	// Job means that the run has a record from its start, and may outlive the front.
-	Job bool
 	// Delivery is how the envelope goes out if the front dies.
 	Delivery console.Delivery
 	Beats    console.Schedule
@@ -31,8 +29,6 @@ type Request struct {
 	CallerGroup int
 	Keep        Keep
 	Naming      jobstore.Naming
-	// Background means that what a job leaves running ends with its lifetime too.
-	Background bool
 	// Inherited are the caller's other files. The front lists them, since it has the time.
 	Inherited []ipc.File
 	// TellStart asks for the command's start time beside its pid.

@@ -46,7 +46,7 @@ func LinkIn(args []string) (ipc.File, bool) {
 // is released, so that it can still print an envelope if this process is killed.
 func start(request *Request) (*Process, error) {
 	command := proc.Command{Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, Placement: proc.NewGroup}
-	detached := request.Relay || request.Job
+	detached := request.Relay || request.Spec.Mode.MayOutliveCall()
 	if detached {
 		null, err := ipc.OpenNull()
 		if err != nil {
