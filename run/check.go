@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/timebox/timebox/internal/course"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/render"
@@ -19,7 +19,7 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
 		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
 		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
-		MaxMemory: s.MaxMemory, StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Room: render.Format{MaxOutput: s.MaxOutput}.Room(),
+		MaxMemory: s.MaxMemory, StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Budget: render.Format{MaxOutput: s.MaxOutput}.Budget(),
 	}
 	if s.Timeout == 0 {
 		spec.Timeout = DefaultTimeout
@@ -35,34 +35,34 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		return spec, report.Invalid("MaxMemory %d is less than 1 MiB", s.MaxMemory)
 	case !slices.Contains([]Stacks{"", StacksOff, StacksSafe, StacksAll}, s.Stacks):
 		return spec, report.Invalid("Stacks %q is not one of off, safe, all", s.Stacks)
-	case spec.Room < render.SmallestBound || spec.Room > render.LargestBound:
+	case spec.Budget < render.SmallestBound || spec.Budget > render.LargestBound:
 		return spec, report.Invalid("MaxOutput %d is not between 1 KiB and 64 MiB", s.MaxOutput)
 	}
 	return spec, nil
 }
 
 // rules also gives spec its limit for each attempt.
-func (s *Spec) rules(spec *engine.Spec) (course.Rules, error) {
-	rules := course.Rules{WaitFor: s.WaitFor, Lock: s.Lock}
-	rules.RetryOn = course.RetryOn{Causes: course.Causes(s.RetryOn), Statuses: s.RetryOnStatuses}
+func (s *Spec) policy(spec *engine.Spec) (attempts.Policy, error) {
+	policy := attempts.Policy{WaitFor: s.WaitFor, Lock: s.Lock}
+	policy.RetryOn = attempts.RetryOn{Causes: attempts.Causes(s.RetryOn), Statuses: s.RetryOnStatuses}
 	if s.RetryOn == 0 && len(s.RetryOnStatuses) == 0 {
-		rules.RetryOn.Causes = course.AnyCause
+		policy.RetryOn.Causes = attempts.AnyCause
 	}
-	rules.RetryDelay = min(max(cmp.Or(s.RetryDelay, course.DefaultRetryDelay), 0), units.Longest)
+	policy.RetryDelay = min(max(cmp.Or(s.RetryDelay, attempts.DefaultRetryDelay), 0), units.Longest)
 	spec.AttemptTimeout = min(s.AttemptTimeout, units.Longest)
 	switch {
-	case s.Retries < 0 || s.Retries > course.MostRetries:
-		return rules, report.Invalid("Retries %d is not between 0 and %d", s.Retries, course.MostRetries)
+	case s.Retries < 0 || s.Retries > attempts.MaxRetries:
+		return policy, report.Invalid("Retries %d is not between 0 and %d", s.Retries, attempts.MaxRetries)
 	case s.RetryDelay < Never || s.AttemptTimeout < 0:
-		return rules, report.Invalid("a duration is negative")
-	case slices.ContainsFunc(s.RetryOnStatuses, func(status int) bool { return !course.IsFailureStatus(status) }):
-		return rules, report.Invalid("RetryOnStatuses %v are not all between 1 and 255", s.RetryOnStatuses)
-	case rules.RetryOn.Causes&^course.AnyCause != 0:
-		return rules, report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
+		return policy, report.Invalid("a duration is negative")
+	case slices.ContainsFunc(s.RetryOnStatuses, func(status int) bool { return !attempts.IsFailureStatus(status) }):
+		return policy, report.Invalid("RetryOnStatuses %v are not all between 1 and 255", s.RetryOnStatuses)
+	case policy.RetryOn.Causes&^attempts.AnyCause != 0:
+		return policy, report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
 	case len(s.Command) == 0 && s.Lock != "":
-		return rules, report.Invalid("no command was given")
+		return policy, report.Invalid("no command was given")
 	case s.Retries > 0:
-		rules.Attempts = s.Retries + 1
+		policy.Attempts = s.Retries + 1
 	}
-	return rules, nil
+	return policy, nil
 }

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/option"
 	"github.com/timebox/timebox/internal/render"
@@ -106,9 +106,9 @@ type RetryOn uint8
 
 // The ways, to be joined with |.
 const (
-	RetryOnFailure = RetryOn(course.Failure)
-	RetryOnTimeout = RetryOn(course.Timeout)
-	RetryOnConnect = RetryOn(course.Connect)
+	RetryOnFailure = RetryOn(attempts.Failure)
+	RetryOnTimeout = RetryOn(attempts.Timeout)
+	RetryOnConnect = RetryOn(attempts.Connect)
 )
 
 // Run runs the command and returns when it has ended or its tree is gone. Every outcome, a bad spec
@@ -141,13 +141,13 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 	if s.Stdin != nil {
 		host.Stdin = ipc.FileOf(s.Stdin)
 	}
-	rules, err := s.rules(&spec)
+	policy, err := s.policy(&spec)
 	if err != nil {
 		return result, err
 	}
 	events := newEvents(s.OnEvent)
 	defer events.close()
-	r, err := course.Start(spec, rules, course.Host{Host: host, OnStart: events.started, OnRetry: events.beat})
+	r, err := attempts.Start(spec, policy, attempts.Host{Host: host, OnStart: events.started, OnRetry: events.beat})
 	if err != nil {
 		return result, err
 	}
@@ -160,7 +160,7 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 }
 
 // letGo stops reaping for a run as soon as nothing of it is left.
-func letGo(r *course.Course) {
+func letGo(r *attempts.Series) {
 	result := r.Wait()
 	if !result.HoldsOutput && !result.StillDying {
 		r.Close()
@@ -174,7 +174,7 @@ func letGo(r *course.Course) {
 }
 
 // forward passes cancellation and signals on to the run until it is over.
-func (s *Spec) forward(ctx context.Context, r *course.Course) {
+func (s *Spec) forward(ctx context.Context, r *attempts.Series) {
 	for cancelled, signals := ctx.Done(), s.Signals; ; {
 		select {
 		case <-r.Done():

@@ -16,8 +16,8 @@ const (
 	grace = 4 * time.Millisecond
 )
 
-// budget decides when a pattern must give up. However late it is, a call may work until its second poll.
-type budget struct {
+// workLimit decides when a pattern must give up. However late it is, a call may work until its second poll.
+type workLimit struct {
 	abandon   <-chan struct{}
 	abandoned bool
 	steps     int // Since the last poll.
@@ -25,17 +25,17 @@ type budget struct {
 	overtime  time.Duration
 }
 
-func (b *budget) beginCall() { b.steps, b.polledAt = 0, time.Time{} }
+func (b *workLimit) beginCall() { b.steps, b.polledAt = 0, time.Time{} }
 
-func (b *budget) renewGrace() { b.overtime = 0 }
+func (b *workLimit) renewGrace() { b.overtime = 0 }
 
 // spend reports whether so many more steps may be taken.
-func (b *budget) spend(steps int) bool {
+func (b *workLimit) spend(steps int) bool {
 	b.steps += steps
 	return b.steps < stepsBetweenPolls || b.poll()
 }
 
-func (b *budget) poll() bool {
+func (b *workLimit) poll() bool {
 	b.steps = 0
 	select {
 	case <-b.abandon:
@@ -56,7 +56,7 @@ func (b *budget) poll() bool {
 // meteredReader feeds a line to a pattern, and ends it early when the budget does.
 type meteredReader struct {
 	rest         []byte
-	budget       *budget
+	work         *workLimit
 	stepsPerByte int
 	gaveUp       bool
 }
@@ -65,7 +65,7 @@ func (r *meteredReader) ReadRune() (rune, int, error) {
 	if len(r.rest) == 0 {
 		return 0, 0, io.EOF
 	}
-	if !r.budget.spend(r.stepsPerByte) {
+	if !r.work.spend(r.stepsPerByte) {
 		r.rest, r.gaveUp = nil, true
 		return 0, 0, io.EOF
 	}

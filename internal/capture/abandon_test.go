@@ -25,7 +25,7 @@ func TestASlowPatternIsAbandoned(t *testing.T) {
 	} {
 		for _, invert := range []bool{false, true} {
 			// A line that seemed to end where the search gave up would match the second branch.
-			s, _ := NewStream(Options{Filter: Filter{Grep: slowPattern + `|^x{201,1000}$`, Invert: invert}, Room: 4 << 20})
+			s, _ := NewStream(Options{Filter: Filter{Grep: slowPattern + `|^x{201,1000}$`, Invert: invert}, Budget: 4 << 20})
 			s.AbandonOn(closedChannel())
 			s.Add([]byte(raw))
 			e, filtered := s.Excerpt()

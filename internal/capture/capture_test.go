@@ -43,8 +43,8 @@ func TestClean(t *testing.T) {
 	}
 }
 
-func filtered(t rapid.TB, filter Filter, room int, raw string) excerpt.Excerpt {
-	s, err := NewStream(Options{Filter: filter, Room: room})
+func filtered(t rapid.TB, filter Filter, budget int, raw string) excerpt.Excerpt {
+	s, err := NewStream(Options{Filter: filter, Budget: budget})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -221,8 +221,8 @@ func (c *Cleaner) extendLine(text []byte) {
 		c.growth += int64(len(text))
 	}
 	for len(c.line)+len(text) > MaxLine {
-		room := MaxLine - len(c.line)
-		c.line, text = append(c.line, text[:room]...), text[room:]
+		budget := MaxLine - len(c.line)
+		c.line, text = append(c.line, text[:budget]...), text[budget:]
 		c.emitBatch()
 		c.Flush()
 	}

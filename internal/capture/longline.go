@@ -9,7 +9,7 @@ import (
 // continueLongLine takes the overlong line's part off the front of text and returns the rest.
 func (s *sieve) continueLongLine(text []byte) []byte {
 	if s.long == nil {
-		s.long = excerpt.NewWindow(s.room, s.room)
+		s.long = excerpt.NewWindow(s.budget, s.budget)
 	}
 	part, rest, ended := bytes.Cut(text, []byte{'\n'})
 	s.longMatched, s.longUnknown = s.longLineMatches(part)

@@ -20,7 +20,7 @@ type Matcher struct {
 	// prefix is the text, if any, with which every match starts.
 	prefix       []byte
 	stepsPerByte int
-	budget       budget
+	work         workLimit
 }
 
 // NewMatcher compiles an RE2 pattern. A Matcher serves one goroutine.
@@ -53,10 +53,10 @@ func NewMatcher(pattern string) (*Matcher, error) {
 // AbandonOn makes a slow search give up once abandon is closed. From then on each call returns within
 // about 10 ms, and reports no match in the lines that it did not get to. Cheap searches still finish.
 // The methods of the embedded Regexp are not covered.
-func (m *Matcher) AbandonOn(abandon <-chan struct{}) { m.budget.abandon = abandon }
+func (m *Matcher) AbandonOn(abandon <-chan struct{}) { m.work.abandon = abandon }
 
 // Abandoned reports whether a search has given up.
-func (m *Matcher) Abandoned() bool { return m.budget.abandoned }
+func (m *Matcher) Abandoned() bool { return m.work.abandoned }
 
 // Lines yields the start and end of each matching line of text. The end is past the newline.
 func (m *Matcher) Lines(text []byte) iter.Seq2[int, int] {
@@ -74,7 +74,7 @@ func (m *Matcher) any(text []byte) (found, known bool) {
 
 // search calls yield as Lines does, and returns how much of text it examined.
 func (m *Matcher) search(text []byte, yield func(start, end int) bool) (examined int) {
-	m.budget.beginCall()
+	m.work.beginCall()
 	haystack := text
 	if m.folded && m.needles != nil {
 		m.lowered = lowerASCII(m.lowered, text)
@@ -104,8 +104,8 @@ func (m *Matcher) search(text []byte, yield func(start, end int) bool) (examined
 
 func (m *Matcher) match(line []byte) (matched, known bool) {
 	steps := (len(line) + 1) * m.stepsPerByte
-	if m.budget.abandon == nil || steps <= stepsAtOnce {
-		known = m.budget.spend(steps)
+	if m.work.abandon == nil || steps <= stepsAtOnce {
+		known = m.work.spend(steps)
 		return known && m.Match(line), known
 	}
 	reader := m.metered(line)
@@ -121,7 +121,7 @@ func (m *Matcher) FirstGroup(line []byte) (group []byte, ok bool) {
 	}
 	var bounds []int
 	searched, steps := line, (len(line)+1)*m.stepsPerByte
-	if m.budget.abandon == nil || steps <= stepsAtOnce {
+	if m.work.abandon == nil || steps <= stepsAtOnce {
 		bounds = m.FindSubmatchIndex(line)
 	} else {
 		reader := m.metered(line)
@@ -143,5 +143,5 @@ func (m *Matcher) metered(line []byte) *meteredReader {
 	if start < 0 {
 		start = len(line)
 	}
-	return &meteredReader{rest: line[start:], budget: &m.budget, stepsPerByte: m.stepsPerByte}
+	return &meteredReader{rest: line[start:], work: &m.work, stepsPerByte: m.stepsPerByte}
 }

@@ -22,15 +22,15 @@ type Filter struct {
 const (
 	byteOrderMark  = "\ufeff"
 	groupSeparator = "--\n"
-	// leastContextRoom is held for the context before a match, however small the stream's room.
-	leastContextRoom = 256 << 10
+	// minContextBudget is held for the context before a match, however small the stream's room.
+	minContextBudget = 256 << 10
 )
 
 // sieve applies all of a Filter but Tail to cleaned text.
 type sieve struct {
 	filter Filter
 	grep   *Matcher
-	room   int
+	budget int
 	keep   func(text []byte)
 	// skip counts the lines at the start that are passed over without counting as filtered.
 	skip     int64

@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// tailFilterRoom is kept under a Tail filter, so that the start of the wanted lines is still known.
-	tailFilterRoom  = 1 << 20
-	unfilteredLines = 20
-	unfilteredRoom  = 4 << 10
+	// tailFilterBudget is kept under a Tail filter, so that the start of the wanted lines is still known.
+	tailFilterBudget = 1 << 20
+	unfilteredLines  = 20
+	unfilteredBudget = 4 << 10
 )
 
 // Options describe a Stream.
 type Options struct {
 	Filter Filter
-	// Room is how many bytes of output the stream must be able to fill.
-	Room int
+	// Budget is how many bytes of output the stream must be able to fill.
+	Budget int
 	// Observe, if not nil, gets the cleaned text at once and before filtering, as described at
 	// [NewCleaner]. That includes each frame of lines that are redrawn together.
 	Observe func(text []byte)
@@ -47,11 +47,11 @@ func NewStream(o Options) (*Stream, error) {
 	s := &Stream{kept: newWindow(o), cleaner: NewCleaner(o.Observe)}
 	s.cleaner.screen = &screen{settle: s.settle, columns: max(o.Columns, 0)}
 	s.sieve = sieve{
-		filter: o.Filter, room: o.Room, keep: s.kept.Add, skip: o.SkipLines,
-		before: excerpt.Tail{Limit: max(o.Room, leastContextRoom)},
+		filter: o.Filter, budget: o.Budget, keep: s.kept.Add, skip: o.SkipLines,
+		before: excerpt.Tail{Limit: max(o.Budget, minContextBudget)},
 	}
 	if s.HasFilter() || o.SkipLines > 0 {
-		s.unfiltered = excerpt.NewWindow(0, unfilteredRoom)
+		s.unfiltered = excerpt.NewWindow(0, unfilteredBudget)
 	}
 	if o.Filter.Grep != "" {
 		grep, err := NewMatcher(o.Filter.Grep)
@@ -66,11 +66,11 @@ func NewStream(o Options) (*Stream, error) {
 func newWindow(o Options) *excerpt.Window {
 	switch {
 	case o.Filter.Tail != nil:
-		return excerpt.NewWindow(o.Room, max(o.Room, tailFilterRoom))
+		return excerpt.NewWindow(o.Budget, max(o.Budget, tailFilterBudget))
 	case o.FindFailures && o.Filter == Filter{}:
-		return excerpt.NewSearchingWindow(o.Room, o.Room)
+		return excerpt.NewSearchingWindow(o.Budget, o.Budget)
 	}
-	return excerpt.NewWindow(o.Room, o.Room)
+	return excerpt.NewWindow(o.Budget, o.Budget)
 }
 
 // HasFilter reports whether any line could be filtered out.
@@ -131,7 +131,7 @@ func (s *Stream) Shrink(n int) bool { return s.kept.Shrink(n) }
 // Excerpt returns the text so far, and whether a filter dropped any of it. The stream may go on.
 func (s *Stream) Excerpt() (e excerpt.Excerpt, filtered bool) {
 	if s.sieve.grep != nil {
-		s.sieve.grep.budget.renewGrace()
+		s.sieve.grep.work.renewGrace()
 	}
 	var rest []byte
 	final := s.sieve.fork(func(text []byte) { rest = append(rest, text...) })

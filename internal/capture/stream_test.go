@@ -67,7 +67,7 @@ func FuzzCleaner(f *testing.F) {
 	f.Add([]byte("a\x1b[31mb\rc\n\x1b]0;t\x07\n\nd"), uint8(3), uint8(0))
 	f.Add([]byte("one\r\n\x1b[1mtwo\x1b[K é\r\nthree\n\x1b[2A\x1b[3Cx\x1b[K\x1b[B\b\x1b[F\x1b[J\n\nlast line\n"), uint8(0), uint8(4))
 	f.Fuzz(func(t *testing.T, raw []byte, size, columns uint8) {
-		got := checkChunking(t, Options{Room: 1 << 20, Columns: int(columns)}, raw, int(size)+1)
+		got := checkChunking(t, Options{Budget: 1 << 20, Columns: int(columns)}, raw, int(size)+1)
 		if columns == 0 && textOf(got.kept) != string(Clean(raw)) {
 			t.Fatalf("a stream keeps %q, Clean gives %q", textOf(got.kept), Clean(raw))
 		}
@@ -90,7 +90,7 @@ func TestNothingDependsOnChunking(t *testing.T) {
 		}
 		checkChunking(t, Options{
 			Filter: rapid.SampledFrom([]Filter{{}, {}, {Grep: "^error", Context: 2}, {Grep: "line", Invert: true, Context: 9000}, {FirstLine: 3, LastLine: 4000}}).Draw(t, "filter"),
-			Room:   rapid.SampledFrom([]int{50, 3000, 1 << 20}).Draw(t, "room"), FindFailures: true,
+			Budget: rapid.SampledFrom([]int{50, 3000, 1 << 20}).Draw(t, "room"), FindFailures: true,
 			Columns: rapid.SampledFrom([]int{0, 5, 200}).Draw(t, "columns"), SkipLines: rapid.Int64Range(0, 2).Draw(t, "skip"),
 		}, []byte(raw), rapid.SampledFrom([]int{1, 7, 4096, 40_000}).Draw(t, "chunk"))
 	})
@@ -99,7 +99,7 @@ func TestNothingDependsOnChunking(t *testing.T) {
 func TestFramesAreObservedButOnlyTheLastIsKept(t *testing.T) {
 	var observed string
 	before := strings.Repeat("earlier\n", 20_000)
-	s := streamOf(t, Options{Room: 1 << 20, Observe: func(text []byte) { observed = string(text) }}, before+"a\nb\n")
+	s := streamOf(t, Options{Budget: 1 << 20, Observe: func(text []byte) { observed = string(text) }}, before+"a\nb\n")
 	for i := range 201 {
 		if s.Add(fmt.Appendf(nil, "\x1b[2A\x1b[2Ka %d\n", i)); observed != fmt.Sprintf("a %d\n", i) {
 			t.Fatalf("frame %d: observed %q", i, observed)
@@ -114,7 +114,7 @@ func TestFramesAreObservedButOnlyTheLastIsKept(t *testing.T) {
 func TestAWrappedLineTakesSeveralRows(t *testing.T) {
 	for _, redraw := range []string{"\x1b[2A\x1b[J", "\x1b[A\x1b[2K\x1b[A\x1b[2K", "\x1b[2A"} {
 		raw := "keep\n0123456789 a\n" + strings.Repeat(redraw+"0123456789 b\n", 3)
-		if got := keptBy(streamOf(t, Options{Room: 99, Columns: 10}, raw)); got != "keep\n0123456789 b\n" {
+		if got := keptBy(streamOf(t, Options{Budget: 99, Columns: 10}, raw)); got != "keep\n0123456789 b\n" {
 			t.Errorf("%q: got %q", redraw, got)
 		}
 	}
@@ -139,7 +139,7 @@ func TestGrowth(t *testing.T) {
 		{"a\nb", "\x1b[2K\x1b[A\x1b[2K\x1b[Ga\nb %d", false},
 		{"a\nb\n", "\x1b[2A\x1b[2K\ra %d\r\x1b[2B", false},
 	} {
-		s := streamOf(t, Options{Room: 99}, c.start)
+		s := streamOf(t, Options{Budget: 99}, c.start)
 		for _, n := range []string{"9", "10", "100"} {
 			before := s.Growth()
 			if s.Add([]byte(strings.ReplaceAll(c.step, "%d", n))); s.Growth() > before != c.grows {
@@ -177,7 +177,7 @@ func TestRangesAndContextAgreeWithTheSimpleWay(t *testing.T) {
 		if filter.Head != nil {
 			want = want[:min(len(want), *filter.Head)]
 		}
-		e, filtered := streamOf(t, Options{Filter: filter, Room: 1 << 20}, raw).Excerpt()
+		e, filtered := streamOf(t, Options{Filter: filter, Budget: 1 << 20}, raw).Excerpt()
 		if got, want := textOf(e), strings.Join(want, ""); got != want || filtered != (got != raw) {
 			t.Fatalf("got %.200q (filtered: %v), want %.200q", got, filtered, want)
 		}
@@ -198,7 +198,7 @@ func TestLinesKeepTheirNumbers(t *testing.T) {
 		{Options{SkipLines: 1, Filter: Filter{Tail: new(2)}}, "3\n4", 3, true},
 		{Options{Filter: Filter{Grep: "[24]"}}, "2\n4", 0, true},
 	} {
-		c.options.Room = 99
+		c.options.Budget = 99
 		s := streamOf(t, c.options, "1\n2\n3\n4")
 		if e, filtered := s.Excerpt(); textOf(e) != c.want || e.FirstLine != c.first || filtered != c.filtered || s.Lines() != 3 {
 			t.Errorf("%+v: got %q from line %d of %d, filtered: %v", c.options, textOf(e), e.FirstLine, s.Lines(), filtered)
@@ -208,7 +208,7 @@ func TestLinesKeepTheirNumbers(t *testing.T) {
 
 func TestAByteOrderMarkDoesNotDefeatAnAnchor(t *testing.T) {
 	const raw = byteOrderMark + "error one\n"
-	if e, filtered := streamOf(t, Options{Filter: Filter{Grep: "^error"}, Room: 99}, raw).Excerpt(); textOf(e) != "error one\n" || filtered {
+	if e, filtered := streamOf(t, Options{Filter: Filter{Grep: "^error"}, Budget: 99}, raw).Excerpt(); textOf(e) != "error one\n" || filtered {
 		t.Errorf("got %q, filtered: %v", textOf(e), filtered)
 	}
 }
@@ -217,7 +217,7 @@ func TestAFilterNoticesUTF16(t *testing.T) {
 	for raw, want := range map[string]bool{
 		"\xff\xfee\x00": true, "e\x00r\x00r\x00\n\x00": true, "\x00e\x00r\x00r\x00\n": true, "a.txt\x00b.txt\x00c.txt\x00": false,
 	} {
-		if got := streamOf(t, Options{Filter: Filter{Grep: "error"}, Room: 99}, raw).FiltersUTF16(); got != want {
+		if got := streamOf(t, Options{Filter: Filter{Grep: "error"}, Budget: 99}, raw).FiltersUTF16(); got != want {
 			t.Errorf("%q: got %v", raw, got)
 		}
 	}
@@ -233,7 +233,7 @@ func TestLinesThatEndInCRAreKept(t *testing.T) {
 		strings.Repeat("alpha\nbeta\n", 50_000),
 	} {
 		raw, want := strings.ReplaceAll(text, "\n", "\r"), strings.ReplaceAll(text, "\n\n", "\n")
-		if got := textOf(checkChunking(t, Options{Room: 1 << 20}, []byte(raw), 3).kept); got != want {
+		if got := textOf(checkChunking(t, Options{Budget: 1 << 20}, []byte(raw), 3).kept); got != want {
 			t.Errorf("got %.200q, want %.200q", got, want)
 		}
 	}
@@ -257,12 +257,12 @@ func TestAMeterLeavesItsLastFrame(t *testing.T) {
 }
 
 func TestTheLastLinesOutliveAFilter(t *testing.T) {
-	options := Options{Filter: Filter{Grep: "FAIL"}, Room: 99}
+	options := Options{Filter: Filter{Grep: "FAIL"}, Budget: 99}
 	e := streamOf(t, options, strings.Repeat("line\n", 50_000)+"why").Unfiltered()
 	if want := strings.Repeat("line\n", 19) + "why"; textOf(e) != want || e.FirstLine != 49_982 {
 		t.Errorf("got %q from line %d", textOf(e), e.FirstLine)
 	}
-	if e := streamOf(t, options, strings.Repeat("x", 9000)).Unfiltered(); len(e.Tail) != unfilteredRoom || e.Size() != 9000 {
+	if e := streamOf(t, options, strings.Repeat("x", 9000)).Unfiltered(); len(e.Tail) != unfilteredBudget || e.Size() != 9000 {
 		t.Errorf("kept %d of %d bytes", len(e.Tail), e.Size())
 	}
 }
@@ -276,7 +276,7 @@ func BenchmarkStream(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			raw := bytes.Repeat([]byte(line), 128<<10/len(line))
-			s := streamOf(b, Options{Room: 24_000}, "")
+			s := streamOf(b, Options{Budget: 24_000}, "")
 			b.SetBytes(int64(len(raw)))
 			for b.Loop() {
 				s.Add(raw)

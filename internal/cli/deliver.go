@@ -69,8 +69,8 @@ func deliver(call *ops.Call, reply ops.Reply) int {
 // seal makes the envelope. One of many megabytes takes seconds, so a signal meanwhile has it made
 // again with little output.
 func (d *delivery) seal() (envelope.Envelope, render.Page) {
-	const quickRoom, patience = 256 << 10, 50 * time.Millisecond
-	if d.Cancel.Signal != 0 || d.Report.Size() <= quickRoom {
+	const quickBudget, timeout = 256 << 10, 50 * time.Millisecond
+	if d.Cancel.Signal != 0 || d.Report.Size() <= quickBudget {
 		return d.Delivery.Seal(d.Report, d.Supervisor.Save)
 	}
 	type fitted struct {
@@ -89,10 +89,10 @@ func (d *delivery) seal() (envelope.Envelope, render.Page) {
 		case f := <-done:
 			return f.envelope, f.page
 		case <-signalled:
-			signalled, expired = nil, time.After(patience)
+			signalled, expired = nil, time.After(timeout)
 		case <-expired:
 			d.Cancel = engine.BySignal(d.signal)
-			short := whole.Trim(quickRoom/4, quickRoom, "the call was cancelled")
+			short := whole.Trim(quickBudget/4, quickBudget, "the call was cancelled")
 			short.Cancel(d.signal, "the command had already ended")
 			return d.Delivery.Seal(short, save)
 		}

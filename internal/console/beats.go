@@ -104,11 +104,11 @@ func statusLine(beat heartbeat.Beat, width int, colour bool) string {
 		bar = fmt.Sprintf("[%-*s] %d%% ", cells, strings.Repeat("#", percent*cells/100), percent)
 	}
 	// No character takes more columns than bytes. What the command waits on matters more than its line.
-	room := width - 2 - len(clock) - len(bar)
-	if at := strings.LastIndex(rest, " | "); at >= 0 && len(rest) > room {
-		rest = strings.TrimPrefix(text.Clip(rest[:at], room-len(rest[at:]))+rest[at:], " | ")
+	budget := width - 2 - len(clock) - len(bar)
+	if at := strings.LastIndex(rest, " | "); at >= 0 && len(rest) > budget {
+		rest = strings.TrimPrefix(text.Clip(rest[:at], budget-len(rest[at:]))+rest[at:], " | ")
 	}
-	rest = text.Clip(rest, room)
+	rest = text.Clip(rest, budget)
 	if colour {
 		return "\x1b[2m" + clock + "\x1b[0;32m" + bar + "\x1b[0m" + rest + " "
 	}

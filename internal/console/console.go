@@ -23,8 +23,8 @@ const (
 // Console writes to a stream that may be closed, full or never read, without holding anyone up.
 type Console struct {
 	out io.Writer
-	// patience is how long one write may take before live output stops waiting for the reader.
-	patience time.Duration
+	// timeout is how long one write may take before live output stops waiting for the reader.
+	timeout time.Duration
 	// stdout, if not nil, takes the live output of that stream.
 	stdout *Console
 
@@ -71,7 +71,7 @@ type entry struct {
 }
 
 // New returns a Console that writes to out.
-func New(out io.Writer) *Console { return &Console{out: out, patience: stallTime} }
+func New(out io.Writer) *Console { return &Console{out: out, timeout: stallTime} }
 
 // Line prints text on a line of its own, or drops it if the reader is behind. It never blocks.
 func (c *Console) Line(text string) { c.offer(entry{line, []byte(text + "\n")}) }
@@ -104,7 +104,7 @@ func (c *Console) Live(text []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.unwritten += int64(len(text))
-	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, c.patience) {
+	for len(text) > 0 && c.waitWhile(func() bool { return c.backlog >= maxBacklog }, c.timeout) {
 		n := min(len(text), piece)
 		// Small writes that wait are joined, so that a backlog goes out quickly once it is read.
 		if last := len(c.queue) - 1; last >= 0 && c.queue[last].kind == raw && len(c.queue[last].text)+n <= piece {
@@ -124,9 +124,9 @@ func (c *Console) spareBuffer() (buffer []byte) {
 }
 
 // waitWhile reports whether the condition ended before a write took too long or the deadline passed.
-func (c *Console) waitWhile(condition func() bool, patience time.Duration) bool {
+func (c *Console) waitWhile(condition func() bool, timeout time.Duration) bool {
 	for condition() {
-		wait := time.Until(c.busySince.Add(patience))
+		wait := time.Until(c.busySince.Add(timeout))
 		if !c.deadline.IsZero() {
 			wait = min(wait, time.Until(c.deadline))
 		}
@@ -249,15 +249,15 @@ func (c *Console) Write(text []byte) (written int, err error) {
 func (c *Console) close() (lost int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	patience := stallTime / 4
+	timeout := stallTime / 4
 	if c.unwritten > 0 {
-		patience = c.patience
+		timeout = c.timeout
 	}
 	if c.usedStatus {
 		c.enqueue(entry{kind: raw})
 	}
 	c.closed = true
-	c.waitWhile(func() bool { return !c.busySince.IsZero() }, patience)
+	c.waitWhile(func() bool { return !c.busySince.IsZero() }, timeout)
 	c.queue = nil
 	return c.unwritten
 }

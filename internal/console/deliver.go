@@ -32,7 +32,7 @@ func (d Delivery) stream() ipc.File {
 func (c *Console) Prepare(d Delivery) {
 	if d.Live && d.Text && !ipc.Stdout.Same(ipc.Stderr) {
 		// This output is not printed again, so its reader is waited for until a limit or a signal.
-		c.stdout = &Console{out: ipc.Stdout, patience: units.Longest}
+		c.stdout = &Console{out: ipc.Stdout, timeout: units.Longest}
 	}
 }
 

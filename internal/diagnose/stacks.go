@@ -26,7 +26,7 @@ func (h *History) Suspects(pid int) []*inspect.Process {
 	v := newView(h, h.last())
 	slices.Reverse(v.leaves)
 	suspects := slices.Concat(v.leaves[:min(len(v.leaves), maxOfEach)], v.wrappers[:min(len(v.wrappers), maxOfEach)])
-	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool { return p.PID == pid || p.Exiting || p.Doubtful })
+	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool { return p.PID == pid || p.Exiting || p.Unproved })
 	if named := v.byPID[pid]; named != nil {
 		return slices.Insert(suspects, 0, named)
 	}

@@ -21,8 +21,8 @@ import (
 	"github.com/timebox/timebox/internal/testkit"
 )
 
-// patience turns a hang into a failure. It is no measure of speed.
-const patience = 30 * time.Second
+// timeout turns a hang into a failure. It is no measure of speed.
+const timeout = 30 * time.Second
 
 // box is a test's own folder and environment.
 type box struct {
@@ -129,7 +129,7 @@ func (c *call) startUntilHeartbeat(b *box) {
 	beats, writer := b.pipe()
 	c.Stderr = writer
 	c.start()
-	must(c.t, beats.SetReadDeadline(time.Now().Add(patience)))
+	must(c.t, beats.SetReadDeadline(time.Now().Add(timeout)))
 	_, err := beats.Read(make([]byte, 1))
 	must(c.t, err)
 }
@@ -137,7 +137,7 @@ func (c *call) startUntilHeartbeat(b *box) {
 // report returns the next line that the tree wrote to descriptor 3.
 func (c *call) report() string {
 	c.t.Helper()
-	must(c.t, c.reports.SetReadDeadline(time.Now().Add(patience)))
+	must(c.t, c.reports.SetReadDeadline(time.Now().Add(timeout)))
 	line, err := c.lines.ReadString('\n')
 	must(c.t, err)
 	return strings.TrimSpace(line)
@@ -155,7 +155,7 @@ func (c *call) reportedPID() int {
 // treeGone waits until no process holds descriptor 3, and returns what was still unread there.
 func (c *call) treeGone() string {
 	c.t.Helper()
-	must(c.t, c.reports.SetReadDeadline(time.Now().Add(patience)))
+	must(c.t, c.reports.SetReadDeadline(time.Now().Add(timeout)))
 	rest, err := io.ReadAll(c.lines)
 	if _ = c.reports.Close(); err != nil {
 		c.t.Fatalf("a process is left: %v", err)
@@ -170,7 +170,7 @@ func (c *call) wait() syscall.WaitStatus {
 	go func() { done <- c.Wait() }()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		c.t.Fatalf("the caller of %q is still blocked", c.Args)
 	}
 	return c.ProcessState.Sys().(syscall.WaitStatus)

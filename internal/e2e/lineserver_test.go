@@ -48,7 +48,7 @@ func (s *lineServer) send(line string) {
 // answer returns the next line of stdout, which must be whole JSON.
 func (s *lineServer) answer() gjson.Result {
 	s.t.Helper()
-	must(s.t, s.output.SetReadDeadline(time.Now().Add(patience)))
+	must(s.t, s.output.SetReadDeadline(time.Now().Add(timeout)))
 	line, err := s.answers.ReadBytes('\n')
 	if err != nil {
 		s.wait()

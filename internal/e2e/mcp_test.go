@@ -45,7 +45,7 @@ func connect(b *box, server string, flags ...string) *client {
 
 func (c *client) call(tool string, args arguments) result {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(c.t.Context(), timeout)
 	defer cancel()
 	reply, err := c.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	must(c.t, err)

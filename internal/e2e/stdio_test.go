@@ -56,7 +56,7 @@ func slowly(t *testing.T, b *box, c *call, connect func(*os.File)) []byte {
 	connect(writer)
 	c.start()
 	must(t, writer.Close())
-	must(t, reader.SetReadDeadline(time.Now().Add(patience)))
+	must(t, reader.SetReadDeadline(time.Now().Add(timeout)))
 	var all bytes.Buffer
 	for range time.Tick(10 * time.Millisecond) {
 		if _, err := io.CopyN(&all, reader, 4096); err != nil {

@@ -53,7 +53,7 @@ func (s *shell) enter(line string) *shell { return s.press(line + "\n").expect(r
 
 func (s *shell) expect(pattern string) *shell {
 	s.t.Helper()
-	for timeout := time.After(patience); ; {
+	for expired := time.After(timeout); ; {
 		if at := regexp.MustCompile(pattern).FindIndex(s.screen); at != nil {
 			s.screen = s.screen[at[1]:]
 			return s
@@ -61,7 +61,7 @@ func (s *shell) expect(pattern string) *shell {
 		select {
 		case chunk := <-s.chunks:
 			s.screen = append(s.screen, chunk...)
-		case <-timeout:
+		case <-expired:
 			s.t.Fatalf("no %q on the screen: %.2000q", pattern, s.screen)
 		}
 	}

@@ -20,12 +20,12 @@ type collected struct {
 }
 
 // collectBy takes the last of the output, and only as much as can be printed when it is due, if ever.
-func (o *output) collectBy(due time.Time, roomAsked int) collected {
+func (o *output) collectBy(due time.Time, budgetAsked int) collected {
 	shrunk := false
 	o.mu.Lock()
 	for _, stream := range o.streams {
 		if !due.IsZero() {
-			lost := stream.Shrink(report.EndRoom(time.Until(due), roomAsked))
+			lost := stream.Shrink(report.EndBudget(time.Until(due), budgetAsked))
 			shrunk = shrunk || lost
 		}
 	}

@@ -43,7 +43,7 @@ func (r *Run) conclude(output collected) Result {
 	}
 	result.Report = rep
 	if !r.spec.Mode.IsJob() && !r.due.IsZero() {
-		result.Report = rep.Within(time.Until(r.due), r.spec.Room)
+		result.Report = rep.Within(time.Until(r.due), r.spec.Budget)
 	}
 	return result
 }

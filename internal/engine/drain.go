@@ -28,14 +28,14 @@ func (r *Run) drain() {
 		if r.pipeline != nil {
 			r.failedStage = sys.Promptly(r.pipeline.Failed, "")
 		}
-		r.collected <- r.output.collectBy(due, r.spec.Room)
+		r.collected <- r.output.collectBy(due, r.spec.Budget)
 	}()
 }
 
 // planDrain gives the output less than half of the time that is left, since the envelope may have the
 // same slow reader. After a normal exit that time begins at the overall limit, if there is one.
 func (r *Run) planDrain() {
-	const leastTime, mostTime = 30 * time.Millisecond, time.Second
+	const leastTime, maxTime = 30 * time.Millisecond, time.Second
 	from := time.Now()
 	switch {
 	case r.forced():
@@ -47,7 +47,7 @@ func (r *Run) planDrain() {
 		r.due = time.Time{}
 		return
 	}
-	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, leastTime), mostTime))
+	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, leastTime), maxTime))
 }
 
 func (r *Run) drainTimedOut() {

@@ -18,7 +18,7 @@ const (
 	pollTime = 40 * time.Millisecond
 	// secondInterrupt tells a second Ctrl-C from one signal that arrived by two routes.
 	secondInterrupt = 500 * time.Millisecond
-	// echoTime does the same for any signal during a look, which is over before a second Ctrl-C would count.
+	// echoTime does the same for any signal while stacks are read, which is over before a second Ctrl-C would count.
 	echoTime = 80 * time.Millisecond
 )
 
@@ -72,14 +72,14 @@ func (r *Run) limitFired(fired limit) {
 		if seen != nil && seen.finding.InConnectPhase() {
 			go r.watchHandshakes(seen.finding.Address)
 		}
-		r.lookThenEnd(seen, ending{r.spec.firstSignal(), r.graceFor(fired.length), fired.at})
+		r.readStacksThenEnd(seen, ending{r.spec.firstSignal(), r.graceFor(fired.length), fired.at})
 	}
 }
 
 func (r *Run) cancelled(c Cancel) {
 	first, grace, since := c.Signal, r.spec.Grace(0), time.Now()
 	switch {
-	case r.state == looking && c == r.cancel && since.Sub(r.look.then.since) < echoTime:
+	case r.state == readingStacks && c == r.cancel && since.Sub(r.stackRead.then.since) < echoTime:
 		return
 	case c.Reason == StopRequested && r.state == draining:
 		return // The job is over, and its result stands.
@@ -104,9 +104,9 @@ func (r *Run) cancelled(c Cancel) {
 	case r.state == draining:
 		r.wake, r.due = time.Now(), time.Now().Add(Margin)
 	case r.state == running && r.diagnoses(c):
-		r.lookThenEnd(r.watcher.observe(40*time.Millisecond, 50*time.Millisecond), ending{first, grace, since})
+		r.readStacksThenEnd(r.watcher.observe(40*time.Millisecond, 50*time.Millisecond), ending{first, grace, since})
 	default:
-		r.endLook()
+		r.endStackRead()
 		r.terminate(ending{first, grace, since})
 	}
 }
@@ -129,7 +129,7 @@ func (r *Run) terminate(e ending) {
 		e.grace, r.mayKill = 0, true
 	}
 	killAt, due := time.Now().Add(e.grace), e.since.Add(e.grace+Margin)
-	announced := r.state == looking
+	announced := r.state == readingStacks
 	first := r.transition(terminating)
 	if first {
 		r.sent, r.killAt, r.due = e.signal, killAt, due

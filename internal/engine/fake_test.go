@@ -164,7 +164,7 @@ type scene struct {
 
 func startScene(t *testing.T, spec Spec, host Host, tree *fakeTree) scene {
 	t.Helper()
-	spec.Command, spec.Room = []string{"command"}, 1000
+	spec.Command, spec.Budget = []string{"command"}, 1000
 	host.Began, host.Stdin = time.Now(), ipc.NoFile
 	tree.began, tree.changed = host.Began, make(chan struct{}, 1)
 	r, err := newRun(spec, host)

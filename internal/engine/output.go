@@ -46,7 +46,7 @@ func newOutput(spec *Spec) (*output, error) {
 	}
 	o.tracker.AbandonOn(o.hurry)
 	for stream, observe := range []func([]byte){o.tracker.Stdout, o.tracker.Stderr} {
-		options := capture.Options{Filter: spec.Filter, Room: spec.Room, Observe: observe, FindFailures: true}
+		options := capture.Options{Filter: spec.Filter, Budget: spec.Budget, Observe: observe, FindFailures: true}
 		if stream == Stdout {
 			options.Columns = spec.Columns()
 		}

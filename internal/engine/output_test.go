@@ -32,7 +32,7 @@ func TestAnyOutputInAnyChunksGivesOneValidEnvelopeWithinItsBound(t *testing.T) {
 		streams := [][]byte{anyOutput().Draw(t, "stdout"), anyOutput().Draw(t, "stderr")}
 		format := render.Format{MaxOutput: rapid.IntRange(render.SmallestBound, 6000).Draw(t, "bound"), Indent: rapid.Bool().Draw(t, "indent")}
 		encode := func(chunkSize int) []byte {
-			o, err := newOutput(&Spec{Room: format.Room()})
+			o, err := newOutput(&Spec{Budget: format.Budget()})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -49,8 +49,8 @@ type Run struct {
 	collected chan collected
 	fired     *limit
 	// finding has no kind unless the tree was seen before its end was forced.
-	finding diagnose.Finding
-	look    look
+	finding   diagnose.Finding
+	stackRead stackRead
 	// heldUp means that output was waiting for the host's reader when the limit fired.
 	heldUp      bool
 	cancel      Cancel

@@ -56,8 +56,8 @@ type Spec struct {
 	Filter      capture.Filter
 	Select      string
 	StepPattern string
-	// Room is how much of each stream's head and tail to keep.
-	Room int
+	// Budget is how much of each stream's head and tail to keep.
+	Budget int
 	// StatusOnly means that the caller reads no diagnosis, so a cancel or a failure need not wait for one.
 	StatusOnly bool
 	Mode       Mode

@@ -12,8 +12,8 @@ const (
 	running state = iota
 	// settling: the command has exited, and other processes get a moment to follow it.
 	settling
-	// looking: the outcome is fixed, and the first signal waits while stacks are read.
-	looking
+	// readingStacks: the outcome is fixed, and the first signal waits while stacks are read.
+	readingStacks
 	// terminating: the first signal has been sent, and the grace is running.
 	terminating
 	// draining: the tree is gone or left alone, and the last output is being collected.
@@ -25,8 +25,8 @@ const (
 func (s state) next() []state {
 	switch s {
 	case running:
-		return []state{settling, looking, terminating}
-	case looking:
+		return []state{settling, readingStacks, terminating}
+	case readingStacks:
 		return []state{terminating}
 	case settling:
 		return []state{terminating, draining}
@@ -67,8 +67,8 @@ func (r *Run) loop() {
 			r.timeElapsed()
 		case fired := <-r.watcher.fired:
 			r.limitFired(fired)
-		case r.finding = <-r.look.found:
-			r.endLook()
+		case r.finding = <-r.stackRead.found:
+			r.endStackRead()
 		case request := <-r.requests:
 			request()
 		case <-terminalPoll:
@@ -112,7 +112,7 @@ func (r *Run) treeChanged() {
 		r.commandEnded(exit)
 	case r.state == running:
 		r.terminal.CommandChanged()
-	case r.state == looking: // The look ends soon, and the grace then finds what has changed.
+	case r.state == readingStacks: // That ends soon, and the grace then finds what has changed.
 	case r.state != draining && r.tree.Empty():
 		r.drain()
 	}
@@ -128,8 +128,8 @@ func (r *Run) timeElapsed() {
 		}
 	case settling:
 		r.settled()
-	case looking:
-		r.endLook()
+	case readingStacks:
+		r.endStackRead()
 	case terminating:
 		r.graceTicked()
 	case draining:

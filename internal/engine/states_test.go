@@ -153,7 +153,7 @@ func TestABlockedCopyKeepsTheClock(t *testing.T) {
 
 func TestTransitionRefusesEveryOtherStep(t *testing.T) {
 	allowed := map[[2]state]bool{
-		{running, settling}: true, {running, looking}: true, {looking, terminating}: true, {running, terminating}: true,
+		{running, settling}: true, {running, readingStacks}: true, {readingStacks, terminating}: true, {running, terminating}: true,
 		{settling, terminating}: true,
 		{settling, draining}:    true, {terminating, draining}: true, {draining, done}: true,
 	}

@@ -22,12 +22,12 @@ func (r *Run) Beat(gap time.Duration) heartbeat.Beat {
 	if time.Since(latest.lineAt) < quiet {
 		return beat
 	}
-	patience := 50 * time.Millisecond
+	timeout := 50 * time.Millisecond
 	if r.spec.Mode.IsJob() {
-		patience = time.Second // A job has no routine samples to build on.
+		timeout = time.Second // A job has no routine samples to build on.
 	}
 	// A meter that is redrawn is no news, unless it runs beside a dead connect.
-	seen := r.watcher.observe(gap/2, patience)
+	seen := r.watcher.observe(gap/2, timeout)
 	if seen != nil && (beat.Silent > 0 || seen.finding.InConnectPhase()) {
 		beat.Waiting = seen.finding.Brief()
 	}
@@ -63,17 +63,17 @@ func CallerHasTerminal(callerGroup int) bool {
 
 // View examines the tree. A patient view may take a few hundred milliseconds, and is surer.
 func (r *Run) View(patient bool) report.View {
-	began, patience := time.Now(), 100*time.Millisecond
+	began, timeout := time.Now(), 100*time.Millisecond
 	if patient {
-		patience = 1500 * time.Millisecond
+		timeout = 1500 * time.Millisecond
 	}
-	seen := r.watcher.observe(0, patience)
+	seen := r.watcher.observe(0, timeout)
 	if seen == nil {
 		seen = &observation{finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"), ports: []int{}}
 	}
 	finding := seen.finding
 	if r.readsStacks(seen) {
-		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(patience), time.Now().Add(safeLook))})
+		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(timeout), time.Now().Add(safeRead))})
 	}
 	view := report.View{
 		Diagnosis: finding.Diagnosis, Ports: seen.ports,
@@ -83,7 +83,7 @@ func (r *Run) View(patient bool) report.View {
 	if finding.InConnectPhase() {
 		view.Report.Envelope.Error.Phase = envelope.PhaseConnect
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience/2)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout/2)
 	defer cancel()
 	r.output.collect(ctx.Done()).addTo(&view.Report)
 	nameTest(&view.Report, finding.Test)

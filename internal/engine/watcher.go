@@ -228,16 +228,16 @@ func (w *watcher) answer(patient bool) *observation {
 	return w.latest.Load()
 }
 
-// observe returns an observation no older than fresh if it can get one within patience,
+// observe returns an observation no older than fresh if it can get one within timeout,
 // else the latest if that is still of use, else nil.
-func (w *watcher) observe(fresh, patience time.Duration) *observation {
+func (w *watcher) observe(fresh, timeout time.Duration) *observation {
 	latest := w.latest.Load()
 	if latest != nil && time.Since(latest.at) <= fresh+2*latest.cost {
 		return latest
 	}
-	q := question{patient: patience > 300*time.Millisecond, answer: make(chan *observation, 1)}
-	timeout := time.NewTimer(patience)
-	defer timeout.Stop()
+	q := question{patient: timeout > 300*time.Millisecond, answer: make(chan *observation, 1)}
+	timer := time.NewTimer(timeout)
+	defer timer.Stop()
 	for asked := w.asked; ; {
 		select {
 		case asked <- q:
@@ -245,7 +245,7 @@ func (w *watcher) observe(fresh, patience time.Duration) *observation {
 			continue
 		case answer := <-q.answer:
 			return answer
-		case <-timeout.C:
+		case <-timer.C:
 		case <-w.stop:
 		}
 		latest = w.latest.Load()

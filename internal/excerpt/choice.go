@@ -20,8 +20,8 @@ type choice struct {
 	prices     *prices
 	size       int64
 	markerCost int
-	// room is what is left.
-	room int
+	// budget is what is left.
+	budget int
 }
 
 // A bid is a unit's claim to be kept.
@@ -57,9 +57,9 @@ func (c *choice) bids() []bid {
 }
 
 // fill keeps units in order of value while they fit.
-func (c *choice) fill(room int) {
+func (c *choice) fill(budget int) {
 	clear(c.kept)
-	c.room = room - c.markerCost
+	c.budget = budget - c.markerCost
 	for _, b := range c.bids() {
 		if c.kept[b.unit] || !b.alone && !c.joins(b.unit, b.unit-1) && !c.joins(b.unit, b.unit+1) {
 			continue
@@ -76,10 +76,10 @@ func (c *choice) fill(room int) {
 func (c *choice) keep(i int) {
 	from, to := c.reach(i, -1), c.reach(i, 1)
 	extra := c.extraCost(from, to)
-	if extra > c.room {
+	if extra > c.budget {
 		return
 	}
-	c.room -= extra
+	c.budget -= extra
 	for ; from <= to; from++ {
 		c.kept[from] = true
 	}

@@ -44,10 +44,10 @@ func (p *prices) ofBlock(text []byte) int {
 	return a[t[0]] + a[t[1]] + a[t[2]] + a[t[3]] + a[t[4]] + a[t[5]] + a[t[6]] + a[t[7]]
 }
 
-// prefixWithin returns the length and the cost of the longest start of text that fits in room.
-func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
+// prefixWithin returns the length and the cost of the longest start of text that fits in budget.
+func (p *prices) prefixWithin(text []byte, budget int) (length, spent int) {
 	for length < len(text) {
-		if price := p.ofBlock(text[length:]); price < room-spent {
+		if price := p.ofBlock(text[length:]); price < budget-spent {
 			length, spent = length+blockSize, spent+price
 			continue
 		}
@@ -59,7 +59,7 @@ func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
 			r, size = utf8.DecodeRune(text[length:])
 			price = p.cost(r)
 		}
-		if spent+price > room {
+		if spent+price > budget {
 			break
 		}
 		length, spent = length+size, spent+price
@@ -67,11 +67,11 @@ func (p *prices) prefixWithin(text []byte, room int) (length, spent int) {
 	return length, spent
 }
 
-// suffixWithin returns where the longest end of text starts that fits in room.
-func (p *prices) suffixWithin(text []byte, room int) (start int) {
+// suffixWithin returns where the longest end of text starts that fits in budget.
+func (p *prices) suffixWithin(text []byte, budget int) (start int) {
 	for start = len(text); start > 0; {
-		if price := p.ofBlock(text[max(0, start-blockSize):start]); price < room {
-			start, room = start-blockSize, room-price
+		if price := p.ofBlock(text[max(0, start-blockSize):start]); price < budget {
+			start, budget = start-blockSize, budget-price
 			continue
 		}
 		price, size := 0, 1
@@ -82,10 +82,10 @@ func (p *prices) suffixWithin(text []byte, room int) (start int) {
 			r, size = utf8.DecodeLastRune(text[:start])
 			price = p.cost(r)
 		}
-		if price > room {
+		if price > budget {
 			break
 		}
-		start, room = start-size, room-price
+		start, budget = start-size, budget-price
 	}
 	return start
 }

@@ -19,9 +19,9 @@ type Cut struct {
 type CutOptions struct {
 	// Ranges makes each marker give the numbers of its lines, if the excerpt knows them.
 	Ranges bool
-	// Brief makes CutToFailures leave out the head, as suits a room of a few lines.
+	// Brief makes CutToFailures leave out the head, as suits a budget of a few lines.
 	Brief bool
-	// WholeWords leaves out a word that is longer than the room, of which a part would otherwise be shown.
+	// WholeWords leaves out a word that is longer than the budget, of which a part would otherwise be shown.
 	WholeWords bool
 }
 
@@ -53,44 +53,44 @@ func (e Excerpt) PassagesMayBeBinary() bool {
 	return slices.ContainsFunc(e.Passages, func(p Passage) bool { return isBinary(p.Text) })
 }
 
-// whole returns all of the text and its cost, if there is no gap and it fits in room.
-func (e Excerpt) whole(room int, p *prices) (all []byte, spent int, fits bool) {
-	if e.GapBytes > 0 || e.Size() > int64(room) {
+// whole returns all of the text and its cost, if there is no gap and it fits in budget.
+func (e Excerpt) whole(budget int, p *prices) (all []byte, spent int, fits bool) {
+	if e.GapBytes > 0 || e.Size() > int64(budget) {
 		return nil, 0, false
 	}
-	all = e.first(room)
-	length, spent := p.prefixWithin(all, room)
+	all = e.first(budget)
+	length, spent := p.prefixWithin(all, budget)
 	return all, spent, length == len(all)
 }
 
-// Cut returns text that takes at most room bytes at that cost: all of it if possible, else
-// a head, a marker and a longer tail, cut at line ends where there are any. If room is too small
+// Cut returns text that takes at most budget bytes at that cost: all of it if possible, else
+// a head, a marker and a longer tail, cut at line ends where there are any. If the budget is too small
 // even for the marker, the text is empty.
-func (e Excerpt) Cut(room int, cost Cost) Cut { return e.CutWith(room, cost, CutOptions{}) }
+func (e Excerpt) Cut(budget int, cost Cost) Cut { return e.CutWith(budget, cost, CutOptions{}) }
 
 // CutWith is Cut with options.
-func (e Excerpt) CutWith(room int, cost Cost, options CutOptions) Cut {
+func (e Excerpt) CutWith(budget int, cost Cost, options CutOptions) Cut {
 	p := newPrices(cost)
-	all, _, fits := e.whole(room, p)
+	all, _, fits := e.whole(budget, p)
 	if fits {
 		valid, binary := joinValid(all)
 		return Cut{Text: valid, Binary: binary}
 	}
 	firstLine := options.firstLine(e)
-	room -= cost('\n') + e.markerCost(firstLine, false, p)
-	if room < 0 {
+	budget -= cost('\n') + e.markerCost(firstLine, false, p)
+	if budget < 0 {
 		return Cut{Omitted: e.Size()}
 	}
-	head := e.first(room/3 + utf8.UTFMax)
-	length, _ := p.prefixWithin(head, room/3)
+	head := e.first(budget/3 + utf8.UTFMax)
+	length, _ := p.prefixWithin(head, budget/3)
 	head = head[:length]
 	if end := bytes.LastIndexByte(head, '\n'); end >= 0 {
 		head = head[:end+1]
 	}
 	head = stretch{text: head}.betweenWords(false, true, options.WholeWords).text
-	_, spent := p.prefixWithin(head, room)
-	tail := e.last(room - spent + utf8.UTFMax)
-	kept := wholeLines(tail, p.suffixWithin(tail, room-spent))
+	_, spent := p.prefixWithin(head, budget)
+	tail := e.last(budget - spent + utf8.UTFMax)
+	kept := wholeLines(tail, p.suffixWithin(tail, budget-spent))
 	kept = stretch{text: kept}.betweenWords(!endsWord(tail[:len(tail)-len(kept)]), false, options.WholeWords).text
 
 	g := gap{from: place{}.after(head), to: e.end(), open: e.GapOpen}

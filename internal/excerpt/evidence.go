@@ -31,15 +31,15 @@ func (e Excerpt) Evidence() float64 {
 	return evidence
 }
 
-// Shares divides room among the excerpts of a failed command, for [Excerpt.CutToFailures]. Half goes
+// Shares divides a budget among the excerpts of a failed command, for [Excerpt.CutToFailures]. Half goes
 // in equal parts and half by [Excerpt.Evidence], and what one does not need goes to the others.
-func Shares(room int, cost Cost, excerpts ...Excerpt) []int {
+func Shares(budget int, cost Cost, excerpts ...Excerpt) []int {
 	shares, weights, order := make([]int, len(excerpts)), make([]float64, len(excerpts)), make([]int, len(excerpts))
 	// A trace of evidence must not win all that is divided by it.
 	const doubt = 0.25
 	var evidence, weight float64
 	for i, e := range excerpts {
-		order[i], shares[i], weights[i] = i, e.Need(room, cost), e.Evidence()+doubt
+		order[i], shares[i], weights[i] = i, e.Need(budget, cost), e.Evidence()+doubt
 		evidence += weights[i]
 	}
 	for i := range weights {
@@ -50,12 +50,12 @@ func Shares(room int, cost Cost, excerpts ...Excerpt) []int {
 		return cmp.Compare(float64(shares[a])/weights[a], float64(shares[b])/weights[b])
 	})
 	for rank, i := range order {
-		due := room
+		due := budget
 		if rank < len(order)-1 {
-			due = int(float64(room) * weights[i] / weight)
+			due = int(float64(budget) * weights[i] / weight)
 		}
 		shares[i] = min(shares[i], due)
-		room, weight = room-shares[i], weight-weights[i]
+		budget, weight = budget-shares[i], weight-weights[i]
 	}
 	return shares
 }

@@ -1,4 +1,4 @@
-// Package excerpt keeps a bounded part of a cleaned text, and cuts that to the room that an envelope has.
+// Package excerpt keeps a bounded part of a cleaned text, and cuts that to the budget that an envelope has.
 package excerpt
 
 import (
@@ -134,11 +134,11 @@ func fromNewline(text []byte, n int64) []byte {
 	return text[start+1:]
 }
 
-// Trim returns the excerpt with at most room bytes at each end, and as many in the best passages
+// Trim returns the excerpt with at most budget bytes at each end, and as many in the best passages
 // from between them.
-func (e Excerpt) Trim(room int) Excerpt {
-	head := e.first(room)
-	tail := e.last(int(min(int64(room), max(0, e.Size()-int64(len(head))))))
+func (e Excerpt) Trim(budget int) Excerpt {
+	head := e.first(budget)
+	tail := e.last(int(min(int64(budget), max(0, e.Size()-int64(len(head))))))
 	trimmed := Excerpt{
 		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)), FirstLine: e.FirstLine,
 	}
@@ -150,6 +150,6 @@ func (e Excerpt) Trim(room int) Excerpt {
 	inGap := slices.DeleteFunc(slices.Clone(e.Passages), func(p Passage) bool {
 		return p.end() <= int64(len(head)) || p.Offset >= e.Size()-int64(len(tail))
 	})
-	trimmed.Passages, trimmed.Repeats = bestPassages(inGap, room), e.Repeats
+	trimmed.Passages, trimmed.Repeats = bestPassages(inGap, budget), e.Repeats
 	return trimmed
 }

@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// chosenRoom is the most room that is filled line by line. More than that goes to the two ends.
-	chosenRoom = 48 << 10
-	// leastReach is how much of each end is looked at, however small the room.
+	// chosenBudget is the most budget that is filled line by line. More than that goes to the two ends.
+	chosenBudget = 48 << 10
+	// leastReach is how much of each end is looked at, however small the budget.
 	leastReach  = 24 << 10
 	longestUnit = 400
 )
@@ -26,42 +26,42 @@ func (e Excerpt) Searched() Excerpt {
 // CutToFailures is like [Excerpt.CutWith], but keeps what most likely says why a command failed: a short
 // head, the lines that speak of failure with those around them, and the tail. The lines are the text's
 // own and in its order, and each gap has a marker. The result may leave room unused.
-func (e Excerpt) CutToFailures(room int, cost Cost, options CutOptions) Cut {
+func (e Excerpt) CutToFailures(budget int, cost Cost, options CutOptions) Cut {
 	p := newPrices(cost)
-	_, _, fits := e.whole(room, p)
-	if fits || e.GapOpen || room <= 0 {
-		return e.CutWith(room, cost, options)
+	_, _, fits := e.whole(budget, p)
+	if fits || e.GapOpen || budget <= 0 {
+		return e.CutWith(budget, cost, options)
 	}
 	e = e.Searched()
-	units := e.units(e.layoutFor(room, p))
+	units := e.units(e.layoutFor(budget, p))
 	for i := range units {
 		units[i].cost = p.of(units[i].text)
 	}
 	readUnits(units)
 	scoreUnits(units, e.Size())
-	valueUnits(units, e.Size(), room, options.Brief)
+	valueUnits(units, e.Size(), budget, options.Brief)
 	firstLine := options.firstLine(e)
 	c := choice{
 		units: units, kept: make([]bool, len(units)), prices: p, size: e.Size(),
 		markerCost: e.markerCost(firstLine, false, p),
 	}
-	// Few markers speak of similar lines, so the room for that word is taken only if it is needed.
-	c.fill(room)
+	// Few markers speak of similar lines, so the budget for that word is taken only if it is needed.
+	c.fill(budget)
 	cut, spent := e.render(&c, options)
-	if spent > room {
+	if spent > budget {
 		c.markerCost = e.markerCost(firstLine, true, p)
-		c.fill(room)
+		c.fill(budget)
 		cut, _ = e.render(&c, options)
 	}
 	if cut.Omitted == e.Size() {
-		return e.CutWith(room, cost, options)
+		return e.CutWith(budget, cost, options)
 	}
 	return cut
 }
 
-func (e Excerpt) layoutFor(room int, p *prices) layout {
-	l := layout{longest: min(max(room/4, 24), longestUnit), reach: min(max(room, leastReach), chosenRoom)}
-	bulk := room - chosenRoom
+func (e Excerpt) layoutFor(budget int, p *prices) layout {
+	l := layout{longest: min(max(budget/4, 24), longestUnit), reach: min(max(budget, leastReach), chosenBudget)}
+	bulk := budget - chosenBudget
 	if bulk <= 0 {
 		return l
 	}

@@ -19,8 +19,8 @@ import (
 
 func init() { testkit.FixSeed() }
 
-func excerptOf(text string, room, chunkSize int) Excerpt {
-	w := NewSearchingWindow(room, room)
+func excerptOf(text string, budget, chunkSize int) Excerpt {
+	w := NewSearchingWindow(budget, budget)
 	for chunk := range slices.Chunk([]byte(text), chunkSize) {
 		w.Add(chunk)
 	}
@@ -108,9 +108,9 @@ func TestABuriedFailureIsKeptWhole(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, e := range []Excerpt{streamed, stored} {
-				for _, room := range []int{1500, 7000, 60_000} {
-					if cut := e.CutToFailures(room, escapedNewlines, CutOptions{Brief: room == 1500}); !strings.Contains(cut.Text, dress(failure.text)) {
-						t.Errorf("%q is not in %d bytes:\n%.2000s", failure.text, room, cut.Text)
+				for _, budget := range []int{1500, 7000, 60_000} {
+					if cut := e.CutToFailures(budget, escapedNewlines, CutOptions{Brief: budget == 1500}); !strings.Contains(cut.Text, dress(failure.text)) {
+						t.Errorf("%q is not in %d bytes:\n%.2000s", failure.text, budget, cut.Text)
 					}
 				}
 				if at, found := e.Location(); at != failure.at || found != (at != Location{}) {
@@ -224,7 +224,7 @@ func TestACutIsTheTextWithItsGapsMarked(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(repeated, 3, 20).Draw(t, "text"), "")
 		sizes := rapid.SampledFrom([]int{100, 180, 700, 7000, 24_000, 70_000})
-		window, room := sizes.Draw(t, "window"), sizes.Draw(t, "room")
+		window, budget := sizes.Draw(t, "window"), sizes.Draw(t, "room")
 		e := excerptOf(text, window, rapid.SampledFrom([]int{1, 100, 5000}).Draw(t, "chunk"))
 		if !reflect.DeepEqual(e, excerptOf(text, window, len(text)+1)) {
 			t.Fatal("the excerpt depends on the chunking")
@@ -234,13 +234,13 @@ func TestACutIsTheTextWithItsGapsMarked(t *testing.T) {
 			e = e.Trim(sizes.Draw(t, "trimmed"))
 		}
 		options := CutOptions{Ranges: true, Brief: rapid.Bool().Draw(t, "brief")}
-		cuts := []Cut{e.CutToFailures(room, escapedNewlines, options)}
-		if room <= len(e.Head) {
-			cuts = append(cuts, e.CutWith(room, escapedNewlines, options))
+		cuts := []Cut{e.CutToFailures(budget, escapedNewlines, options)}
+		if budget <= len(e.Head) {
+			cuts = append(cuts, e.CutWith(budget, escapedNewlines, options))
 		}
-		for _, cut := range append(cuts, e.CutToFailures(room, escapedNewlines, CutOptions{})) {
-			if spent := len(cut.Text) + strings.Count(cut.Text, "\n"); spent > room || !utf8.ValidString(cut.Text) {
-				t.Fatalf("%d bytes in a room of %d: %.200q", spent, room, cut.Text)
+		for _, cut := range append(cuts, e.CutToFailures(budget, escapedNewlines, CutOptions{})) {
+			if spent := len(cut.Text) + strings.Count(cut.Text, "\n"); spent > budget || !utf8.ValidString(cut.Text) {
+				t.Fatalf("%d bytes in a room of %d: %.200q", spent, budget, cut.Text)
 			}
 		}
 		for _, cut := range cuts {
@@ -266,16 +266,16 @@ func BenchmarkScan(b *testing.B) {
 }
 
 func BenchmarkCut(b *testing.B) {
-	for _, room := range []int{8000, 32 << 20} {
-		e := excerptOf(strings.Repeat(buried(failures[1].text), 1+room/60_000), room, 1<<20)
-		b.Run(fmt.Sprint("ends/", room), func(b *testing.B) {
+	for _, budget := range []int{8000, 32 << 20} {
+		e := excerptOf(strings.Repeat(buried(failures[1].text), 1+budget/60_000), budget, 1<<20)
+		b.Run(fmt.Sprint("ends/", budget), func(b *testing.B) {
 			for b.Loop() {
-				e.Cut(room, escapedNewlines)
+				e.Cut(budget, escapedNewlines)
 			}
 		})
-		b.Run(fmt.Sprint("failures/", room), func(b *testing.B) {
+		b.Run(fmt.Sprint("failures/", budget), func(b *testing.B) {
 			for b.Loop() {
-				e.CutToFailures(room, escapedNewlines, CutOptions{})
+				e.CutToFailures(budget, escapedNewlines, CutOptions{})
 			}
 		})
 	}

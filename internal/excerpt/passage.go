@@ -41,14 +41,14 @@ func breakPoint(text []byte, least int) int {
 
 func byOffset(a, b Passage) int { return cmp.Compare(a.Offset, b.Offset) }
 
-// bestPassages returns the passages of the highest scores that fit in room bytes, in their order.
-func bestPassages(passages []Passage, room int) []Passage {
+// bestPassages returns the passages of the highest scores that fit in budget bytes, in their order.
+func bestPassages(passages []Passage, budget int) []Passage {
 	ranked := slices.Clone(passages)
 	slices.SortStableFunc(ranked, func(a, b Passage) int { return cmp.Compare(b.Score, a.Score) })
 	var kept []Passage
 	for _, p := range ranked {
-		if len(p.Text) <= room {
-			kept, room = append(kept, p), room-len(p.Text)
+		if len(p.Text) <= budget {
+			kept, budget = append(kept, p), budget-len(p.Text)
 		}
 	}
 	slices.SortFunc(kept, byOffset)

@@ -3,8 +3,8 @@ package excerpt
 import "math"
 
 // valueUnits values each scored unit as a failure, as the context of others, and as a part of the head or the tail.
-func valueUnits(units []unit, textSize int64, room int, brief bool) {
-	room = min(room, chosenRoom)
+func valueUnits(units []unit, textSize int64, budget int, brief bool) {
+	budget = min(budget, chosenBudget)
 	measureUnits(units)
 	for i := range units {
 		units[i].value = ownClaim * units[i].score
@@ -25,14 +25,14 @@ func valueUnits(units []unit, textSize int64, room int, brief bool) {
 		if u.to.offset < textSize && !u.bulk {
 			return glow{}
 		}
-		return glow{strength: tailStrength, reach: float32(room) / 4}
+		return glow{strength: tailStrength, reach: float32(budget) / 4}
 	})
 	for i := range units {
 		u := &units[i]
 		switch {
 		case u.bulk:
 			u.value, u.pinned = math.MaxFloat32, true
-		case !brief && (u.to.offset == textSize || u.to.offset <= int64(room/32)):
+		case !brief && (u.to.offset == textSize || u.to.offset <= int64(budget/32)):
 			// The short head and the last line are kept before any failure, in their order.
 			u.value, u.pinned = 20*strong-float32(i)/float32(len(units)), true
 		}

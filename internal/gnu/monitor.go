@@ -76,7 +76,7 @@ func (m *monitor) awaitFiles(touch *proc.Touch) (exit sys.Exit, ended bool) {
 		return exit, false
 	}
 	if m.limit > 0 {
-		m.clock = time.After(m.limit - sys.FilePatience)
+		m.clock = time.After(m.limit - sys.FileTimeout)
 	}
 	sig := syscall.SIGALRM
 	select {

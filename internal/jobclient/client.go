@@ -16,8 +16,8 @@ import (
 // Client is the setting of one call.
 type Client struct {
 	Began time.Time
-	// Patience, if not 0, cuts every wait short. The job goes on.
-	Patience time.Duration
+	// Timeout, if not 0, cuts every wait short. The job goes on.
+	Timeout time.Duration
 	// Signals cancel the call.
 	Signals <-chan sys.Signal
 	Format  render.Format

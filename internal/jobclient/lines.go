@@ -32,7 +32,7 @@ func (c Client) readLines(ctx context.Context, record *jobstore.Record, stream i
 		extent, reader = extentOf(record, stream), record.OpenReader()
 	}
 	defer reader.Close()
-	options := cleaning(record, stream, filter, c.Format.Room())
+	options := cleaning(record, stream, filter, c.Format.Budget())
 	headEnd, tailStart := reader.Gap(stream)
 	if headEnd == tailStart {
 		text := newLogText(ctx, options)
@@ -69,7 +69,7 @@ func (l *lineRange) copy(from, to, before, first, last int64) {
 		return
 	}
 	part := l.options
-	part.Filter, part.Room = capture.Filter{FirstLine: first - before, LastLine: last - before}, int(to-from)
+	part.Filter, part.Budget = capture.Filter{FirstLine: first - before, LastLine: last - before}, int(to-from)
 	text := newLogText(context.Background(), part)
 	l.reader.Stream(l.stream, from, to, text.sink())
 	lines, _ := text.stream.Excerpt()

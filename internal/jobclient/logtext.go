@@ -36,8 +36,8 @@ func newLogText(ctx context.Context, options capture.Options) *logText {
 }
 
 // cleaning returns the options with which a stream of the record gives the lines that its run saw.
-func cleaning(record *jobstore.Record, stream int, filter capture.Filter, room int) capture.Options {
-	options := capture.Options{Filter: filter, Room: room}
+func cleaning(record *jobstore.Record, stream int, filter capture.Filter, budget int) capture.Options {
+	options := capture.Options{Filter: filter, Budget: budget}
 	if stream == engine.Stdout {
 		options.Columns = record.Output.Columns
 	}
@@ -86,7 +86,7 @@ func (t *logText) finish(r *report.Report) report.Captured {
 
 // countLines returns how many finished lines a part of a stream gives, and whether all of it was kept.
 func countLines(reader *jobstore.Reader, stream int, from, to int64, options capture.Options) (lines int64, whole bool) {
-	text := newLogText(context.Background(), capture.Options{Room: 1, Columns: options.Columns})
+	text := newLogText(context.Background(), capture.Options{Budget: 1, Columns: options.Columns})
 	reader.Stream(stream, from, to, text.sink())
 	return text.stream.Lines(), text.missing == 0
 }
@@ -94,14 +94,14 @@ func countLines(reader *jobstore.Reader, stream int, from, to int64, options cap
 // unchangedLines returns how many of the lines before from still read as they did then, and whether all
 // before from was kept. The latest of them may have been redrawn since.
 func unchangedLines(reader *jobstore.Reader, stream int, from int64, options capture.Options) (lines int64, whole bool) {
-	const redrawable, room = 256, 64 << 10
+	const redrawable, budget = 256, 64 << 10
 	lines, whole = countLines(reader, stream, 0, from, options)
 	if !whole || lines == 0 {
 		return lines, whole
 	}
 	latest := func(to int64) [][]byte {
 		filter := capture.Filter{FirstLine: max(lines-redrawable, 0) + 1, LastLine: lines}
-		text := newLogText(context.Background(), capture.Options{Filter: filter, Room: room, Columns: options.Columns})
+		text := newLogText(context.Background(), capture.Options{Filter: filter, Budget: budget, Columns: options.Columns})
 		reader.Stream(stream, 0, to, text.sink())
 		kept, _ := text.stream.Excerpt()
 		return slices.Collect(bytes.Lines(slices.Concat(kept.Head, kept.Tail)))
@@ -122,7 +122,7 @@ func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.
 	selector := report.Selector{Path: w.Selection}
 	var captured [2]report.Captured
 	for stream, own := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {
-		options := cleaning(w.record, stream, filter, w.room())
+		options := cleaning(w.record, stream, filter, w.budget())
 		options.FindFailures = true
 		// Skipping lines rather than bytes keeps their numbers, and gives an unfinished one again, whole.
 		from := after[stream]

@@ -46,7 +46,7 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 		warnOfLostMark(&r, c.Format.Caller, err)
 	}
 	defer reader.Close()
-	text := newLogText(ctx, cleaning(record, stream, reading.Filter, c.Format.Room()))
+	text := newLogText(ctx, cleaning(record, stream, reading.Filter, c.Format.Budget()))
 	// The numbers of lines are those of stdout, or of a stream that is read alone.
 	text.unnumbered = from[stream] > 0 || reading.Streams == [2]bool{true, true} && reader.End[engine.Stderr] > 0
 	reader.Combined(from, text.sink())

@@ -148,7 +148,7 @@ func (p *probe) commandSucceeds(ctx context.Context) bool {
 		Spec: engine.Spec{
 			Command: proc.ShellCommand(p.Command), IsShellText: true, Dir: p.spec.Dir, Env: p.spec.Env,
 			Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
-			KillLeftovers: true, NonInteractive: true, StatusOnly: true, Stacks: engine.StacksOff, Room: render.SmallestBound,
+			KillLeftovers: true, NonInteractive: true, StatusOnly: true, Stacks: engine.StacksOff, Budget: render.SmallestBound,
 		},
 	}, supervisor.Front{Signals: signals})
 	process.Close()

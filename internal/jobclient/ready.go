@@ -27,9 +27,9 @@ type Readiness struct {
 // Wanted reports whether there is any condition.
 func (r Readiness) Wanted() bool { return r != Readiness{} }
 
-// awaitReadinessPatiently releases the job in the end. If the call's patience ends first, the wait goes on without it.
+// awaitReadinessPatiently releases the job in the end. If the call's timeout ends first, the wait goes on without it.
 func (w *waiter) awaitReadinessPatiently(ready Readiness, spec *engine.Spec) Outcome {
-	onlooker, done := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Patience}, record: w.record}, make(chan Outcome, 1)
+	onlooker, done := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Timeout}, record: w.record}, make(chan Outcome, 1)
 	go func() {
 		outcome := w.awaitReadiness(ready, spec)
 		if w.watchesStart && outcome.Report.Envelope.Error == nil {

@@ -48,7 +48,7 @@ func (w *waiter) watchStart() Outcome {
 	const moment = 500 * time.Millisecond
 	if w.watchesStart {
 		limit := time.Since(w.Began) + moment
-		end := w.begin(min(limit, cmp.Or(w.Patience, limit)))
+		end := w.begin(min(limit, cmp.Or(w.Timeout, limit)))
 		defer end()
 		for w.record.Live && w.searching.Err() == nil {
 			time.Sleep(10 * time.Millisecond)

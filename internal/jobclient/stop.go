@@ -24,11 +24,11 @@ func (c Client) Stop(ctx context.Context, id string, force bool) (report.Report,
 	if err != nil {
 		record = store.Salvage(id)
 	}
-	patience := proc.KillTime + time.Second
+	timeout := proc.KillTime + time.Second
 	if !force {
-		patience += stopGrace(record)
+		timeout += stopGrace(record)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 
 	leftovers := store.EarlierLeftovers(id)

@@ -119,8 +119,8 @@ func (w *waiter) signalled(sig sys.Signal) {
 }
 
 func (w *waiter) wait() Outcome {
-	if w.Patience > 0 {
-		w.Limit = min(cmp.Or(w.Limit, w.Patience), w.Patience)
+	if w.Timeout > 0 {
+		w.Limit = min(cmp.Or(w.Limit, w.Timeout), w.Timeout)
 	}
 	end := w.begin(w.Limit)
 	defer end()

@@ -55,7 +55,7 @@ func (w *waiter) stillRunning() report.Report {
 	r.Envelope.Data.Process, r.Envelope.ResumeToken = brief(w.record), token
 	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.Limit)
 	w.present(&r, answered)
-	return r.Within(engine.Margin/2, w.room())
+	return r.Within(engine.Margin/2, w.budget())
 }
 
 // final returns the result of a job that no longer lives.
@@ -99,9 +99,9 @@ func (w *waiter) lostReport() report.Report {
 	return report.Unfinished(problem)
 }
 
-// room is how much output the envelope can hold, by this call's bound or else the job's.
-func (w *waiter) room() int {
-	return render.Format{MaxOutput: cmp.Or(w.Format.MaxOutput, w.record.Output.MaxOutput)}.Room()
+// budget is how much output the envelope can hold, by this call's bound or else the job's.
+func (w *waiter) budget() int {
+	return render.Format{MaxOutput: cmp.Or(w.Format.MaxOutput, w.record.Output.MaxOutput)}.Budget()
 }
 
 // present reads the output from the logs if the report has none, or not in the form that this call wants.
@@ -132,8 +132,8 @@ func (w *waiter) hasOwnFilter() bool {
 
 // logsHaveMore reports whether this call has room for more than the result holds, and the logs could fill it.
 func (w *waiter) logsHaveMore(r *report.Report) bool {
-	kept := min(render.Format{MaxOutput: w.record.Output.MaxOutput}.Room(), jobstore.MaxRoom)
-	if w.room() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0 {
+	kept := min(render.Format{MaxOutput: w.record.Output.MaxOutput}.Budget(), jobstore.MaxBudget)
+	if w.budget() <= kept || r.Stdout.GapBytes+r.Stderr.GapBytes == 0 {
 		return false
 	}
 	if r.Envelope.Error == nil {

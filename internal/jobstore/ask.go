@@ -93,8 +93,8 @@ func (r *Record) subscribe(what request) (answers *ipc.Inbox, remove func(), err
 }
 
 // ask returns the answer to a request, or nil if the job ends or its supervisor takes too long.
-func (r *Record) ask(what request, patience time.Duration) []byte {
-	expired, ended := time.After(patience), r.Ended()
+func (r *Record) ask(what request, timeout time.Duration) []byte {
+	expired, ended := time.After(timeout), r.Ended()
 	answers, remove, err := r.subscribe(what)
 	if err != nil {
 		return nil
@@ -116,12 +116,12 @@ func (r *Record) ask(what request, patience time.Duration) []byte {
 
 // View asks a live job what it is doing. A patient view may take two seconds, and is surer.
 func (r *Record) View(patient bool) (view report.View, answered bool) {
-	what, patience := viewAtOnce, 170*time.Millisecond
+	what, timeout := viewAtOnce, 170*time.Millisecond
 	if patient {
-		what, patience = viewPatiently, 2*time.Second
+		what, timeout = viewPatiently, 2*time.Second
 	}
 	var sent sentView
-	err := json.Unmarshal(r.ask(what, patience), &sent)
+	err := json.Unmarshal(r.ask(what, timeout), &sent)
 	if err != nil || sent.Report.Envelope.Error == nil || sent.Report.Envelope.Data == nil {
 		return report.View{}, false
 	}

@@ -21,8 +21,8 @@ import (
 const (
 	// spareSize is set aside at the start, so that a result can be written on a full disk.
 	spareSize = 32 << 10
-	// MaxRoom bounds the head and the tail of each stream in a stored result. More comes from the logs.
-	MaxRoom = 256 << 10
+	// MaxBudget bounds the head and the tail of each stream in a stored result. More comes from the logs.
+	MaxBudget = 256 << 10
 	// maxResult keeps a record within its share of the disk even with a large --select value.
 	maxResult = 4 << 20
 	// TooLarge is why a JSON value is left out of a record.
@@ -199,7 +199,7 @@ func (o *Owner) Finish(result report.Report) error {
 		ending.State = envelope.StateStopped
 	}
 	ending.Size, _ = usage(o.record.Path)
-	if err := o.writeEnd(ending, result.Trim(MaxRoom, maxResult, TooLarge)); err == nil {
+	if err := o.writeEnd(ending, result.Trim(MaxBudget, maxResult, TooLarge)); err == nil {
 		return nil
 	}
 	return o.writeEnd(ending, result.Trim(spareSize/16, spareSize/16, TooLarge))

@@ -96,7 +96,7 @@ func (s *Store) shrink(records []*Record) []*Record {
 		return records
 	}
 	gone, total := make(map[*Record]bool), int64(0)
-	for _, r := range mostWantedFirst(finished) {
+	for _, r := range inOrderOfKeeping(finished) {
 		total += r.size
 		if total > maxStoreSize {
 			gone[r.Record] = s.removeIf(r.ID, func(now *Record) bool { return now != nil && now.Run == r.Run }) == nil
@@ -112,9 +112,9 @@ type measured struct {
 	ended time.Time
 }
 
-// mostWantedFirst puts the recent logs first, then the jobs whose result nobody has read, then the other
+// inOrderOfKeeping puts the recent logs first, then the jobs whose result nobody has read, then the other
 // jobs, and last the rest of the foreground logs, which their callers have had. In each, the newest leads.
-func mostWantedFirst(finished []*Record) []measured {
+func inOrderOfKeeping(finished []*Record) []measured {
 	all := make([]measured, len(finished))
 	for i, r := range finished {
 		size, _ := usage(r.Path)

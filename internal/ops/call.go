@@ -66,14 +66,14 @@ func CallLimit(call *Call, o *option.Serve) (time.Duration, error) {
 	return limit, c.err
 }
 
-// patience is how long the call may wait if it is to answer within its Limit, or 0 for any time.
-func (c *Call) patience() time.Duration { return max(c.Limit-engine.Margin, c.Limit/2) }
+// timeout is how long the call may wait if it is to answer within its Limit, or 0 for any time.
+func (c *Call) timeout() time.Duration { return max(c.Limit-engine.Margin, c.Limit/2) }
 
 // Failed returns the reply of a call that started nothing.
 func (c *Call) Failed(err error) Reply { return Reply{Report: report.Failure(err, c.Delivery.Caller)} }
 
 func (c *Call) jobs() jobclient.Client {
-	return jobclient.Client{Began: c.Began, Patience: c.patience(), Signals: c.Signals, Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat}
+	return jobclient.Client{Began: c.Began, Timeout: c.timeout(), Signals: c.Signals, Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat}
 }
 
 func replyTo(outcome jobclient.Outcome) Reply {
@@ -103,7 +103,7 @@ func (c *Call) interruptible(operation func(context.Context) (report.Report, err
 	}()
 	var expired <-chan time.Time
 	if c.Limit > 0 {
-		expired = time.After(time.Until(c.Began.Add(c.patience())))
+		expired = time.After(time.Until(c.Began.Add(c.timeout())))
 	}
 	select {
 	case reply := <-done:

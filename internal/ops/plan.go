@@ -57,11 +57,11 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 		p.planCommand(call, o, operands)
 	}
 	p.planLimits(o)
-	p.planCourse(o)
+	p.planAttempts(o)
 	p.planJob(o)
-	p.waitIsCut = !p.Spec.Mode.IsJob() && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.patience())
+	p.waitIsCut = !p.Spec.Mode.IsJob() && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.timeout())
 	if p.waitIsCut {
-		p.Spec.Timeout = call.patience()
+		p.Spec.Timeout = call.timeout()
 	}
 	if p.Spec.Mode == engine.Foreground && len(p.Spec.Command) > 0 && p.mayOutlast(call.Limit) {
 		p.Spec.Mode = engine.Provisional
@@ -83,8 +83,8 @@ func (p *plan) modeAskedFor(o *option.Run) engine.Mode {
 
 // mayOutlast reports whether a foreground run could take longer than its call may.
 func (p *plan) mayOutlast(callLimit time.Duration) bool {
-	const slowestLook = 2 * time.Second
-	return callLimit > 0 && (p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestLook > callLimit)
+	const slowestStackRead = 2 * time.Second
+	return callLimit > 0 && (p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestStackRead > callLimit)
 }
 
 func (p *plan) resumesJob() bool {
@@ -133,7 +133,7 @@ func (p *plan) planEnding(o *option.Run) {
 
 func (p *plan) planOutput(o *option.Run) {
 	p.Spec.Filter, p.Spec.Select = p.filter(o.Filter), p.text("--select", o.Select)
-	p.Spec.Merge, p.Spec.Room = o.Merge, p.Delivery.Room()
+	p.Spec.Merge, p.Spec.Budget = o.Merge, p.Delivery.Budget()
 	p.pattern("--step-pattern", o.StepPattern)
 	p.Spec.StepPattern = p.text("--step-pattern", o.StepPattern)
 	p.Beats, p.Live = p.beats(o.Waiting, o.Stable), o.Live && !o.Passthrough
@@ -223,18 +223,18 @@ func (p *plan) planJob(o *option.Run) {
 	}
 	if o.ReadyURL != nil {
 		var err error
-		p.Rules.ReadyURL = *o.ReadyURL
+		p.Policy.ReadyURL = *o.ReadyURL
 		p.ready.URL, err = reach.ParseURL(*o.ReadyURL)
 		if err != nil {
 			p.reject("--ready-url: %v", err)
 		}
 	}
 	p.Spec.MayLaunch = p.ready.Wanted()
-	p.ready.Start = o.Background && p.Rules.Waits()
+	p.ready.Start = o.Background && p.Policy.Waits()
 	limit := p.duration(setting{"--ready-timeout", o.ReadyTimeout}, defaultReadyTimeout)
 	if p.ready.Wanted() {
 		p.Spec.ReadyTimeout = cmp.Or(limit, units.Longest)
 	} else if o.Background {
-		p.Rules.StartTimeout = limit
+		p.Policy.StartTimeout = limit
 	}
 }

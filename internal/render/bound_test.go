@@ -25,7 +25,7 @@ func TestAnyOutputFitsItsBoundInBothFormatsAndSteersNoTerminal(t *testing.T) {
 		filter := capture.Filter{Grep: rapid.SampledFrom([]string{"", "", "^no such line$"}).Draw(t, "grep")}
 		var streams [2]report.Captured
 		for i := range streams {
-			stream, _ := capture.NewStream(capture.Options{Filter: filter, Room: format.Room(), FindFailures: true})
+			stream, _ := capture.NewStream(capture.Options{Filter: filter, Budget: format.Budget(), FindFailures: true})
 			stream.Add([]byte(strings.Join(rapid.SliceOfN(piece, 0, 20).Draw(t, "output"), "")))
 			streams[i] = report.Capture(stream)
 		}

@@ -29,17 +29,17 @@ func (f *fitter) cut() (envelope.Envelope, Page) {
 			texts[i] = texts[i].Searched()
 		}
 	}
-	for room := f.bound - f.frameSize(); ; {
+	for budget := f.bound - f.frameSize(); ; {
 		var cuts [3]excerpt.Cut
-		for i, cut := range cutter(texts, room) {
+		for i, cut := range cutter(texts, budget) {
 			cuts[streams[i]] = cut
 		}
 		e := f.with(cuts)
 		page := f.renderer.render(e)
-		if page.size() <= f.bound || room <= 0 {
+		if page.size() <= f.bound || budget <= 0 {
 			return e, page
 		}
-		room -= page.size() - f.bound
+		budget -= page.size() - f.bound
 	}
 }
 
@@ -54,25 +54,25 @@ func (f *fitter) cutOptions() excerpt.CutOptions {
 	return excerpt.CutOptions{Ranges: f.Envelope.Data.ID != "", WholeWords: f.format.Live}
 }
 
-// cutEnds keeps a head and a tail. Each text has an equal share of the room, and what one does not
+// cutEnds keeps a head and a tail. Each text has an equal share of the budget, and what one does not
 // need goes to the others.
-func (f *fitter) cutEnds(texts []excerpt.Excerpt, room int) []excerpt.Cut {
+func (f *fitter) cutEnds(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
 	cuts, need, order := make([]excerpt.Cut, len(texts)), make([]int, len(texts)), make([]int, len(texts))
 	for i, text := range texts {
 		order[i], need[i] = i, text.Need(f.bound, f.renderer.cost)
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return need[a] - need[b] })
 	for rank, i := range order {
-		share := min(need[i], room/(len(order)-rank))
+		share := min(need[i], budget/(len(order)-rank))
 		cuts[i] = texts[i].CutWith(share, f.renderer.cost, f.cutOptions())
-		room -= share
+		budget -= share
 	}
 	return cuts
 }
 
-func (f *fitter) cutToFailures(texts []excerpt.Excerpt, room int) []excerpt.Cut {
+func (f *fitter) cutToFailures(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
 	cuts := make([]excerpt.Cut, len(texts))
-	for i, share := range excerpt.Shares(max(room, 0), f.renderer.cost, texts...) {
+	for i, share := range excerpt.Shares(max(budget, 0), f.renderer.cost, texts...) {
 		cuts[i] = texts[i].CutToFailures(share, f.renderer.cost, f.cutOptions())
 	}
 	return cuts

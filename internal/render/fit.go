@@ -31,7 +31,7 @@ func Fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 
 func fit(r report.Report, format Format, save func() string) (envelope.Envelope, Page) {
 	format.MaxOutput = cmp.Or(format.MaxOutput, r.MaxOutput)
-	f := fitter{Report: r.Clone(), format: format, renderer: format.renderer(), bound: format.Room(), save: save}
+	f := fitter{Report: r.Clone(), format: format, renderer: format.renderer(), bound: format.Budget(), save: save}
 	e := &f.Envelope
 	e.OK, e.Meta.SchemaVersion = e.Error == nil, envelope.SchemaVersion
 	if !e.OK && format.MaxOutput == 0 {

@@ -31,8 +31,8 @@ type Format struct {
 	Dir      string
 }
 
-// Room is the most output that a page of this format can hold.
-func (f Format) Room() int {
+// Budget is the most output that a page of this format can hold.
+func (f Format) Budget() int {
 	if f.MaxOutput == 0 {
 		return successBound
 	}

@@ -21,7 +21,7 @@ func TestNoPartOfASecretIsShown(t *testing.T) {
 			strings.Repeat(strings.Replace(phrase, "%s", secret, 1), rapid.IntRange(1, 900).Draw(t, "times"))
 
 		format := Format{MaxOutput: rapid.IntRange(SmallestBound, 9000).Draw(t, "bound"), Live: true, Annotate: true}
-		options := capture.Options{Room: format.Room(), FindFailures: true}
+		options := capture.Options{Budget: format.Budget(), FindFailures: true}
 		if rapid.Bool().Draw(t, "filtered") {
 			options.Filter.Grep = "nothing"
 		}

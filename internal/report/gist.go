@@ -7,13 +7,13 @@ import (
 	"github.com/timebox/timebox/internal/excerpt"
 )
 
-// Gist returns the lines of both streams that tell most of a failure, in about room bytes.
-func (r Report) Gist(room int) (gist excerpt.Cut) {
+// Gist returns the lines of both streams that tell most of a failure, in about budget bytes.
+func (r Report) Gist(budget int) (gist excerpt.Cut) {
 	if r.Stdout == nil {
 		return gist
 	}
 	streams := []excerpt.Excerpt{r.Stdout.Searched(), r.Stderr.Searched()}
-	for i, share := range excerpt.Shares(room, utf8.RuneLen, streams...) {
+	for i, share := range excerpt.Shares(budget, utf8.RuneLen, streams...) {
 		// The gist has no stream's name, so only stdout's markers, which --lines assumes, give numbers.
 		options := excerpt.CutOptions{Brief: true, WholeWords: true, Ranges: i == 0 && r.Envelope.Data.ID != ""}
 		cut := streams[i].CutToFailures(share, utf8.RuneLen, options)
@@ -27,8 +27,8 @@ func (r Report) Gist(room int) (gist excerpt.Cut) {
 
 // ShowGist makes the gist of a failed run this report's output.
 func (r *Report) ShowGist(failed Report) {
-	const room = 900
-	gist := failed.Gist(room)
+	const budget = 900
+	gist := failed.Gist(budget)
 	r.Output, r.Envelope.Data.Truncated = &excerpt.Excerpt{Head: []byte(gist.Text)}, new(gist.Omitted > 0)
 	if gist.Binary {
 		r.WarnOfBinary()

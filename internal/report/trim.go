@@ -53,13 +53,13 @@ func (r *Report) DropJSON(field JSONField, why string) {
 	*field.Value = nil
 }
 
-// Trim returns a copy with at most room bytes at each end of a stream, and without JSON values of
+// Trim returns a copy with at most budget bytes at each end of a stream, and without JSON values of
 // more than maxJSON bytes, for the reason given.
-func (r Report) Trim(room, maxJSON int, why string) Report {
+func (r Report) Trim(budget, maxJSON int, why string) Report {
 	r = r.Clone()
 	for _, kept := range []**excerpt.Excerpt{&r.Stdout, &r.Stderr, &r.Output} {
-		if *kept != nil && max(len((*kept).Head), len((*kept).Tail)) > room {
-			*kept = new((*kept).Trim(room))
+		if *kept != nil && max(len((*kept).Head), len((*kept).Tail)) > budget {
+			*kept = new((*kept).Trim(budget))
 		}
 	}
 	for _, field := range r.JSONFields() {
@@ -90,12 +90,12 @@ func printable(left time.Duration) int {
 	return max(least, int(min(left, time.Minute).Seconds()*bytesPerSecond))
 }
 
-// EndRoom is how much of each end of a stream there is time for. roomAsked is the most that the
+// EndBudget is how much of each end of a stream there is time for. budgetAsked is the most that the
 // envelope could show anyway.
-func EndRoom(left time.Duration, roomAsked int) int {
+func EndBudget(left time.Duration, budgetAsked int) int {
 	// The streams' ends are kept apart, so all four together must be printable.
-	if room := printable(left) / 4; room < roomAsked {
-		return room
+	if budget := printable(left) / 4; budget < budgetAsked {
+		return budget
 	}
 	return math.MaxInt32 / 2
 }
@@ -108,9 +108,9 @@ func (r *Report) WarnOfHurry() {
 	}
 }
 
-// Within returns a run's report with no more output than there is time for; see [EndRoom].
-func (r Report) Within(left time.Duration, roomAsked int) Report {
-	trimmed := r.Trim(EndRoom(left, roomAsked), printable(left)/2, "there was no time left to print it")
+// Within returns a run's report with no more output than there is time for; see [EndBudget].
+func (r Report) Within(left time.Duration, budgetAsked int) Report {
+	trimmed := r.Trim(EndBudget(left, budgetAsked), printable(left)/2, "there was no time left to print it")
 	if trimmed.Stdout != r.Stdout || trimmed.Stderr != r.Stderr {
 		trimmed.WarnOfHurry()
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/heartbeat"
-	"github.com/timebox/timebox/internal/course"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -75,7 +75,7 @@ func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 		err = draft.Open() // A clash of ids must be known before the command starts.
 	}
 	if err == nil {
-		s.run, err = course.Start(s.Spec, s.Rules, course.Host{
+		s.run, err = attempts.Start(s.Spec, s.Policy, attempts.Host{
 			Host: host, Dedicated: true, Inherited: s.Inherited, OnStart: s.started, OnRetry: s.tell,
 		})
 	}
@@ -121,7 +121,7 @@ func (s *supervisor) attend() engine.Result {
 	go func() {
 		result := s.run.Wait()
 		s.graceRuns.Store(false)
-		if s.Rules.Attempts > 1 && result.Report.Envelope.Partial {
+		if s.Policy.Attempts > 1 && result.Report.Envelope.Partial {
 			s.console.Hurry(time.Now().Add(lastWords)) // Its signals may not have been known to be the last.
 		}
 		s.console.Finish(&result.Report)

@@ -35,8 +35,8 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	if err != nil {
 		return engine.Result{Report: report.Failure(err, request.Spec.Caller)}, nil
 	}
-	releaseTurn := request.Rules.Reserve()
-	defer releaseTurn()
+	releaseLock := request.Policy.Reserve()
+	defer releaseLock()
 	terminal := proc.OpenTerminal(request.CallerGroup)
 	defer terminal.Close()
 	suspender := terminal.CatchSuspend()
@@ -47,7 +47,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	p.link.send(order{Kind: orderRun, Request: &request})
 	rehearse()
 	p.initReaps = proc.InitReaps()
-	mayBeWaiting := request.Rules.Lock != "" || len(request.Rules.WaitFor) > 0
+	mayBeWaiting := request.Policy.Lock != "" || len(request.Policy.WaitFor) > 0
 	for {
 		select {
 		case sig := <-front.Signals:

@@ -7,7 +7,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/heartbeat"
-	"github.com/timebox/timebox/internal/course"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -81,7 +81,7 @@ func (j *job) start(store *jobstore.Store) (err error) {
 	if err != nil {
 		return err
 	}
-	host := course.Host{Dedicated: true, OnStart: j.started}
+	host := attempts.Host{Dedicated: true, OnStart: j.started}
 	host.Host = engine.Host{
 		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true, Detached: true, OnAlarm: j.alarm.Set,
 		OnEnding: func(time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
@@ -91,7 +91,7 @@ func (j *job) start(store *jobstore.Store) (err error) {
 			j.server.Notify()
 		},
 	}
-	j.run, err = course.Start(j.Spec, j.Rules, host)
+	j.run, err = attempts.Start(j.Spec, j.Policy, host)
 	if err != nil {
 		j.owner.Discard()
 		return err
@@ -198,7 +198,7 @@ func (j *job) Stop(force bool) {
 
 func (j *job) View(patient bool) report.View {
 	view := j.run.View(patient)
-	view.Report = view.Report.Trim(jobstore.MaxRoom, j.Spec.Room, jobstore.TooLarge)
+	view.Report = view.Report.Trim(jobstore.MaxBudget, j.Spec.Budget, jobstore.TooLarge)
 	return view
 }
 

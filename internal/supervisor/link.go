@@ -19,7 +19,7 @@ import (
 // linkVersion is the first thing that each end sends. The two ends are different builds only where a
 // binary was replaced under a running server. Raise it when either could misread the other; a field
 // that the other may ignore needs no new version.
-const linkVersion = 2
+const linkVersion = 3
 
 // codec is CBOR, with text as byte strings, since arguments and paths need not be UTF-8.
 var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {

@@ -58,7 +58,7 @@ func TestAReportKeepsItsZerosAndEmptyLists(t *testing.T) {
 }
 
 func TestAnotherVersionIsNotListenedTo(t *testing.T) {
-	for name, greeting := range map[string]string{"a later one": "\x03\xa0", "0.1.0": "run 1 \"true\" \"\" 110000000000 0 0\n"} {
+	for name, greeting := range map[string]string{"a later one": string([]byte{linkVersion + 1, 0xa0}), "0.1.0": "run 1 \"true\" \"\" 110000000000 0 0\n"} {
 		ours, theirs := net.Pipe()
 		go func() {
 			_, _ = theirs.Read(make([]byte, 1))

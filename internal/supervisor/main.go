@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/exitcodes"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -25,7 +25,7 @@ type supervisor struct {
 	Request
 	link    *link[notice, order]
 	console *console.Console
-	run     *course.Course
+	run     *attempts.Series
 	// signals are the ones that are sent to this process rather than to the front.
 	signals <-chan sys.Signal
 	// graceRuns is true from the first signal to the end of the run.
@@ -89,7 +89,7 @@ func (s *supervisor) printAlone(r report.Report, save func() string) {
 		return
 	}
 	r.Envelope.Meta.DurationMS = time.Since(s.Began).Milliseconds()
-	_, page := s.Delivery.Seal(r.Within(engine.Margin, s.Spec.Room), save)
+	_, page := s.Delivery.Seal(r.Within(engine.Margin, s.Spec.Budget), save)
 	giveUp := make(chan struct{})
 	close(giveUp)
 	_ = s.console.Print(s.Delivery, page, giveUp) // There is nobody left to tell.

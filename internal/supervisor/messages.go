@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/heartbeat"
+	"github.com/timebox/timebox/internal/attempts"
 	"github.com/timebox/timebox/internal/console"
-	"github.com/timebox/timebox/internal/course"
 	"github.com/timebox/timebox/internal/engine"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/render"
@@ -15,9 +15,9 @@ import (
 
 // Request is all that a supervisor is told of a run.
 type Request struct {
-	Spec  engine.Spec
-	Rules course.Rules
-	Began time.Time
+	Spec   engine.Spec
+	Policy attempts.Policy
+	Began  time.Time
 	// Delivery is how the envelope goes out if the front dies.
 	Delivery console.Delivery
 	Beats    console.Schedule

@@ -86,7 +86,7 @@ func start(request *Request) (*Process, error) {
 // keepAwake continues the supervisor whenever something stops it. One that is stopped again and again
 // cannot keep time, and is killed so that the front takes over.
 func (p *Process) keepAwake() {
-	const mostStops, span = 20, 200 * time.Millisecond
+	const maxStops, span = 20, 200 * time.Millisecond
 	stops, since := 0, time.Now()
 	for {
 		select {
@@ -101,7 +101,7 @@ func (p *Process) keepAwake() {
 			stops, since = 0, time.Now()
 		}
 		stops++
-		if stops > mostStops {
+		if stops > maxStops {
 			p.hounded.Store(true)
 			_ = p.child.Handle().Signal(sys.Kill)
 		}

@@ -21,8 +21,8 @@ import (
 	"github.com/timebox/timebox/internal/testkit"
 )
 
-// patience turns a hang into a failure. It is no measure of speed.
-const patience = 5 * time.Minute
+// timeout turns a hang into a failure. It is no measure of speed.
+const timeout = 5 * time.Minute
 
 // box is a test's own environment and folder, whose name has a space.
 type box struct {
@@ -78,10 +78,10 @@ func (b *box) start(words ...string) *process {
 // startWith lets adjust change the process before it starts.
 func (b *box) startWith(adjust func(*process), words ...string) *process {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.t.Context(), timeout)
 	b.t.Cleanup(cancel)
 	p := &process{Cmd: exec.CommandContext(ctx, words[0], words[1:]...), t: b.t}
-	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = b.dir, b.env, &p.stdout, &p.stderr, patience
+	p.Dir, p.Env, p.Stdout, p.Stderr, p.WaitDelay = b.dir, b.env, &p.stdout, &p.stderr, timeout
 	p.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	adjust(p)
 	must(b.t, p.Start())
@@ -126,7 +126,7 @@ func (b *box) watchTree(start func()) (gone func()) {
 		select {
 		case event := <-events:
 			equal(b.t, event, want)
-		case <-time.After(patience):
+		case <-time.After(timeout):
 			b.t.Fatalf("the tree is still not %s", want)
 		}
 	}

@@ -24,8 +24,8 @@ import (
 	"github.com/timebox/timebox/internal/testkit"
 )
 
-// patience bounds every wait for an event. No test expects to use it up.
-const patience = time.Minute
+// timeout bounds every wait for an event. No test expects to use it up.
+const timeout = time.Minute
 
 // box is a folder, with a space and a letter beyond ASCII in its name, and an environment that has
 // the helper on its PATH, no Git, and local application data of its own.
@@ -76,7 +76,7 @@ func (b *box) write(name, content string) {
 
 func (b *box) await(what string, happened func() bool) {
 	b.t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(timeout); !happened(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.t.Fatal("gave up waiting for " + what)
 		}
@@ -91,10 +91,10 @@ type call struct {
 }
 
 func (b *box) command(args ...string) *call {
-	ctx, cancel := context.WithTimeout(b.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(b.t.Context(), timeout)
 	b.t.Cleanup(cancel)
 	c := &call{Cmd: exec.CommandContext(ctx, binary, args...), t: b.t}
-	c.Dir, c.Env, c.Stdout, c.Stderr, c.WaitDelay = b.dir, b.env, &c.stdout, &c.stderr, patience
+	c.Dir, c.Env, c.Stdout, c.Stderr, c.WaitDelay = b.dir, b.env, &c.stdout, &c.stderr, timeout
 	return c
 }
 
@@ -109,7 +109,7 @@ func (c *call) status() int {
 	c.t.Helper()
 	began := time.Now()
 	_ = c.Wait()
-	if time.Since(began) >= patience {
+	if time.Since(began) >= timeout {
 		c.t.Fatalf("%q hung, or left its output open", c.Args)
 	}
 	return c.ProcessState.ExitCode()
@@ -150,7 +150,7 @@ func (b *box) untilInTime(inTime func(result) bool, args ...string) result {
 	b.t.Helper()
 	for limit := time.Second; ; limit *= 2 {
 		r := b.run(append([]string{"-k", "100ms", "-t", limit.String()}, args...)...)
-		if inTime(r) || limit > patience/4 {
+		if inTime(r) || limit > timeout/4 {
 			return r
 		}
 	}
@@ -240,7 +240,7 @@ func (p process) lives() bool { return !p.endsWithin(0) }
 
 func (p process) awaitEnd() {
 	p.t.Helper()
-	if !p.endsWithin(patience) {
+	if !p.endsWithin(timeout) {
 		p.t.Errorf("process %d lives on", p.pid)
 	}
 }

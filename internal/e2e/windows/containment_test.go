@@ -229,7 +229,7 @@ func TestCallersOtherHandlesDoNotReachAJob(t *testing.T) {
 	c.start().result().ok()
 	job := b.noted("job")
 	must(t, writer.Close())
-	stuck := time.AfterFunc(patience, job.kill)
+	stuck := time.AfterFunc(timeout, job.kill)
 	_, _ = io.Copy(io.Discard, reader)
 	equal(t, stuck.Stop(), true)
 }

@@ -38,8 +38,8 @@ type Process struct {
 	// program under hidepid. ParentStart is then its parent's Start.
 	Hidden      bool
 	ParentStart uint64
-	// Doubtful means that only the number of its group, which may have been reused, puts it in a tree.
-	Doubtful bool
+	// Unproved means that only the number of its group, which may have been reused, puts it in a tree.
+	Unproved bool
 	// Forked means that it has started no program since its fork.
 	Forked bool
 	// Exiting means that it is dead but for releasing its resources.

@@ -20,7 +20,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 		tables[i] = readFiles(p, true)
 		readThreads(p)
 		readUsage(p, tables[i].uncounted())
-		if depth == Deep && i < mostCommandLines {
+		if depth == Deep && i < maxCommandLines {
 			p.Arguments = Arguments(p.PID)
 		}
 	}
@@ -28,7 +28,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 	return Snapshot{Processes: processes}
 }
 
-const mostCommandLines, maxThreads = 64, 512
+const maxCommandLines, maxThreads = 64, 512
 
 // Sockets is like Inspect but fills in only the Files that are sockets.
 func Sockets(processes []Process) Snapshot {

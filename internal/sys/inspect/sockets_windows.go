@@ -64,7 +64,7 @@ func tcpTable() ([]tcpRow, error) {
 }
 
 func readTCPTable(family int) ([]byte, error) {
-	const withOwnerModules, mostChanges = 8, 5
+	const withOwnerModules, maxChanges = 8, 5
 	for size, changes := uint32(32<<10), 0; ; size += size / 2 {
 		table := make([]byte, size)
 		result, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, uintptr(family), withOwnerModules, 0)
@@ -76,7 +76,7 @@ func readTCPTable(family int) ([]byte, error) {
 		case windows.ERROR_INSUFFICIENT_BUFFER:
 		case windows.Errno(windows.STATUS_UNSUCCESSFUL): // The table has changed while it was read.
 			changes++
-			if changes > mostChanges {
+			if changes > maxChanges {
 				return nil, failure
 			}
 		default:

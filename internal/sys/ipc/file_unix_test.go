@@ -25,18 +25,18 @@ func TestReadThatRacesAStopOfTheWorldDoesNotFreezeIt(t *testing.T) {
 			read <- err
 		}
 	}()
-	// patience turns a freeze into a failure, and its timer is what ends one.
-	const patience = 10 * time.Second
+	// timeout turns a freeze into a failure, and its timer is what ends one.
+	const timeout = 10 * time.Second
 	var stats runtime.MemStats
 	for round := range 20_000 {
-		began, timer := time.Now(), time.AfterFunc(patience, func() {})
+		began, timer := time.Now(), time.AfterFunc(timeout, func() {})
 		if _, err := out.Write([]byte{0}); err != nil {
 			t.Fatal(err)
 		}
 		<-read
 		runtime.ReadMemStats(&stats) // It stops the world.
 		timer.Stop()
-		if time.Since(began) >= patience {
+		if time.Since(began) >= timeout {
 			t.Fatalf("round %d stood still", round)
 		}
 	}

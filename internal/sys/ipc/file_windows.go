@@ -147,14 +147,14 @@ func (f File) HasInput() bool {
 	select {
 	case n := <-waiting:
 		return n > 0
-	case <-time.After(turnPatience):
+	case <-time.After(lockTimeout):
 		return false
 	}
 }
 
-// turnPatience bounds a call on an inherited file. It waits its turn behind any read or write of that
+// lockTimeout bounds a call on an inherited file. It waits its turn behind any read or write of that
 // file that is blocked, in whichever process.
-const turnPatience = 100 * time.Millisecond
+const lockTimeout = 100 * time.Millisecond
 
 // ReaderGone never fires: only a write shows that a pipe's reader has left.
 func (File) ReaderGone() (gone <-chan struct{}, stop func()) { return nil, func() {} }
@@ -184,7 +184,7 @@ func Release(files ...File) {
 		go func() { closed <- file.Close() }()
 		select {
 		case <-closed:
-		case <-time.After(turnPatience):
+		case <-time.After(lockTimeout):
 		}
 	}
 }

@@ -65,9 +65,9 @@ func OpenOutbox(path string) (*Outbox, error) {
 	return &Outbox{file: f.pollable(path), raw: f}, nil
 }
 
-// Send waits no longer than patience for room. A short message is never mixed with another's.
-func (o *Outbox) Send(message []byte, patience time.Duration) error {
-	_ = o.file.SetWriteDeadline(time.Now().Add(patience))
+// Send waits no longer than timeout for room. A short message is never mixed with another's.
+func (o *Outbox) Send(message []byte, timeout time.Duration) error {
+	_ = o.file.SetWriteDeadline(time.Now().Add(timeout))
 	// macOS does not wake the reader for a write that fits only in part, which one of PIPE_BUF never does.
 	const pipeBuf = 512
 	for piece := range slices.Chunk(message, pipeBuf) {

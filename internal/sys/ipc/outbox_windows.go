@@ -59,12 +59,12 @@ func dial(name string) (File, error) {
 	}
 }
 
-// Send waits for room no longer than patience. A short message is never mixed with another's.
-func (o *Outbox) Send(message []byte, patience time.Duration) error {
+// Send waits for room no longer than timeout. A short message is never mixed with another's.
+func (o *Outbox) Send(message []byte, timeout time.Duration) error {
 	// A deadline also fails a write that has room, if this thread is kept waiting for long enough.
 	o.sent += len(message)
-	if o.sent > pipeRoom {
-		_ = o.file.SetWriteDeadline(time.Now().Add(patience))
+	if o.sent > pipeCapacity {
+		_ = o.file.SetWriteDeadline(time.Now().Add(timeout))
 	}
 	_, err := o.file.Write(message)
 	return err

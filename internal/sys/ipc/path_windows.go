@@ -12,9 +12,9 @@ import (
 )
 
 // whileInUse repeats an operation that fails only as long as some process, such as a reader or a
-// virus scanner, has a file open. A true lack of permission looks the same, and so costs the whole patience.
-func whileInUse(patience time.Duration, operation func() error) error {
-	for deadline := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
+// virus scanner, has a file open. A true lack of permission looks the same, and so costs the whole timeout.
+func whileInUse(timeout time.Duration, operation func() error) error {
+	for deadline := time.Now().Add(timeout); ; time.Sleep(time.Millisecond) {
 		err := operation()
 		inUse := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 		if !inUse || time.Now().After(deadline) {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	pipeFolder = `\\.\pipe\`
-	pipeRoom   = 128 << 10
+	pipeFolder   = `\\.\pipe\`
+	pipeCapacity = 128 << 10
 	// anonymously keeps the server of a pipe from acting as its client.
 	anonymously = windows.SECURITY_SQOS_PRESENT | windows.SECURITY_ANONYMOUS
 )
@@ -46,7 +46,7 @@ func servePipe(name string, mode, instances uint32) (File, error) {
 		return NoFile, err
 	}
 	handle, err := windows.CreateNamedPipe(windows.StringToUTF16Ptr(pipeFolder+name), mode|windows.FILE_FLAG_OVERLAPPED,
-		windows.PIPE_REJECT_REMOTE_CLIENTS, instances, pipeRoom, pipeRoom, 0, access)
+		windows.PIPE_REJECT_REMOTE_CLIENTS, instances, pipeCapacity, pipeCapacity, 0, access)
 	return File(handle), err
 }
 

@@ -58,7 +58,7 @@ func (s *Source) Read(p []byte) (int, error) {
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			// No more than the pipe holds by now, since a leftover process may write for ever.
 			waiting, _ := s.raw.peek()
-			s.finishing, s.left = true, max(waiting, pipeRoom)
+			s.finishing, s.left = true, max(waiting, pipeCapacity)
 			_ = s.file.SetReadDeadline(time.Time{})
 		case !errors.Is(err, io.EOF) || !s.raw.hasWriter():
 			return 0, io.EOF

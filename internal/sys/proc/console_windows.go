@@ -10,13 +10,13 @@ var getConsoleProcessList = windows.NewLazySystemDLL("kernel32.dll").NewProc("Ge
 
 // onConsole lists the processes that share this one's console. It is empty if there is none.
 func onConsole() []uint32 {
-	for room := uintptr(64); ; {
-		pids := make([]uint32, room)
-		count, _, _ := getConsoleProcessList.Call(uintptr(unsafe.Pointer(&pids[0])), room)
-		if count <= room {
+	for budget := uintptr(64); ; {
+		pids := make([]uint32, budget)
+		count, _, _ := getConsoleProcessList.Call(uintptr(unsafe.Pointer(&pids[0])), budget)
+		if count <= budget {
 			return pids[:count]
 		}
-		room = 2 * count
+		budget = 2 * count
 	}
 }
 

@@ -99,9 +99,9 @@ func (t *Tree) SignalStragglers(sig sys.Signal) {
 }
 
 const (
-	// killPatience is how long Kill goes on after the last death that it saw.
-	killPatience = 150 * time.Millisecond
-	killPoll     = 10 * time.Millisecond
+	// killTimeout is how long Kill goes on after the last death that it saw.
+	killTimeout = 150 * time.Millisecond
+	killPoll    = 10 * time.Millisecond
 )
 
 // Kill sends KILL until the whole tree is gone. It fails with ErrStuck or ErrOutOfTime.
@@ -131,7 +131,7 @@ func (t *Tree) Kill(deadline time.Time) error {
 			lastDeath = time.Now()
 		}
 		switch {
-		case time.Since(lastDeath) > killPatience:
+		case time.Since(lastDeath) > killTimeout:
 			return ErrStuck
 		case time.Now().After(deadline):
 			return ErrOutOfTime

@@ -27,7 +27,7 @@ func (t *Tree) Signal(sig sys.Signal) {
 // ask reports false if CTRL_BREAK cannot reach the tree. The console's host may hang, as when its
 // terminal has stopped reading. The grace then runs as if the tree had been asked.
 func (t *Tree) ask(sig sys.Signal) bool {
-	const patience = 50 * time.Millisecond
+	const timeout = 50 * time.Millisecond
 	members, _ := t.job.pids()
 	sent := make(chan bool, 1)
 	go func() {
@@ -44,7 +44,7 @@ func (t *Tree) ask(sig sys.Signal) bool {
 	select {
 	case reached := <-sent:
 		return reached
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return true
 	}
 }
@@ -73,9 +73,9 @@ func (t *Tree) Kill(deadline time.Time) error {
 	}
 }
 
-func (t *Tree) awaitEmpty(patience time.Duration) bool {
+func (t *Tree) awaitEmpty(timeout time.Duration) bool {
 	const poll = 10 * time.Millisecond
-	for deadline := time.Now().Add(patience); !t.Empty(); {
+	for deadline := time.Now().Add(timeout); !t.Empty(); {
 		if time.Now().After(deadline) {
 			return false
 		}

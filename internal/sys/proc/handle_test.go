@@ -53,7 +53,7 @@ func TestAHandleWithoutProofSendsNothing(t *testing.T) {
 		"its group":                    (&Tree{root: stranger.PID, command: reaped}).commandGroup(),
 		"a dead supervisor's group":    (&Tree{root: stranger.PID}).commandGroup(),
 		"an earlier holder of the pid": (&Tree{}).Handle(earlier),
-		"a doubtful member":            (&Tree{}).Handle(inspect.Process{PID: stranger.PID, Start: stranger.Start, Doubtful: true}),
+		"a doubtful member":            (&Tree{}).Handle(inspect.Process{PID: stranger.PID, Start: stranger.Start, Unproved: true}),
 		"another's hidden child":       (&Tree{}).Handle(inspect.Process{PID: stranger.PID, Parent: stranger.PID, Hidden: true}),
 		"one that does not listen":     Listener(stranger, listener.Addr().(*net.TCPAddr).Port),
 		"another caller's group":       callerGroup(stranger.PID),

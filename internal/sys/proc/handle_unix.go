@@ -91,7 +91,7 @@ func (t *Tree) commandGroup() Handle {
 // Handle is good for a process that Members has listed, as long as that very process lives.
 func (t *Tree) Handle(p inspect.Process) Handle {
 	switch {
-	case p.Doubtful:
+	case p.Unproved:
 		return Handle{}
 	case p.PID == t.root && t.command.holdsNumber():
 		return t.command.Handle()

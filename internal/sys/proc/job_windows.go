@@ -118,11 +118,11 @@ func (j *job) empty() bool {
 func (j *job) pids() (map[int]bool, error) {
 	// The list starts with two 32-bit counts: of all the processes, and of those that it had room for.
 	const header = 8 / unsafe.Sizeof(uintptr(0))
-	for room := 64; ; room *= 4 {
-		list := make([]uintptr, room)
-		err := j.query(windows.JobObjectBasicProcessIdList, unsafe.Pointer(&list[0]), uintptr(room)*unsafe.Sizeof(list[0]))
+	for budget := 64; ; budget *= 4 {
+		list := make([]uintptr, budget)
+		err := j.query(windows.JobObjectBasicProcessIdList, unsafe.Pointer(&list[0]), uintptr(budget)*unsafe.Sizeof(list[0]))
 		counts := (*[2]uint32)(unsafe.Pointer(&list[0]))
-		if errors.Is(err, windows.ERROR_MORE_DATA) || int(counts[0]) > room-int(header) {
+		if errors.Is(err, windows.ERROR_MORE_DATA) || int(counts[0]) > budget-int(header) {
 			continue
 		}
 		pids := make(map[int]bool, counts[1])
@@ -158,14 +158,14 @@ func (j *job) watch(emptied notifier) error {
 
 // relay also looks now and then, since the system does not promise to deliver a job's messages.
 func (j *job) relay(port windows.Handle, emptied notifier) {
-	const patienceMS = 1000
+	const timeoutMS = 1000
 	defer closeHandle(port)
 	for {
 		// The third result is a pid rather than the pointer that x/sys takes it for.
 		var message uint32
 		var key, pid uintptr
 		timer := sys.BeforeBlocking()
-		_ = windows.GetQueuedCompletionStatus(port, &message, &key, (**windows.Overlapped)(unsafe.Pointer(&pid)), patienceMS)
+		_ = windows.GetQueuedCompletionStatus(port, &message, &key, (**windows.Overlapped)(unsafe.Pointer(&pid)), timeoutMS)
 		timer.Stop()
 		a, err := j.accounts()
 		if err != nil {

@@ -56,7 +56,7 @@ func (t *Tree) membersByLinks() ([]inspect.Process, error) {
 	}
 	for i := range members {
 		_, proved := isMember[members[i].PID]
-		members[i].Doubtful = !proved
+		members[i].Unproved = !proved
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 )
 
 // Members lists the living processes, parents first. An error means that they cannot be seen, never
-// that there are none. Some may be marked Doubtful, and are then never signalled.
+// that there are none. Some may be marked Unproved, and are then never signalled.
 func (t *Tree) Members() ([]inspect.Process, error) {
 	list := t.membersByLinks
 	if t.adopts {

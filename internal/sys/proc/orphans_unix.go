@@ -80,8 +80,8 @@ func (p *childProbe) children() []int {
 	for _, first := range p.fruitful {
 		children = append(children, childrenFrom(first)...)
 	}
-	const mostTime = 15 * time.Millisecond
-	for began := time.Now(); len(children) == 0 && hasChild(anyChild, 0) && time.Since(began) < mostTime; p.searched++ {
+	const maxTime = 15 * time.Millisecond
+	for began := time.Now(); len(children) == 0 && hasChild(anyChild, 0) && time.Since(began) < maxTime; p.searched++ {
 		// Pids are handed out in order: upwards from our own and, after a wrap, from the bottom.
 		origin := [2]int{os.Getpid(), 0}[p.searched%2]
 		first := (origin + p.searched/2*probeBlock) % pidLimit

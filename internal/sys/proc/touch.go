@@ -18,7 +18,7 @@ type Touch struct {
 	done chan struct{}
 }
 
-// Touch returns once the files have answered, or after [sys.FilePatience]. Errors are left for Start to find.
+// Touch returns once the files have answered, or after [sys.FileTimeout]. Errors are left for Start to find.
 func (c Command) Touch() *Touch {
 	t := &Touch{done: make(chan struct{})}
 	t.path.Store(&c.Args[0])
@@ -28,7 +28,7 @@ func (c Command) Touch() *Touch {
 	}()
 	select {
 	case <-t.done:
-	case <-time.After(sys.FilePatience):
+	case <-time.After(sys.FileTimeout):
 	}
 	return t
 }

@@ -87,8 +87,8 @@ func ask[Layout comparable](k Kernel, call, pid, flavor int, argument uint64) (e
 // askList makes one whose answer is a list. The kernel cuts that to the buffer in silence, so a full
 // buffer may be too small.
 func askList[Layout comparable](k Kernel, call, pid, flavor int) ([]Layout, error) {
-	for room := 256; ; room *= 8 {
-		buffer := make([]byte, room*sizeOf[Layout]())
+	for budget := 256; ; budget *= 8 {
+		buffer := make([]byte, budget*sizeOf[Layout]())
 		count, err := k.Calls.ProcInfo(call, pid, flavor, 0, buffer)
 		if err != nil {
 			return nil, err

@@ -92,10 +92,10 @@ func (q *queue) apply(change abi.Kevent) error {
 }
 
 // await polls less often the longer nothing happens, and the more there is to poll.
-func (q *queue) await(room int) []abi.Kevent {
+func (q *queue) await(budget int) []abi.Kevent {
 	for since := time.Now(); ; {
 		began := time.Now()
-		if events := q.poll(room); len(events) > 0 {
+		if events := q.poll(budget); len(events) > 0 {
 			return events
 		}
 		pause := min(max(time.Since(since)/20, 2*time.Millisecond), 100*time.Millisecond)
@@ -107,13 +107,13 @@ func (q *queue) await(room int) []abi.Kevent {
 	}
 }
 
-func (q *queue) poll(room int) (events []abi.Kevent) {
+func (q *queue) poll(budget int) (events []abi.Kevent) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	var kept []watch
 	for _, w := range q.watches {
 		event := abi.Kevent{Ident: uint64(w.pid), Filter: abi.EVFILT_PROC}
-		if len(events) < room {
+		if len(events) < budget {
 			event.Notes = w.news()
 		}
 		if event.Notes != 0 {

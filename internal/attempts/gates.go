@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"cmp"
@@ -18,11 +18,11 @@ type gate interface {
 	// await returns the context's error if that ends first.
 	await(ctx context.Context) error
 	wait() wait
-	// problem is for a gate that stayed shut until the limit with that code and length.
+	// problem returns the error for a gate that was still shut when the given limit fell.
 	problem(limit envelope.Code, length time.Duration) *envelope.Error
 }
 
-// outlasted is the problem of a wait that went on until the limit with that code and length.
+// outlasted returns the error for a wait that was still going on when the given limit fell.
 func (w wait) outlasted(limit envelope.Code, length time.Duration, advice string) *envelope.Error {
 	opening := "timed out after "
 	if limit == envelope.NotReady {
@@ -34,25 +34,25 @@ func (w wait) outlasted(limit envelope.Code, length time.Duration, advice string
 	}
 }
 
-// gates is empty if the command can start at once. The turn follows the services, so that nobody holds it
+// gates is empty if the command can start at once. The lock follows the services, so that nobody holds it
 // while waiting for one. The files come last, since they may change during the other waits.
-func (c *Course) gates() (gates []gate, err error) {
-	if len(c.rules.WaitFor) > 0 {
-		s, err := newServices(c.rules.WaitFor)
+func (c *Series) gates() (gates []gate, err error) {
+	if len(c.policy.WaitFor) > 0 {
+		s, err := newServices(c.policy.WaitFor)
 		if err != nil {
 			return nil, report.Invalid(c.spec.Caller.Say("--wait-for: %v"), err)
 		}
 		gates = append(gates, s)
 	}
-	if c.rules.Lock != "" {
-		c.turn, err = newTurn(c.rules, c.host.Env)
-		gates = append(gates, c.turn)
+	if c.policy.Lock != "" {
+		c.namedLock, err = newNamedLock(c.policy, c.host.Env)
+		gates = append(gates, c.namedLock)
 	}
 	if err != nil || len(c.spec.Command) == 0 {
 		return gates, err
 	}
-	if c.rules.ReadyURL != "" {
-		url, err := reach.ParseURL(c.rules.ReadyURL)
+	if c.policy.ReadyURL != "" {
+		url, err := reach.ParseURL(c.policy.ReadyURL)
 		if err != nil {
 			return nil, err
 		}
@@ -68,13 +68,13 @@ func (c *Course) gates() (gates []gate, err error) {
 }
 
 // pass waits at each gate, and starts the first attempt. If that does not come about, it returns the result.
-func (c *Course) pass(gates []gate) (result engine.Result, passed bool) {
+func (c *Series) pass(gates []gate) (result engine.Result, passed bool) {
 	if len(gates) == 0 {
 		return result, true
 	}
 	defer func() { result.Report.Envelope.Meta.TimeoutMS = units.Milliseconds(c.spec.Timeout) }()
 	code, length := envelope.Timeout, c.spec.Timeout
-	if ready := cmp.Or(c.spec.ReadyTimeout, c.rules.StartTimeout); ready > 0 && (length == 0 || ready < length) {
+	if ready := cmp.Or(c.spec.ReadyTimeout, c.policy.StartTimeout); ready > 0 && (length == 0 || ready < length) {
 		code, length = envelope.NotReady, ready
 	}
 	ctx, cancel := c.until(length)
@@ -107,21 +107,21 @@ func (c *Course) pass(gates []gate) (result engine.Result, passed bool) {
 	return result, true
 }
 
-// until returns a context that ends at a cancel, or that long after the call began unless it is 0.
-func (c *Course) until(length time.Duration) (context.Context, context.CancelFunc) {
+// until returns a context that ends at a cancel and, unless length is 0, that long after the call began.
+func (c *Series) until(length time.Duration) (context.Context, context.CancelFunc) {
 	if length == 0 {
 		return context.WithCancel(c.interrupted)
 	}
 	return context.WithDeadline(c.interrupted, c.host.Began.Add(length))
 }
 
-func (c *Course) alarm(at time.Time) {
+func (c *Series) alarm(at time.Time) {
 	if c.host.OnAlarm != nil {
 		c.host.OnAlarm(at)
 	}
 }
 
-func (c *Course) shutOut(failure *envelope.Error) (result engine.Result) {
+func (c *Series) shutOut(failure *envelope.Error) (result engine.Result) {
 	r := &result.Report
 	r.Fail(&report.Problem{Code: failure.Code})
 	r.Envelope.Error, r.Envelope.Meta.ExitCode = failure, cmp.Or(c.spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)

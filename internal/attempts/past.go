@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"slices"
@@ -19,7 +19,7 @@ type past struct {
 	extents  [2]report.Extent
 }
 
-// addTo makes the report of one attempt, which has that number, the report of the course.
+// addTo adds the earlier attempts to the report of a later one, and shifts its offsets and line numbers past their output.
 func (p past) addTo(r *report.Report, number int) {
 	r.Envelope.Meta.Attempts, r.Envelope.Data.EarlierAttempts = number, p.attempts
 	for stream, kept := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {
@@ -33,9 +33,9 @@ func (p past) addTo(r *report.Report, number int) {
 	}
 }
 
-// moveOn makes an attempt part of the past. extents are the course's at its end.
-func (c *Course) moveOn(attempt envelope.Attempt, extents [2]report.Extent) {
-	const mostAttempts = 5
+// moveOn records a failed attempt. extents measure the output of all attempts so far.
+func (c *Series) moveOn(attempt envelope.Attempt, extents [2]report.Extent) {
+	const maxAttempts = 5
 	for stream := range extents {
 		if c.journal.midLine[stream].Swap(false) && c.host.Tap != nil {
 			c.host.Tap(stream, []byte{'\n'})
@@ -46,7 +46,7 @@ func (c *Course) moveOn(attempt envelope.Attempt, extents [2]report.Extent) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	attempts := append(slices.Clone(c.past.attempts), attempt)
-	c.past = past{attempts[max(0, len(attempts)-mostAttempts):], extents}
+	c.past = past{attempts[max(0, len(attempts)-maxAttempts):], extents}
 }
 
 // journal notes where the output stands, so that each attempt's can start on a line of its own.

@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"encoding/json"
@@ -9,13 +9,13 @@ import (
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
-// holder is the content of a turn's file. Fields may be added, since releases share it.
+// holder is the content of a lock's file. Fields may be added, since releases share it.
 type holder struct {
 	Token string `json:"token"`
 	// These are the command's, or until that has started timebox's own.
 	PID     int    `json:"pid"`
 	Program string `json:"program"`
-	// Root and its Start name the process whose descendants run within the turn, if there is one yet.
+	// Root and its Start name the process whose descendants run within the lock, if there is one yet.
 	Root  int    `json:"root"`
 	Start uint64 `json:"start"`
 }
@@ -36,7 +36,7 @@ func holderAt(path string) (h holder, holds bool) {
 }
 
 // nestedHolder finds a call, such as a job, that was nested in an earlier holder of path and has outlived that.
-func (t *turn) nestedHolder(path string) (holder, bool) {
+func (t *namedLock) nestedHolder(path string) (holder, bool) {
 	for path += "+"; ; path += "+" {
 		_, err := os.Lstat(path)
 		if err != nil {
@@ -50,7 +50,7 @@ func (t *turn) nestedHolder(path string) (holder, bool) {
 }
 
 // runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
-func (t *turn) runsWithin(h holder) bool {
+func (t *namedLock) runsWithin(h holder) bool {
 	if slices.Contains(t.within, h.Token) {
 		return true
 	}

@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"cmp"
@@ -23,12 +23,12 @@ import (
 	"github.com/timebox/timebox/internal/text"
 )
 
-// turnsVariable lists the tokens of the turns that a command runs within.
-const turnsVariable = "TIMEBOX_TURNS"
+// locksVariable lists the tokens of the locks that a command runs within.
+const locksVariable = "TIMEBOX_TURNS"
 
-// turn is the gate that lets through one call of a name at a time. It is a lock on a file, which names
-// its holder and is emptied when the turn is given up in good order.
-type turn struct {
+// namedLock is the gate of --lock, which lets one call with that name through at a time. It locks a file.
+// The file names the holder, and is emptied when the holder lets go without having been killed.
+type namedLock struct {
 	name, path string
 	token      string
 	// within are the tokens of the calls that this one is nested in.
@@ -45,12 +45,12 @@ func locksDir() (string, error) {
 	return store.LocksDir()
 }
 
-func newTurn(rules Rules, env []string) (*turn, error) {
+func newNamedLock(policy Policy, env []string) (*namedLock, error) {
 	dir, err := locksDir()
-	t := &turn{name: rules.Lock, token: cmp.Or(rules.Token, rand.Text())}
+	t := &namedLock{name: policy.Lock, token: cmp.Or(policy.Token, rand.Text())}
 	t.path = filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(t.name))))
 	for _, entry := range env {
-		if tokens, ok := strings.CutPrefix(entry, turnsVariable+"="); ok {
+		if tokens, ok := strings.CutPrefix(entry, locksVariable+"="); ok {
 			t.within = strings.Fields(tokens)
 		}
 	}
@@ -61,16 +61,16 @@ func reservationFile(dir, token string) string {
 	return filepath.Join(dir, filepath.Base(token)+".guard")
 }
 
-// Reserve keeps others from the turn that the rules will take, if the process that takes it is killed,
-// until release is called. Whoever would then end the tree calls it.
-func (r *Rules) Reserve() (release func()) {
+// Reserve is for a front, which ends the tree if its supervisor is killed. Until release is called, no other
+// call gets the policy's lock, even after that supervisor's death has freed the file.
+func (r *Policy) Reserve() (release func()) {
 	if r.Lock == "" {
 		return func() {}
 	}
 	r.Token = rand.Text()
 	dir, err := locksDir()
 	if err != nil {
-		return func() {} // Taking the turn will report that.
+		return func() {} // Taking the lock will report that.
 	}
 	reservation, _ := ipc.CreateLock(reservationFile(dir, r.Token))
 	return func() {
@@ -79,7 +79,7 @@ func (r *Rules) Reserve() (release func()) {
 	}
 }
 
-func (t *turn) await(ctx context.Context) error {
+func (t *namedLock) await(ctx context.Context) error {
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
 		taken, err := t.try()
 		if err != nil {
@@ -97,7 +97,7 @@ func (t *turn) await(ctx context.Context) error {
 
 // try starts from the outermost file each time, since the holder that this call was nested in may be gone.
 // The calls inside one holder take turns among themselves, at a file with one "+" more.
-func (t *turn) try() (taken bool, err error) {
+func (t *namedLock) try() (taken bool, err error) {
 	for path := t.path; ; path += "+" {
 		lock, err := ipc.OpenOrCreateLock(path)
 		if err != nil {
@@ -119,8 +119,8 @@ func (t *turn) try() (taken bool, err error) {
 	}
 }
 
-// take keeps the lock unless another call still has the turn. Where the file names a holder, that was killed.
-func (t *turn) take(lock *ipc.Lock, path string, other holder, named bool) bool {
+// take keeps the lock unless another call still has the lock. Where the file names a holder, that was killed.
+func (t *namedLock) take(lock *ipc.Lock, path string, other holder, named bool) bool {
 	blocked := named && ipc.IsLocked(reservationFile(filepath.Dir(path), other.Token))
 	if !blocked {
 		other, blocked = t.nestedHolder(path)
@@ -144,12 +144,12 @@ func (t *turn) take(lock *ipc.Lock, path string, other holder, named bool) bool 
 }
 
 // variable returns the entry for the command's environment.
-func (t *turn) variable() string {
-	return turnsVariable + "=" + strings.Join(append(slices.Clone(t.within), t.token), " ")
+func (t *namedLock) variable() string {
+	return locksVariable + "=" + strings.Join(append(slices.Clone(t.within), t.token), " ")
 }
 
 // announce names the holder to those who wait. A dedicated process is the root, since it adopts the command's orphans.
-func (t *turn) announce(pid int, program string, dedicated bool) {
+func (t *namedLock) announce(pid int, program string, dedicated bool) {
 	h := holder{Token: t.token, PID: pid, Program: text.ClipName(text.OneLine(program), 80)}
 	if pid != os.Getpid() {
 		h.Root = pid
@@ -163,8 +163,8 @@ func (t *turn) announce(pid int, program string, dedicated bool) {
 	t.lock.SetContent(content)
 }
 
-// give may be called for a nil turn, or one that was not taken.
-func (t *turn) give() {
+// give may be called for a nil lock, or one that was not taken.
+func (t *namedLock) give() {
 	if t == nil {
 		return
 	}
@@ -172,7 +172,7 @@ func (t *turn) give() {
 	t.unlock()
 }
 
-func (t *turn) unlock() {
+func (t *namedLock) unlock() {
 	if t.lock != nil {
 		t.lock.SetContent(nil)
 		t.lock.Close()
@@ -180,7 +180,7 @@ func (t *turn) unlock() {
 	}
 }
 
-func (t *turn) wait() wait {
+func (t *namedLock) wait() wait {
 	w := wait{fmt.Sprintf("waiting for the lock %q", text.Clip(t.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock}}
 	if h := t.holder.Load(); h != nil && h.PID != 0 {
 		w.diagnosis.HolderPID, w.diagnosis.HolderProgram = h.PID, text.OneLine(h.Program)
@@ -189,6 +189,6 @@ func (t *turn) wait() wait {
 	return w
 }
 
-func (t *turn) problem(limit envelope.Code, length time.Duration) *envelope.Error {
+func (t *namedLock) problem(limit envelope.Code, length time.Duration) *envelope.Error {
 	return t.wait().outlasted(limit, length, "Call again with a longer limit, or once the holder has ended.")
 }

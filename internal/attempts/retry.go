@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"fmt"
@@ -23,11 +23,11 @@ const (
 // leastTime is the shortest attempt that is worth making.
 const leastTime = 50 * time.Millisecond
 
-// MostRetries is far above what any caller needs.
-const MostRetries = 1_000_000
+// MaxRetries is far above what any caller needs.
+const MaxRetries = 1_000_000
 
-// startAttempt reports false if the course has been cancelled.
-func (c *Course) startAttempt() (started bool, err error) {
+// startAttempt reports false if the series has been cancelled.
+func (c *Series) startAttempt() (started bool, err error) {
 	spec, host := c.spec, c.host.Host
 	host.Stdin, err = c.inputs.next(host.Stdin)
 	if err != nil {
@@ -39,15 +39,15 @@ func (c *Course) startAttempt() (started bool, err error) {
 		return false, nil
 	}
 	number := c.attempt + 1
-	last := number >= c.rules.Attempts
-	if c.rules.Attempts > 0 {
+	last := number >= c.policy.Attempts
+	if c.policy.Attempts > 0 {
 		spec.Attempt, host.Tap = number, c.journal.noting(host.Tap)
 	}
 	if !last {
-		spec.WatchConnections, host.WillRetry = c.rules.RetryOn.needsNoConnection(), c.rules.RetryOn.coversExit
+		spec.WatchConnections, host.WillRetry = c.policy.RetryOn.needsNoConnection(), c.policy.RetryOn.coversExit
 	}
-	if c.turn != nil {
-		spec.Env = append(slices.Clone(spec.Env), c.turn.variable())
+	if c.namedLock != nil {
+		spec.Env = append(slices.Clone(spec.Env), c.namedLock.variable())
 	}
 	if c.host.OnEnding != nil {
 		// The host hears only of an ending that no attempt will follow.
@@ -61,9 +61,9 @@ func (c *Course) startAttempt() (started bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	c.run, c.attempt, c.waiting = run, number, nil
-	if c.turn != nil {
-		c.turn.announce(run.PID(), filepath.Base(spec.Command[0]), c.host.Dedicated)
+	c.current, c.attempt, c.waiting = run, number, nil
+	if c.namedLock != nil {
+		c.namedLock.announce(run.PID(), filepath.Base(spec.Command[0]), c.host.Dedicated)
 	}
 	if c.host.OnStart != nil {
 		c.host.OnStart(run.PID(), last)
@@ -72,16 +72,16 @@ func (c *Course) startAttempt() (started bool, err error) {
 }
 
 // hasTime reports whether an attempt could start after the delay and get anywhere.
-func (c *Course) hasTime(delay time.Duration) bool {
+func (c *Series) hasTime(delay time.Duration) bool {
 	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+leastTime
 }
 
-// attempts waits for the attempt that has been started, and makes the further ones.
-func (c *Course) attempts() engine.Result {
-	for delay := c.rules.RetryDelay; ; delay = max(delay, min(2*delay, longestDelay)) {
+// retry waits for the attempt that has been started, and makes the further ones.
+func (c *Series) retry() engine.Result {
+	for delay := c.policy.RetryDelay; ; delay = max(delay, min(2*delay, longestDelay)) {
 		began, run := time.Now(), c.latest()
 		result := run.Wait()
-		if c.rules.Attempts == 0 {
+		if c.policy.Attempts == 0 {
 			return result
 		}
 		c.past.addTo(&result.Report, c.attempt)
@@ -109,16 +109,16 @@ func (c *Course) attempts() engine.Result {
 	}
 }
 
-// wantsAnother warns if an attempt that the rules call for cannot be made.
-func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
+// wantsAnother warns if an attempt that the policy calls for cannot be made.
+func (c *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	r, obstacle := &result.Report, ""
 	switch {
 	case r.Envelope.Error == nil && c.attempt > 1:
 		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(c.attempt)+", after "+text.Count(c.attempt-1, "failure", "failures"), nil)
 		return false
-	case c.attempt >= c.rules.Attempts || !c.rules.RetryOn.covers(result):
+	case c.attempt >= c.policy.Attempts || !c.policy.RetryOn.covers(result):
 		return false
-	case result.Connected && c.rules.RetryOn.needsNoConnection():
+	case result.Connected && c.policy.RetryOn.needsNoConnection():
 		obstacle = "this one may have made a connection before it ended, so a request may have arrived"
 	case result.Leftovers || result.Escapees:
 		obstacle = "some of this one's processes still run"
@@ -129,12 +129,12 @@ func (c *Course) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	default:
 		return true
 	}
-	r.Warn(envelope.WarnNotRetried, fmt.Sprintf("attempt %d of %d was not made: %s", c.attempt+1, c.rules.Attempts, obstacle), nil)
+	r.Warn(envelope.WarnNotRetried, fmt.Sprintf("attempt %d of %d was not made: %s", c.attempt+1, c.policy.Attempts, obstacle), nil)
 	return false
 }
 
-// pause ends early if the course is cancelled.
-func (c *Course) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
+// pause ends early if the series is cancelled.
+func (c *Series) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
 	end := time.Now().Add(length)
 	c.setWaiting(func() wait {
 		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) + " to retry after " + string(failed.Code)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package course
+package attempts
 
 import (
 	"os"
@@ -14,9 +14,9 @@ import (
 )
 
 func TestNoAttemptStartsWhileTheCallIsSuspended(t *testing.T) {
-	started := make(chan *Course, 1)
+	started := make(chan *Series, 1)
 	host := Host{Host: engine.Host{Began: time.Now(), Env: os.Environ(), Stdin: ipc.NoFile}, OnRetry: func(heartbeat.Beat) { (<-started).Suspend() }}
-	c, err := Start(engine.Spec{Command: []string{"false"}, Timeout: time.Second, Room: 1024}, Rules{Attempts: 3, RetryOn: RetryOn{Causes: AnyCause}}, host)
+	c, err := Start(engine.Spec{Command: []string{"false"}, Timeout: time.Second, Budget: 1024}, Policy{Attempts: 3, RetryOn: RetryOn{Causes: AnyCause}}, host)
 	if err != nil {
 		t.Fatal(err)
 	}

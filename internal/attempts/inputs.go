@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"slices"
@@ -14,7 +14,7 @@ type inputs struct {
 	others []*ipc.Replay
 }
 
-func (c *Course) openInputs() {
+func (c *Series) openInputs() {
 	if c.host.Stdin != ipc.NoFile && !c.spec.NonInteractive {
 		c.inputs.stdin = ipc.NewReplay(c.host.Stdin)
 	}

@@ -1,4 +1,4 @@
-package course
+package attempts
 
 import (
 	"time"
@@ -9,8 +9,8 @@ import (
 	"github.com/timebox/timebox/internal/report"
 )
 
-// Beat returns the state of the course for a heartbeat, gap after the previous one.
-func (c *Course) Beat(gap time.Duration) heartbeat.Beat {
+// Beat returns the state of the series for a heartbeat, gap after the previous one.
+func (c *Series) Beat(gap time.Duration) heartbeat.Beat {
 	run, waiting := c.stage()
 	beat := heartbeat.Beat{Elapsed: time.Since(c.host.Began)}
 	if run != nil {
@@ -20,20 +20,20 @@ func (c *Course) Beat(gap time.Duration) heartbeat.Beat {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.rules.Attempts > 1 {
-		beat.Attempt, beat.Attempts = c.attempt, c.rules.Attempts
+	if c.policy.Attempts > 1 {
+		beat.Attempt, beat.Attempts = c.attempt, c.policy.Attempts
 	}
 	return beat
 }
 
 // SilentSince returns when the command last printed anything.
-func (c *Course) SilentSince() (since time.Time) {
+func (c *Series) SilentSince() (since time.Time) {
 	c.withRun(func(run *engine.Run) { since = run.SilentSince() })
 	return since
 }
 
 // Terminal is [engine.Run.Terminal].
-func (c *Course) Terminal() (free bool, prompt string) {
+func (c *Series) Terminal() (free bool, prompt string) {
 	run, _ := c.stage()
 	if run == nil {
 		return engine.CallerHasTerminal(c.host.CallerGroup), ""
@@ -42,9 +42,9 @@ func (c *Course) Terminal() (free bool, prompt string) {
 }
 
 // View is [engine.Run.View], or says what is waited for.
-func (c *Course) View(patient bool) report.View {
+func (c *Series) View(patient bool) report.View {
 	c.mu.Lock()
-	run, waiting, past, attempt := c.run, c.waiting, c.past, c.attempt
+	run, waiting, past, attempt := c.current, c.waiting, c.past, c.attempt
 	c.mu.Unlock()
 	var view report.View
 	if waiting == nil {
@@ -55,7 +55,7 @@ func (c *Course) View(patient bool) report.View {
 		view.Report = report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"})
 		view.Report.Envelope.Partial = run != nil
 	}
-	if c.rules.Attempts > 0 {
+	if c.policy.Attempts > 0 {
 		past.addTo(&view.Report, attempt)
 	}
 	return view

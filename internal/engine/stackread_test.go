@@ -43,7 +43,7 @@ func at(d time.Duration, acts ...func(scene)) func(scene) {
 	}
 }
 
-func TestALookKeepsTheClock(t *testing.T) {
+func TestAStackReadKeepsTheClock(t *testing.T) {
 	limit, all := Spec{Timeout: second}, Spec{Timeout: second, Stacks: StacksAll}
 	quick, hangs, term := takes(20*ms), takes(time.Hour), cancels(BySignal(sys.Terminate))
 	for name, c := range map[string]struct {

@@ -1,6 +1,6 @@
-// Package course takes a call through its stages under one limit: waiting for services, its turn and
+// Package attempts takes a call through its stages under one limit: waiting for services, its lock and
 // its files, and the attempts to run the command. Each attempt is a run of package engine.
-package course
+package attempts
 
 import (
 	"context"
@@ -14,14 +14,14 @@ import (
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
-// Rules say what goes around the command. The zero value runs it once, at once.
-type Rules struct {
+// Policy says what goes around the command. The zero value runs it once, at once.
+type Policy struct {
 	// WaitFor has targets that package reach accepts. With them the command may be empty.
 	WaitFor []string
 	Lock    string
 	// ReadyURL, if set, must not answer before the command starts.
 	ReadyURL string
-	// Token tells this call's turn from others. It is made as needed.
+	// Token tells this call's lock from others. It is made as needed.
 	Token string
 	// Attempts is the most that are made, or 0 if no retries were asked for.
 	Attempts   int
@@ -32,9 +32,9 @@ type Rules struct {
 }
 
 // Waits reports whether the command may have to wait for its start.
-func (r Rules) Waits() bool { return len(r.WaitFor) > 0 || r.Lock != "" }
+func (r Policy) Waits() bool { return len(r.WaitFor) > 0 || r.Lock != "" }
 
-// Host connects a course to the process that it runs in. Its functions must not block.
+// Host connects a series to the process that it runs in. Its functions must not block.
 type Host struct {
 	engine.Host
 	// Dedicated means that all this process's descendants are the command's.
@@ -47,11 +47,11 @@ type Host struct {
 	OnRetry func(heartbeat.Beat)
 }
 
-// Course is a call under way. Its methods may be called from any goroutine.
-type Course struct {
-	spec  engine.Spec
-	rules Rules
-	host  Host
+// Series is a call under way. Its methods may be called from any goroutine.
+type Series struct {
+	spec   engine.Spec
+	policy Policy
+	host   Host
 	// interrupted ends at the first cancel.
 	interrupted context.Context
 	interrupt   context.CancelFunc
@@ -60,15 +60,15 @@ type Course struct {
 	suspension  suspension
 	files       files
 
-	// These belong to the goroutine that takes the course.
-	turn    *turn
-	inputs  inputs
-	journal journal
+	// These belong to the goroutine that runs the series.
+	namedLock *namedLock
+	inputs    inputs
+	journal   journal
 
 	mu     sync.Mutex
 	cancel engine.Cancel
-	// run is the latest attempt, if there is one, and attempt its number.
-	run     *engine.Run
+	// current is the latest attempt, if there is one, and attempt its number.
+	current *engine.Run
 	attempt int
 	// past is what the attempts before it have left.
 	past past
@@ -76,19 +76,19 @@ type Course struct {
 	waiting func() wait
 }
 
-// wait is what a course is doing while no attempt runs.
+// wait is what a series is doing while no attempt runs.
 type wait struct {
 	// doing completes "it is ...".
 	doing     string
 	diagnosis envelope.Diagnosis
 }
 
-// Start begins the course. If it fails, nothing was started. A command that need not wait has been started when it returns.
-func Start(spec engine.Spec, rules Rules, host Host) (*Course, error) {
-	c := &Course{spec: spec, rules: rules, host: host, done: make(chan struct{})}
+// Start begins the series. If it fails, nothing was started. A command that need not wait has been started when it returns.
+func Start(spec engine.Spec, policy Policy, host Host) (*Series, error) {
+	c := &Series{spec: spec, policy: policy, host: host, done: make(chan struct{})}
 	c.files.command = spec.Program(host.Env)
 	c.interrupted, c.interrupt = context.WithCancel(context.Background())
-	if rules.Attempts > 1 {
+	if policy.Attempts > 1 {
 		c.openInputs()
 	}
 	gates, err := c.gates()
@@ -101,14 +101,14 @@ func Start(spec engine.Spec, rules Rules, host Host) (*Course, error) {
 		c.release()
 		return nil, err
 	}
-	go c.take(gates)
+	go c.run(gates)
 	return c, nil
 }
 
-func (c *Course) take(gates []gate) {
+func (c *Series) run(gates []gate) {
 	result, passed := c.pass(gates)
 	if passed {
-		result = c.attempts()
+		result = c.retry()
 	}
 	c.result = result
 	if !result.StillDying {
@@ -117,37 +117,37 @@ func (c *Course) take(gates []gate) {
 	close(c.done)
 }
 
-func (c *Course) release() {
+func (c *Series) release() {
 	c.interrupt()
-	c.turn.give()
+	c.namedLock.give()
 	c.inputs.close()
 }
 
 // stage returns the attempt that runs, or else what is waited for.
-func (c *Course) stage() (*engine.Run, func() wait) {
+func (c *Series) stage() (*engine.Run, func() wait) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.waiting != nil {
 		return nil, c.waiting
 	}
-	return c.run, nil
+	return c.current, nil
 }
 
-func (c *Course) setWaiting(waiting func() wait) {
+func (c *Series) setWaiting(waiting func() wait) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.waiting = waiting
 }
 
 // latest returns nil if nothing has been started.
-func (c *Course) latest() *engine.Run {
+func (c *Series) latest() *engine.Run {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.run
+	return c.current
 }
 
 // PID is that of the latest attempt, or 0.
-func (c *Course) PID() int {
+func (c *Series) PID() int {
 	if run := c.latest(); run != nil {
 		return run.PID()
 	}
@@ -155,21 +155,21 @@ func (c *Course) PID() int {
 }
 
 // Done is closed when the result is there.
-func (c *Course) Done() <-chan struct{} { return c.done }
+func (c *Series) Done() <-chan struct{} { return c.done }
 
 // Wait returns the result. Its envelope has no data if nothing was started.
-func (c *Course) Wait() engine.Result {
+func (c *Series) Wait() engine.Result {
 	<-c.done
 	return c.result
 }
 
-// Cancel ends the course.
-func (c *Course) Cancel(cancel engine.Cancel) {
+// Cancel ends the series.
+func (c *Series) Cancel(cancel engine.Cancel) {
 	c.mu.Lock()
 	if c.cancel.Reason == 0 || cancel.Reason != engine.Signalled {
 		c.cancel = cancel
 	}
-	run := c.run
+	run := c.current
 	c.mu.Unlock()
 	c.interrupt()
 	if run != nil {
@@ -177,8 +177,8 @@ func (c *Course) Cancel(cancel engine.Cancel) {
 	}
 }
 
-// cancelled makes a result say that the course was cancelled while no attempt ran.
-func (c *Course) cancelled(result engine.Result, consequence string) engine.Result {
+// cancelled makes a result say that the series was cancelled while no attempt ran.
+func (c *Series) cancelled(result engine.Result, consequence string) engine.Result {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	result.Cancel = c.cancel
@@ -187,33 +187,33 @@ func (c *Course) cancelled(result engine.Result, consequence string) engine.Resu
 }
 
 // Suspend stops the attempt that runs, and holds back the next.
-func (c *Course) Suspend() {
+func (c *Series) Suspend() {
 	c.suspension.shut.Store(true)
 	c.withRun((*engine.Run).Suspend)
 }
 
 // Resume undoes Suspend.
-func (c *Course) Resume() {
+func (c *Series) Resume() {
 	c.suspension.shut.Store(false)
 	c.withRun((*engine.Run).Resume)
 }
 
-func (c *Course) withRun(action func(*engine.Run)) {
+func (c *Series) withRun(action func(*engine.Run)) {
 	if run := c.latest(); run != nil {
 		action(run)
 	}
 }
 
 // Ready is [engine.Run.Ready].
-func (c *Course) Ready() (inTime bool) {
+func (c *Series) Ready() (inTime bool) {
 	c.withRun(func(run *engine.Run) { inTime = run.Ready() })
 	return inTime
 }
 
-// The next methods are those of the last attempt, and wait for the result.
+// The methods below wait for the result, and then act on the last attempt.
 
-// FinishKilling also gives up the turn, if that had to wait for the tree's end.
-func (c *Course) FinishKilling() {
+// FinishKilling also gives up the lock, if that had to wait for the tree's end.
+func (c *Series) FinishKilling() {
 	if c.Wait().StillDying {
 		c.latest().FinishKilling()
 		c.release()
@@ -221,24 +221,24 @@ func (c *Course) FinishKilling() {
 }
 
 // AwaitLeftovers is [engine.Run.AwaitLeftovers].
-func (c *Course) AwaitLeftovers(end <-chan time.Duration) {
+func (c *Series) AwaitLeftovers(end <-chan time.Duration) {
 	<-c.done
 	c.withRun(func(run *engine.Run) { run.AwaitLeftovers(end) })
 }
 
 // OutputClosed is [engine.Run.OutputClosed]. It is nil if nothing was started.
-func (c *Course) OutputClosed() (closed <-chan struct{}) {
+func (c *Series) OutputClosed() (closed <-chan struct{}) {
 	<-c.done
 	c.withRun(func(run *engine.Run) { closed = run.OutputClosed() })
 	return closed
 }
 
 // Close is [engine.Run.Close].
-func (c *Course) Close() {
+func (c *Series) Close() {
 	<-c.done
 	c.withRun((*engine.Run).Close)
 }
 
-func (c *Course) failed(err error) engine.Result {
+func (c *Series) failed(err error) engine.Result {
 	return engine.Result{Report: report.Failure(err, c.spec.Caller)}
 }
