@@ -23,36 +23,51 @@ type Situation struct {
 	Caller     option.Dialect
 }
 
-// Suggestion says what to do next.
+// Suggestion says what to do next: one sentence for the kind, and at most one more.
 func (f Finding) Suggestion(s Situation) string {
 	advice := f.row().advice(f, s)
-	if s.MayInspect && node.IsProgram(f.Program) {
-		advice += inspectorAdvice(f, s)
-	}
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
+	inspector := ""
+	if s.MayInspect && node.IsProgram(f.Program) {
+		inspector = inspectorAdvice(f, s)
+	}
 	switch {
 	case f.Swallower != "":
-		advice += " `| " + f.Swallower + "` has swallowed the output so far; drop it, since timebox cuts long output by itself."
+		return advice + " `| " + f.Swallower + "` has swallowed the output so far; drop it."
+	case inspector != "":
+		return advice + inspector
 	case working && s.Mute && !s.PTY && !sys.OnWindows:
-		advice += s.Caller.Say(" It printed nothing, perhaps because it buffers its output; --pty makes most programs flush each line.")
+		return advice + s.Caller.Say(" It printed nothing; if it buffers its output, --pty makes it flush.")
+	case f.Kind == envelope.KindThreads && f.Variant == Plain && len(f.Stack) == 0:
+		return advice + s.Caller.Offer(" With -s QUIT or -s ABRT, many runtimes print their stacks.")
 	}
 	return advice
 }
 
 func sleepAdvice(f Finding, _ Situation) string {
-	const advice = "It is sleeping or polling. Check what it waits for; raise the limit only if that will come."
 	if node.IsProgram(f.Program) {
-		return advice + " If its work is done, a timer that was never cleared keeps it alive."
+		return "It is sleeping or polling, or a timer that was never cleared keeps it alive."
 	}
-	return advice
+	return "It is sleeping or polling, so raise the limit only if what it waits for will come."
+}
+
+func finishedAdvice(f Finding, _ Situation) string {
+	const closeIt = "The results are in the output; close the server, timer or thread that keeps the runner alive"
+	switch {
+	case f.Variant == MainReturned:
+		return "Its work is done; shut down the pool, timer or thread that remains, or make it a daemon thread."
+	case node.IsProgram(f.Program):
+		return closeIt + ", or use --forceExit (jest) or --exit (mocha)."
+	}
+	return closeIt + "."
 }
 
 func inspectorAdvice(f Finding, s Situation) string {
 	switch f.Kind {
 	case envelope.KindBusy:
-		return s.Caller.Offer(" With --stacks all, Node's inspector is asked for the line.")
+		return s.Caller.Offer(" --stacks all asks Node for the line.")
 	case envelope.KindThreads, envelope.KindSleeping, envelope.KindFinished, envelope.KindUnknown:
-		return s.Caller.Offer(" With --stacks all, Node's inspector is asked what keeps it alive.")
+		return s.Caller.Offer(" --stacks all asks Node what keeps it alive.")
 	}
 	return ""
 }
@@ -64,9 +79,9 @@ func advise(advice string) func(Finding, Situation) string {
 func failsSooner(advice string) func(Finding, Situation) string {
 	return func(_ Finding, s Situation) string {
 		if s.Limit == envelope.Timeout {
-			return advice + s.Caller.Say(" --connect-timeout fails sooner.")
+			return advice + s.Caller.Say("; --connect-timeout fails sooner.")
 		}
-		return advice
+		return advice + "."
 	}
 }
 
@@ -75,7 +90,7 @@ func lockAdvice(f Finding, _ Situation) string {
 	case f.HolderPID == 0:
 		return "Find the lock's holder and let it finish; a retry will only wait again."
 	case f.Variant == OwnLock:
-		return "The command blocks itself: " + f.holder() + ", one of its own processes, has the lock. A retry will only wait again."
+		return "The command blocks itself: " + f.holder() + ", one of its own processes, has the lock."
 	}
 	return "Wait for " + f.holder() + " to release the lock, or end it; a retry will only wait again."
 }
@@ -88,69 +103,65 @@ func inputAdvice(_ Finding, s Situation) string {
 }
 
 func serverAdvice(f Finding, s Situation) string {
-	const server = "This is a server, which will not exit by itself."
+	const server = "This is a server, which will not exit by itself"
 	switch {
 	case f.Test != "":
-		return "The test waits for a server, which will not exit by itself. Have it start the server without waiting, and end it afterwards."
+		return "The test waits for a server to exit; have it start that without waiting, and end it afterwards."
 	case s.Limit == envelope.NotReady:
 		return "The server was up."
 	case s.Job && s.Limit == envelope.Timeout:
-		return server + " The limit was the job's whole lifetime." + s.Caller.Offer(" --ready-timeout bounds only the wait for readiness.")
+		return "The server ran for the job's whole lifetime" + s.Caller.Offer("; --ready-timeout bounds only the wait for readiness") + "."
 	case s.Job:
-		return server
+		return server + "."
 	case len(f.Ports) == 0:
-		return server + s.Caller.Offer(" Start it with --background.")
+		return server + s.Caller.Offer("; start it with --background") + "."
 	}
-	return server + s.Caller.Offer(" Start it with --background --ready-port "+strconv.Itoa(f.Ports[0])+".")
+	return server + s.Caller.Offer("; start it with --background --ready-port "+strconv.Itoa(f.Ports[0])) + "."
 }
 
 func workAdvice(_ Finding, s Situation) string {
 	switch s.Limit {
 	case envelope.IdleTimeout:
 		if sys.OnWindows {
-			return "It was still working, only silently. Raise the limit."
+			return "It was still working, only silently; raise the limit."
 		}
-		return s.Caller.Say("It was still working, only silently. Raise the limit, or use --stall-timeout, which spares silent work.")
+		return s.Caller.Say("It was still working, only silently; raise the limit, or use --stall-timeout, which spares silent work.")
 	case envelope.NotReady:
 		return "It was still working."
 	}
-	return "It was still working. Unless it is in an endless loop, raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+	return "It was still working; unless it is in an endless loop, raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
 }
 
 func busyAdvice(f Finding, s Situation) string {
 	switch f.Variant {
 	case Growing:
 		return "Its memory grows by about " + strconv.FormatInt(f.Growth>>20, 10) +
-			" MiB a second, which more time may only make worse. Look for a loop or a recursion that keeps allocating."
+			" MiB a second; look for a loop or a recursion that keeps allocating."
 	case Looping:
-		return "It was silent, and in the same calls at every look, which suggests an endless loop. Read the code at that place before you retry."
+		return "It was silent, and in the same calls at every look, which suggests an endless loop."
 	}
 	return workAdvice(f, s)
 }
 
 func watchAdvice(f Finding, s Situation) string {
-	const watchMode = "It is in watch mode and will not exit. Use its run-once flag or --non-interactive"
+	const watchMode = "It is in watch mode and will not exit; use its run-once flag or --non-interactive"
 	switch {
 	case f.Variant == Crashed:
-		return "The program has crashed, and only its watcher is left. Fix the error that the output shows; waiting will not help."
+		return "The program has crashed, and only its watcher is left; fix the error that the output shows."
 	case s.Job:
 		return s.Caller.Say(watchMode) + "."
 	}
 	return s.Caller.Say(watchMode) + s.Caller.Offer(", or start it with --background") + "."
 }
 
-func deadlockAdvice(f Finding, s Situation) string {
-	deadlock := "This looks like a deadlock, which more time will not cure."
-	if f.Waker != "" {
-		deadlock = "This looks like a deadlock, unless it waits for " + f.Waker + "."
-	}
+func deadlockAdvice(f Finding, _ Situation) string {
 	switch {
 	case f.Variant == Unvisited:
-		return "Nothing connects to the test's listener. Check the client that should."
+		return "Nothing connects to the test's listener; check the client that should."
 	case f.Variant == IdleLoop:
-		return "It awaits an event that does not come. Look for a promise or future that nothing settles, or a handle that was left open."
-	case len(f.Stack) > 0:
-		return deadlock + " Find what should release the lock, or signal the channel, queue or condition, that it waits for."
+		return "It awaits an event that does not come; look for a promise or future that nothing settles, or a handle left open."
+	case f.Waker != "":
+		return "This looks like a deadlock, unless it waits for " + f.Waker + "."
 	}
-	return deadlock + " Get a stack dump" + s.Caller.Offer("; -s QUIT or -s ABRT makes many runtimes print one") + "."
+	return "This looks like a deadlock, which more time will not cure."
 }

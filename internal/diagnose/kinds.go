@@ -35,12 +35,12 @@ func kinds() []kind {
 		{
 			envelope.KindConnect,
 			[]rule{{rank: 10, overTime: (*History).findHandshake}},
-			withAddress("connecting to "), failsSooner("Check the address and that the host is reachable from here."),
+			withAddress("connecting to "), failsSooner("Check the address and that the host is reachable from here"),
 		},
 		{
 			envelope.KindDNS,
 			[]rule{{rank: 20, overTime: (*History).findLookup}},
-			withAddress("waiting for a DNS answer from "), failsSooner("Check the name server, and whether this machine has network access."),
+			withAddress("waiting for a DNS answer from "), failsSooner("Check the name server, and whether this machine has network access"),
 		},
 		{
 			envelope.KindTransferring,
@@ -81,10 +81,7 @@ func kinds() []kind {
 			func(f Finding) string {
 				return f.pick("idle after its tests had finished", variants{MainReturned: "kept alive by idle threads after its main function had returned"})
 			},
-			func(f Finding, _ Situation) string {
-				return f.pick("The results are in the output. An open server, timer or thread keeps the runner alive: close it, or use --forceExit (jest) or --exit (mocha).",
-					variants{MainReturned: "Its work is done. Shut down the pool, timer or thread that remains, or make it a daemon thread."})
-			},
+			finishedAdvice,
 		},
 		{
 			envelope.KindPipe,
@@ -114,7 +111,7 @@ func kinds() []kind {
 			func(f Finding) string {
 				return f.pick("waiting for a reply from ", variants{Midway: "waiting for more from ", NotTaking: "blocked sending to "}) + f.Address
 			},
-			advise("The peer accepted the connection and then fell silent. The request may have taken effect: check before you retry."),
+			advise("The peer accepted the connection and then fell silent, so the request may have taken effect; check before you retry."),
 		},
 		{
 			envelope.KindListening,

@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	maxFrames = 8
 	// The most bytes of a function's or a test's name, and of a path.
 	maxName, maxPath = 200, 400
 )
@@ -60,9 +59,7 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 	if f.Kind == envelope.KindThreads && p.PID == f.PID {
 		f.Waker = v.wakerOf(p, thread)
 	}
-	// Drop the innermost library calls if the user's frame and two of its callers would not fit otherwise.
-	frames := thread.Frames[max(0, min(own+3, len(thread.Frames))-maxFrames):]
-	for _, frame := range frames[:min(len(frames), maxFrames)] {
+	for _, frame := range tellingFrames(thread) {
 		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
 	}
 }

@@ -29,5 +29,5 @@ func (h *History) findHog() *Finding {
 func memoryWording(f Finding) string { return "holding " + units.RoughSize(f.MemoryBytes) }
 
 func memoryAdvice(_ Finding, s Situation) string {
-	return s.Caller.Say("Look for what keeps allocating, or run fewer workers at once. If it needs that much, raise --max-memory.")
+	return s.Caller.Say("Look for what keeps allocating, or run fewer workers at once; if it needs that much, raise --max-memory.")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack"
 	pi "github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -26,7 +27,7 @@ func TestAdviceNamesWhatMayStillEndABlockedWait(t *testing.T) {
 	locking := stack.Thread{Wait: stack.Blocked, TakesLock: true, Frames: []stack.Frame{{Function: "lock"}, own("test", "/a")}}
 	for want, dump := range map[string]*stack.Dump{
 		"which more time will not cure":  {Threads: []stack.Thread{blocked, blocked}},
-		"more time will not cure. Find":  {HiddenTimers: true, Threads: []stack.Thread{locking}},
+		"more time will not cure.":       {HiddenTimers: true, Threads: []stack.Thread{locking}},
 		"the thread that sleeps in work": {HiddenTimers: true, Threads: []stack.Thread{locking, {Wait: stack.Timed, Frames: []stack.Frame{own("work", "/a")}}}},
 		"another thread, which sleeps":   {Threads: []stack.Thread{blocked, {Wait: stack.Timed, Frames: []stack.Frame{{Function: "wait"}}}}},
 		"a context's deadline":           {HiddenTimers: true, Threads: []stack.Thread{blocked}},
@@ -47,8 +48,47 @@ func TestTheStackKeepsTheLocationInView(t *testing.T) {
 		}
 		frames[20] = own("mine", file)
 		f := watch(still("", p)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{p.PID: standing(stack.Blocked, frames...)}, Folders: []string{"/app"}})
-		if f.Location != want || len(f.Stack) != 8 || f.Stack[0].Function != "f15" || f.Stack[5].Function != "mine" {
+		if f.Location != want || len(f.Stack) != 4 || f.Stack[3].Function != "mine" {
 			t.Errorf("got %q in %v, want %q", f.Location, f.Stack, want)
+		}
+	}
+}
+
+func TestAStackEndsAtTheTestAndKeepsTheUsersFramesFirst(t *testing.T) {
+	// Each letter is a frame, the innermost first. Capitals are the user's.
+	for frames, want := range map[string]string{
+		"abcdefghij":    "abcdefgh",
+		"abcdeAfgBhijk": "cdeAfgB",
+		"abcAdefghBij":  "abcAB",
+		"abcABCDEFGd":   "cABCDEFG",
+		"aABCDEFGHIJb":  "ABCDEFGJ",
+	} {
+		var thread stack.Thread
+		for _, name := range frames {
+			thread.Frames = append(thread.Frames, stack.Frame{Function: string(name), Own: name < 'a'})
+		}
+		got := ""
+		for _, frame := range tellingFrames(thread) {
+			got += frame.Function
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", frames, got, want)
+		}
+	}
+}
+
+func TestAdviceIsASentenceOrTwo(t *testing.T) {
+	for _, k := range kinds() {
+		for variant := range Variant(20) {
+			for _, s := range []Situation{{Limit: envelope.Timeout, Mute: true}, {Limit: envelope.IdleTimeout, Job: true, MayInspect: true}} {
+				for _, swallower := range []string{"", "tail"} {
+					f := Finding{Diagnosis: envelope.Diagnosis{Kind: k.name, Program: "node"}, Variant: variant, Swallower: swallower}
+					advice := f.Suggestion(s)
+					if k.name != envelope.KindPortInUse && strings.Count(advice, ". ") > 1 || !strings.HasSuffix(advice, ".") {
+						t.Errorf("%s: %q", k.name, advice)
+					}
+				}
+			}
 		}
 	}
 }

@@ -68,6 +68,13 @@ func HasOwn(frames []Frame) bool {
 	return slices.ContainsFunc(frames, func(f Frame) bool { return f.Own })
 }
 
+// Disown marks frames as not the user's.
+func Disown(frames []Frame) {
+	for i := range frames {
+		frames[i].Own = false
+	}
+}
+
 // Thread is a thread, a goroutine or a task.
 type Thread struct {
 	// ID is the system's id of the thread that runs it, or 0 if there is none or that is unknown.
@@ -120,7 +127,8 @@ type Frame struct {
 	Function string
 	File     string
 	Line     int
-	// Own means that it is the user's code, not that of the runtime, the standard library or a dependency.
+	// Own means that it is the user's code, not that of the runtime, the standard library or a dependency. Beneath a
+	// test none is, since what starts a runner is no part of the test.
 	Own bool
 	// TopLevel means that it is the body of a file, outside any function.
 	TopLevel bool

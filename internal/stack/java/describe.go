@@ -78,7 +78,8 @@ func waitOf(t *thread) stack.Wait {
 	return stack.Unclear
 }
 
-// testName is the user's outermost method inside the call with which JUnit runs a test, or "".
+// testName is the user's outermost method inside the call with which JUnit runs a test, or "". It disowns
+// the frames beneath that call.
 func testName(frames []stack.Frame) string {
 	runner := slices.IndexFunc(frames, func(f stack.Frame) bool {
 		return stack.HasPrefix(f.Function, "junit.framework.TestCase.runTest",
@@ -87,6 +88,7 @@ func testName(frames []stack.Frame) string {
 	})
 	for _, f := range slices.Backward(frames[:max(runner, 0)]) {
 		if f.Own {
+			stack.Disown(frames[runner:])
 			return f.Function
 		}
 	}

@@ -7,11 +7,13 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// testOf names the test that a thread runs, as its runner would, or gives "".
+// testOf names the test that a thread runs, as its runner would, or gives "". It disowns the main function
+// that calls GoogleTest.
 func testOf(t *thread, isMain bool, frames []stack.Frame) string {
 	for i, frame := range frames {
 		class, found := strings.CutSuffix(frame.Function, "_Test::TestBody")
 		if found {
+			stack.Disown(frames[i+1:])
 			return googleTestName(class)
 		}
 		if strings.HasPrefix(frame.Function, "test::__rust_begin_short_backtrace") {

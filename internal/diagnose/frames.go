@@ -1,0 +1,33 @@
+package diagnose
+
+import (
+	"slices"
+
+	"github.com/timebox/timebox/internal/stack"
+)
+
+const (
+	maxFrames = 8
+	// maxLibraryFrames is how many of the calls that the user's innermost has led to are shown.
+	maxLibraryFrames = 3
+)
+
+// tellingFrames returns the frames that are worth reporting, in their order. They end with the user's outermost,
+// such as the test. Where not all fit, the user's go before a library's.
+func tellingFrames(thread stack.Thread) []stack.Frame {
+	innermost := thread.InnermostOwn()
+	if innermost < 0 {
+		return thread.Frames[:min(len(thread.Frames), maxFrames)]
+	}
+	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], slices.Clone(thread.Frames[innermost:])
+	for !callers[len(callers)-1].Own {
+		callers = callers[:len(callers)-1]
+	}
+	if len(calls)+len(callers) > maxFrames {
+		callers = slices.DeleteFunc(callers, func(f stack.Frame) bool { return !f.Own })
+	}
+	if len(callers) > maxFrames {
+		callers = slices.Delete(callers, maxFrames-1, len(callers)-1)
+	}
+	return slices.Concat(calls[max(0, len(calls)+len(callers)-maxFrames):], callers)
+}
