@@ -158,3 +158,17 @@ func TestMCPKeepsTheFailureAndIsAlwaysJSON(t *testing.T) {
 	c.call("proc", arguments{"action": "output", "process_id": r.Get("data.id").Str, "lines": "8000-9002", "grep": "boom", "context": 1}).
 		is("data.output", "9000\nerror: boom\n1\n")
 }
+
+func TestMCPIsCheapToListAndNamesTheArgumentThatWasMeant(t *testing.T) {
+	c := newClient(t)
+	listed, err := c.ListTools(t.Context(), nil)
+	must(t, err)
+	encoded, err := json.Marshal(listed.Tools)
+	must(t, err)
+	if len(encoded) > 6500 {
+		t.Errorf("the list of tools takes %d bytes", len(encoded))
+	}
+	c.call("run", arguments{"shell": "true", "cwd": "/"}).is("error.suggestion", "The argument for that is path.")
+	c.call("run", arguments{"command": "go vet ./...", "mode": "foreground-raw"}).
+		is("error.suggestion", "Give the whole line as shell, or only the program as command and the rest as args.")
+}

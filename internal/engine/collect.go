@@ -14,7 +14,8 @@ type collected struct {
 	summary        progress.Summary
 	selection      *report.Selection
 	// unexamined means that a pattern was given up on.
-	unexamined bool
+	unexamined  bool
+	testsPassed bool
 	// shrunk means that there was no time for all that the streams had kept.
 	shrunk bool
 }
@@ -45,6 +46,9 @@ func (o *output) collect(hurry <-chan struct{}) collected {
 		c.extents[i] = report.Extent{Bytes: o.sizes[i], Lines: stream.Lines()}
 	}
 	c.unexamined = stdout.Abandoned() || stderr.Abandoned() || o.tracker.Abandoned()
+	// Less output is shown whole anyway, and a short call is spared the search.
+	const short = 1000
+	c.testsPassed = o.bytes > short && o.tracker.TestsPassed()
 	var selector *report.Selector
 	if o.selector != nil {
 		selector = new(*o.selector)
@@ -63,7 +67,7 @@ func (c collected) addTo(r *report.Report) {
 		c.selection.Apply(r)
 	}
 	r.SetOutput(c.stdout, c.stderr)
-	r.Extents = c.extents
+	r.Extents, r.TestsPassed = c.extents, c.testsPassed
 	if c.shrunk {
 		r.WarnOfHurry()
 	}

@@ -161,6 +161,9 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 		return
 	}
 	rep.Envelope.Error.Suggestion = r.explainStatus(code)
+	if code == exitcodes.NotFound {
+		rep.Envelope.Error.Suggestion = adviseNearby(r.spec.Dir, missingProgram(r.output.recent()))
+	}
 	cause := diagnose.Failure(r.output.recent())
 	if cause == nil || rep.Envelope.Error.Suggestion != "" {
 		return

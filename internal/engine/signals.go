@@ -13,7 +13,7 @@ func (r *Run) explainSignal(sig sys.Signal) string {
 	switch sig.Name() {
 	case "KILL":
 		if r.ranOutOfMemory() {
-			return "The kernel's OOM killer struck in this cgroup during the run: it ran out of memory. Make it use less, or give it more."
+			return "The kernel's OOM killer struck in this cgroup during the run; make it use less memory, or give it more."
 		}
 		return "The usual sender is the kernel, when memory runs out."
 	case "SEGV", "BUS", "ILL", "FPE":

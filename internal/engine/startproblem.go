@@ -51,9 +51,15 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 	if sys.OnWindows && command.Find(`.\`+command.Args[0]) != "" {
 		return problem.Suggest("The working folder is not searched; put ./ before the name.")
 	}
+	if advice := adviseNearby(command.Dir, name); advice != "" {
+		return problem.Suggest(advice)
+	}
+	if (isLine || isBuiltin(name)) && caller == option.MCP {
+		return problem.Suggest("Give the whole line as shell, or only the program as command and the rest as args.")
+	}
 	if isLine || isBuiltin(name) {
 		return problem.Suggest(caller.Choose(
-			"Give the command and its arguments as separate words, or use -c TEXT (sh -c TEXT) for shell text.",
+			"Give the command and its arguments as separate words, or use -c TEXT for shell text.",
 			`Give the command and its arguments as separate words, or run sh with "-c" and the text.`))
 	}
 	if name != "" && (units.MeantAsDuration("1"+name) || name[0] >= '0' && name[0] <= '9') {

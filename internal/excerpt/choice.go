@@ -38,7 +38,7 @@ func (c *choice) bids() []bid {
 	const often, scrap = 3, 8
 	bids := make([]bid, 0, 2*len(c.units))
 	for i := range c.units {
-		if c.repeats(i) {
+		if c.givesWay(i) {
 			continue
 		}
 		u := &c.units[i]
@@ -88,12 +88,14 @@ func (c *choice) keep(i int) {
 // grow takes the neighbours that were passed over for standing alone.
 func (c *choice) grow(b bid, direction int) {
 	for i := b.unit + direction; i >= 0 && i < len(c.units) && c.joins(i, i-direction); i += direction {
-		if c.kept[i] || c.units[i].value < b.value || c.repeats(i) {
+		if c.kept[i] || c.units[i].value < b.value || c.givesWay(i) {
 			return
 		}
 		c.keep(i)
 	}
 }
+
+func (c *choice) givesWay(i int) bool { return c.units[i].padding || c.repeats(i) }
 
 // repeats reports whether a unit is inside a run of lines that are identical, or of near-identical failures.
 func (c *choice) repeats(i int) bool {
@@ -166,10 +168,14 @@ func (c *choice) extraCost(from, to int) int {
 	return extra
 }
 
-// allAlike reports whether the units from first up to next are all of a gap, and have the shape of the one before.
+// allAlike reports whether the units from first up to next are all of a gap, and have the shape of the one
+// before or are copies.
 func (c *choice) allAlike(g gap, first, next int) bool {
 	if first == 0 || g.from.midLine || g.to.midLine || int64(next-first) != g.to.line-g.from.line {
 		return false
+	}
+	if !slices.ContainsFunc(c.units[first:next], func(u unit) bool { return !u.copied }) {
+		return true
 	}
 	return !slices.ContainsFunc(c.units[first-1:next], func(u unit) bool {
 		return u.bulk || u.from.midLine || u.to.midLine || u.shape != c.units[first-1].shape

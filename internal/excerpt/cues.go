@@ -65,6 +65,7 @@ func cues() []cue {
 	add(status, strong, "exit code", "exit status", "exit value", "exited with", "with code", "with status", "error code", "return code",
 		"non-zero code", "exitfailure", "] error")
 	add(word, faint, "warn", "deprecat")
+	add(suffix, faint, "warning")
 	// How the report of one failure starts.
 	add(opener, strong, "not ok", "e   ", "** (")
 	add(opener, fair, "@@ -", "diff -", "diff in ", " 1) ", " 2) ", " 3) ", "___ ", "^^^^", "^~~~", "^-- ")

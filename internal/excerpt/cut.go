@@ -13,6 +13,8 @@ type Cut struct {
 	Omitted int64
 	// Binary means that NUL or invalid UTF-8 was replaced.
 	Binary bool
+	// Cost is what Text takes of the budget. Only the cuts that choose lines give it.
+	Cost int
 }
 
 // CutOptions vary a cut.
@@ -23,6 +25,9 @@ type CutOptions struct {
 	Brief bool
 	// WholeWords leaves out a word that is longer than the budget, of which a part would otherwise be shown.
 	WholeWords bool
+	// WithoutPadding makes CutToFailures leave out the lines that tell nothing, even if they fit. Explained
+	// means that this text or another of the same run [Excerpt.Explains] the failure.
+	WithoutPadding, Explained bool
 }
 
 // firstLine returns the number from which markers count, or 0 if they give no numbers.

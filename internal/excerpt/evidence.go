@@ -31,15 +31,20 @@ func (e Excerpt) Evidence() float64 {
 	return evidence
 }
 
+// Explains reports whether a line plainly says what went wrong, and not only that something did.
+func (e Excerpt) Explains() bool {
+	return slices.ContainsFunc(e.scored(), func(u unit) bool { return u.score >= strong && !u.closes })
+}
+
 // Shares divides a budget among the excerpts of a failed command, for [Excerpt.CutToFailures]. Half goes
 // in equal parts and half by [Excerpt.Evidence], and what one does not need goes to the others.
-func Shares(budget int, cost Cost, excerpts ...Excerpt) []int {
+func Shares(budget int, needs []int, excerpts ...Excerpt) []int {
 	shares, weights, order := make([]int, len(excerpts)), make([]float64, len(excerpts)), make([]int, len(excerpts))
 	// A trace of evidence must not win all that is divided by it.
 	const doubt = 0.25
 	var evidence, weight float64
 	for i, e := range excerpts {
-		order[i], shares[i], weights[i] = i, e.Need(budget, cost), e.Evidence()+doubt
+		order[i], shares[i], weights[i] = i, needs[i], e.Evidence()+doubt
 		evidence += weights[i]
 	}
 	for i := range weights {

@@ -29,34 +29,53 @@ func (e Excerpt) Searched() Excerpt {
 func (e Excerpt) CutToFailures(budget int, cost Cost, options CutOptions) Cut {
 	p := newPrices(cost)
 	_, _, fits := e.whole(budget, p)
-	if fits || e.GapOpen || budget <= 0 {
+	if fits && !options.WithoutPadding || e.GapOpen || budget <= 0 {
 		return e.CutWith(budget, cost, options)
 	}
 	e = e.Searched()
-	units := e.units(e.layoutFor(budget, p))
-	for i := range units {
-		units[i].cost = p.of(units[i].text)
+	c := e.newChoice(budget, p, options)
+	render := func() Cut {
+		if options.WithoutPadding {
+			c.dropCopies()
+		}
+		return e.render(c, options)
 	}
-	readUnits(units)
-	scoreUnits(units, e.Size())
-	valueUnits(units, e.Size(), budget, options.Brief)
-	firstLine := options.firstLine(e)
-	c := choice{
-		units: units, kept: make([]bool, len(units)), prices: p, size: e.Size(),
-		markerCost: e.markerCost(firstLine, false, p),
+	if options.WithoutPadding {
+		markPadding(c.units, c.markerCost, options.Explained)
+		for i := range c.units {
+			c.kept[i] = !c.units[i].padding
+		}
+		if cut := render(); cut.Cost <= budget {
+			return cut
+		}
 	}
-	// Few markers speak of similar lines, so the budget for that word is taken only if it is needed.
+	scoreUnits(c.units, e.Size())
+	valueUnits(c.units, e.Size(), budget, options.Brief)
+	// Few markers speak of similar lines, so room for that word is made only if it is needed.
 	c.fill(budget)
-	cut, spent := e.render(&c, options)
-	if spent > budget {
-		c.markerCost = e.markerCost(firstLine, true, p)
+	cut := render()
+	if cut.Cost > budget {
+		c.markerCost = e.markerCost(options.firstLine(e), true, p)
 		c.fill(budget)
-		cut, _ = e.render(&c, options)
+		cut = render()
 	}
 	if cut.Omitted == e.Size() {
 		return e.CutWith(budget, cost, options)
 	}
 	return cut
+}
+
+// newChoice reads the text's units, and keeps none of them yet.
+func (e Excerpt) newChoice(budget int, p *prices, options CutOptions) *choice {
+	units := e.Searched().units(e.layoutFor(budget, p))
+	for i := range units {
+		units[i].cost = p.of(units[i].text)
+	}
+	readUnits(units)
+	return &choice{
+		units: units, kept: make([]bool, len(units)), prices: p, size: e.Size(),
+		markerCost: e.markerCost(options.firstLine(e), false, p),
+	}
 }
 
 func (e Excerpt) layoutFor(budget int, p *prices) layout {
@@ -73,12 +92,12 @@ func (e Excerpt) layoutFor(budget int, p *prices) layout {
 	return l
 }
 
-// render returns the chosen units with a marker for each gap, and what that costs.
-func (e Excerpt) render(c *choice, options CutOptions) (cut Cut, spent int) {
+// render returns the chosen units with a marker for each gap.
+func (e Excerpt) render(c *choice, options CutOptions) (cut Cut) {
 	var pieces [][]byte
 	var at place
 	skipped := 0
-	add := func(piece []byte) { pieces, spent = append(pieces, piece), spent+c.prices.of(piece) }
+	add := func(piece []byte) { pieces, cut.Cost = append(pieces, piece), cut.Cost+c.prices.of(piece) }
 	mark := func(to place, next int) {
 		if to.offset == at.offset {
 			return
@@ -98,7 +117,7 @@ func (e Excerpt) render(c *choice, options CutOptions) (cut Cut, spent int) {
 	}
 	mark(e.end(), len(c.units))
 	cut.Text, cut.Binary = joinValid(pieces...)
-	return cut, spent
+	return cut
 }
 
 // isRepeat reports whether a gap and a line next to it lie within one run of repeats.

@@ -159,13 +159,13 @@ func TestOnlyTheTailIsSearchedPastTheLimit(t *testing.T) {
 func TestShares(t *testing.T) {
 	routine, short := excerptOf(buried(""), 24_000, 4096), Excerpt{Head: []byte("error: x\n")}
 	failed := excerptOf(buried(failures[1].text), 24_000, 4096)
-	if got := Shares(8000, escapedNewlines, routine, failed); got[0] < 2000 || got[1] < 5000 || got[0]+got[1] != 8000 {
+	if got := Shares(8000, []int{8000, 8000}, routine, failed); got[0] < 2000 || got[1] < 5000 || got[0]+got[1] != 8000 {
 		t.Errorf("with a failure in the second: %v", got)
 	}
-	if got := Shares(8000, escapedNewlines, routine, routine); !slices.Equal(got, []int{4000, 4000}) {
+	if got := Shares(8000, []int{8000, 8000}, routine, routine); !slices.Equal(got, []int{4000, 4000}) {
 		t.Errorf("with no failure: %v", got)
 	}
-	if got := Shares(8000, escapedNewlines, routine, short); !slices.Equal(got, []int{7990, 10}) {
+	if got := Shares(8000, []int{8000, 10}, routine, short); !slices.Equal(got, []int{7990, 10}) {
 		t.Errorf("with a short second: %v", got)
 	}
 }

@@ -55,6 +55,9 @@ func findBodies(units []unit) {
 		u := &units[i]
 		u.body = withoutStamp(u.text)
 		for start, rest := range possibleMargins(u.body) {
+			if isBlank(rest) {
+				continue // Lines that merely end in a bracket have no margin.
+			}
 			key := shapeOf(start)
 			uses[key] = use{uses[key].lines + 1, uses[key].indents || isIndented(withoutStamp(rest))}
 		}

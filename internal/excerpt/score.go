@@ -12,6 +12,8 @@ type verdict struct {
 	weight float32
 	// cue is the text of its strongest cue, or "" for a warning.
 	cue string
+	// warns means that it has a word of warning, whatever its strongest cue.
+	warns bool
 	// closes means that it reports a program's end, so that the reason is in the lines before it.
 	closes bool
 	// clears means that it reports a good end, so that the lines before it did no harm.
@@ -22,7 +24,7 @@ type verdict struct {
 func (x *cueIndex) judge(line, body []byte) verdict {
 	var v verdict
 	var best, total float32
-	warns := false
+	onlyWarns := false
 	margin := len(line) - len(body)
 	for at, c := range x.matches(line) {
 		var weight float32
@@ -35,7 +37,9 @@ func (x *cueIndex) judge(line, body []byte) verdict {
 			best, v.cue = weight, c.text
 		}
 		total += weight
-		warns = warns || c.weight == faint && weight > 0 && best == weight
+		if c.weight == faint && weight > 0 {
+			v.warns, onlyWarns = true, onlyWarns || best == weight
+		}
 		if c.form == status {
 			v.closes = v.closes || weight > 0
 			v.clears = v.clears || exitStatus(line[at+len(c.text):]) == "0"
@@ -47,7 +51,7 @@ func (x *cueIndex) judge(line, body []byte) verdict {
 		return verdict{clears: true}
 	case v.weight == 0 || reportsSuccess(body) || quotesSource(body):
 		return verdict{}
-	case warns && !v.closes:
+	case onlyWarns && !v.closes:
 		v.weight, v.cue = min(v.weight, warning), ""
 	}
 	return v

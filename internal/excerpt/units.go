@@ -3,6 +3,7 @@ package excerpt
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 	"unicode/utf8"
 
@@ -34,11 +35,29 @@ type unit struct {
 	value float32
 	// pinned means that it is kept for where it stands, whatever it says.
 	pinned bool
+	// padding means that it tells nothing, and copied that it repeats a kept unit.
+	padding, copied bool
 }
 
 // words returns the text without the parts of words that it may have as a piece of an overlong line.
 func (u *unit) words() []byte {
 	return stretch{u.from, u.text}.betweenWords(u.from.midLine, u.to.midLine && !u.last, true).text
+}
+
+// runsOf yields the first and the last index of each run of units that follow one another and are alike.
+func runsOf(units []unit, alike func(a, b *unit) bool) iter.Seq2[int, int] {
+	return func(yield func(first, last int) bool) {
+		first := 0
+		for i := range units {
+			if i+1 < len(units) && units[i].to == units[i+1].from && alike(&units[i], &units[i+1]) {
+				continue
+			}
+			if !yield(first, i) {
+				return
+			}
+			first = i + 1
+		}
+	}
 }
 
 // stretch is a known part of a text.

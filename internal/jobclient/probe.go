@@ -81,8 +81,8 @@ func (p *probe) explainOutsider(failure *envelope.Error) {
 		return
 	}
 	failure.Message = strings.Replace(failure.Message, p.notListening(), p.notListening()+", but "+cmp.Or(p.outsiderName, "a process")+" outside the job did", 1)
-	failure.Suggestion = p.caller.Say("--ready-port counts only the job's own processes. If that listener serves the job, as with " +
-		"docker compose, use --ready-url. If it is a job, `timebox proc list` shows it. If it is a stale server, free the port with `timebox proc cleanup-port " + strconv.Itoa(p.Port) + "`.")
+	failure.Suggestion = p.caller.Say("If that listener serves the job, as with docker compose, use --ready-url. " +
+		"If it is a stale server, free the port with `timebox proc cleanup-port " + strconv.Itoa(p.Port) + "`.")
 }
 
 // noteOutsider looks while the job lives, since its end may close a port that was opened for it.

@@ -11,11 +11,12 @@ import (
 
 // storedReport is the second line of the end file.
 type storedReport struct {
-	Envelope envelope.Envelope `json:"envelope"`
-	Stdout   *storedExcerpt    `json:"stdout,omitempty"`
-	Stderr   *storedExcerpt    `json:"stderr,omitempty"`
-	Filtered bool              `json:"filtered,omitempty"`
-	Since    Position          `json:"since,omitzero"`
+	Envelope    envelope.Envelope `json:"envelope"`
+	Stdout      *storedExcerpt    `json:"stdout,omitempty"`
+	Stderr      *storedExcerpt    `json:"stderr,omitempty"`
+	Filtered    bool              `json:"filtered,omitempty"`
+	Since       Position          `json:"since,omitzero"`
+	TestsPassed bool              `json:"tests_passed,omitempty"`
 	// Notes are further warnings, which only 0.2.0 wrote apart.
 	Notes []envelope.Warning `json:"notes,omitempty"`
 }
@@ -49,7 +50,7 @@ type storedRepeat struct {
 
 func storeReport(r report.Report) storedReport {
 	return storedReport{
-		Envelope: r.Envelope, Filtered: r.Filtered, Since: r.Since,
+		Envelope: r.Envelope, Filtered: r.Filtered, Since: r.Since, TestsPassed: r.TestsPassed,
 		Stdout: storeExcerpt(r.Stdout, r.Extents[0]), Stderr: storeExcerpt(r.Stderr, r.Extents[1]),
 	}
 }
@@ -74,7 +75,7 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
 	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Since: s.Since}
-	r.Envelope.Warnings = append(r.Envelope.Warnings, s.Notes...)
+	r.TestsPassed, r.Envelope.Warnings = s.TestsPassed, append(r.Envelope.Warnings, s.Notes...)
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()
 	return r

@@ -58,13 +58,12 @@ func inputSchema(parameters []parameter, required ...string) *jsonschema.Schema 
 	return schema
 }
 
+// description is short, since a client pays for it in every conversation. It names the action only of an
+// argument that one alone takes.
 func (p parameter) description() string {
 	description := option.MCP.Say(p.ArgumentHelp)
-	if p.actions != nil {
-		description += " For " + strings.Join(p.actions, " and ") + "."
-	}
-	if p.Default != "" && p.Field.Tag.Get("mcphelp") == "" {
-		description += " Default: " + p.Default + "."
+	if len(p.actions) == 1 {
+		return p.actions[0] + ": " + description
 	}
 	return description
 }
@@ -99,7 +98,7 @@ func check(raw json.RawMessage, parameters []parameter) (arguments, error) {
 	for name, value := range object.ForEach {
 		i := slices.IndexFunc(parameters, func(p parameter) bool { return strings.EqualFold(p.Argument, name.Str) })
 		if i < 0 {
-			return arguments{}, report.Invalid("bad arguments: unknown field %q", name.Str)
+			return arguments{}, unknownArgument(name.Str, parameters)
 		}
 		err := json.Unmarshal([]byte(value.Raw), reflect.New(parameters[i].Field.Type).Interface())
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -111,6 +110,23 @@ func check(raw json.RawMessage, parameters []parameter) (arguments, error) {
 		}
 	}
 	return arguments{object}, nil
+}
+
+// unknownArgument names the argument that was meant, if the caller has used another tool's word for it.
+func unknownArgument(name string, parameters []parameter) error {
+	problem := report.Invalid("bad arguments: unknown field %q", name)
+	for _, words := range []string{
+		"path: cwd dir directory workdir working_dir working_directory", "command: cmd program", "args: arguments argv",
+		"script_name: script", "process_id: id job job_id pid", "timeout: timeout_ms timeout_seconds", "env: environment",
+		"mode: background run_in_background", "grep_v: invert_match",
+	} {
+		meant, others, _ := strings.Cut(words, ":")
+		offered := slices.ContainsFunc(parameters, func(p parameter) bool { return p.Argument == meant })
+		if offered && slices.Contains(strings.Fields(others), strings.ToLower(name)) {
+			return problem.Suggest("The argument for that is " + meant + ".")
+		}
+	}
+	return problem
 }
 
 // bind returns a struct of options with the arguments that belong to it.

@@ -31,16 +31,16 @@ type tool struct {
 var modes = []string{"background", "foreground", "foreground-raw"}
 
 type runOperands struct {
-	Command *string           `help:"The program, without its arguments."`
-	Args    []string          `help:"The arguments of the program or script."`
-	Env     map[string]string `help:"Variables to add to the command's environment."`
-	Mode    string            `help:"background (the default) starts a job. foreground waits and leaves the output, but for the gist of a failure, to proc output. foreground-raw waits and returns it."`
-	Raw     bool              `help:"Accepted and ignored: command is always run as it is."`
+	Command *string           `help:"The program alone."`
+	Args    []string          `help:"Its arguments."`
+	Env     map[string]string `help:"Added variables."`
+	Mode    string            `help:"Default background. foreground saves the output; foreground-raw returns it."`
+	Raw     bool              `help:"Ignored."`
 }
 
 type procOperands struct {
 	Action    string `help:"What to do."`
-	ProcessID string `help:"The id that run returned; for all actions but list and cleanup_port."`
+	ProcessID string `help:"The id from run."`
 	Port      *int   `help:"For cleanup_port."`
 }
 
@@ -54,9 +54,8 @@ func tools() []tool {
 		{
 			Tool: sdk.Tool{
 				Name: "run",
-				Description: "Run a command, or a project script, under a limit. For work that ends (tests, builds, installs) use mode " +
-					"foreground-raw with a timeout: a hang comes back with its cause and leaves nothing running. For a server use the default " +
-					"mode, background, with ready_port or ready_pattern. command is run as it is; for pipes and && give shell instead.",
+				Description: "Run one of command, shell and script_name under a limit. For tests, builds and installs use mode foreground-raw: " +
+					"a hang comes back with its cause. For a server use the default mode, with ready_port or ready_pattern.",
 				Annotations: &sdk.ToolAnnotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)},
 			},
 			parameters: slices.Concat(withValues(parametersOf(reflect.TypeFor[runOperands]()), "mode", modes), parametersOf(reflect.TypeFor[option.Run]())),
@@ -65,18 +64,16 @@ func tools() []tool {
 		{
 			Tool: sdk.Tool{
 				Name: "proc",
-				Description: "Manage jobs. wait blocks until a job ends or prints a line that matches pattern; use it instead of polling output. " +
-					"status says what a quiet job is doing. output also reads the saved output of a foreground run. stop ends a job's whole " +
-					"tree. cleanup_port ends whatever listens on a port, even a process that timebox did not start.",
+				Description: "Manage jobs. Use wait, and do not poll. status says what a quiet job is doing. output also reads a gap in a run's " +
+					"output. cleanup_port ends any listener on a port.",
 				Annotations: &sdk.ToolAnnotations{Title: "Manage jobs", DestructiveHint: new(true), OpenWorldHint: new(false)},
 			},
 			parameters: procParameters(), required: []string{"action"}, execute: executeProc,
 		},
 		{
 			Tool: sdk.Tool{
-				Name: "detect",
-				Description: "List a project's scripts, from package.json, go.mod, Cargo.toml, pyproject.toml, a Makefile or a justfile. " +
-					"It only reads files. Pass a name to run as script_name.",
+				Name:        "detect",
+				Description: "List a project's scripts for run's script_name. It only reads files.",
 				Annotations: &sdk.ToolAnnotations{Title: "List project scripts", ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
 			},
 			parameters: parametersOf(reflect.TypeFor[detectOperands]()),

@@ -73,3 +73,31 @@ func TestASlowStepPatternIsAbandoned(t *testing.T) {
 		}
 	}
 }
+
+func TestARunOfTestsIsKnownByItsPassingSummary(t *testing.T) {
+	for output, want := range map[string]bool{
+		"===== 300 passed, 2 skipped, 1 warning in 61.2s (0:01:01) =====\n":                                   true,
+		"Ran 3 tests in 0.001s\n\nOK (skipped=1)\n":                                                           true,
+		"ok  \tshop/cart\t0.004s\n?   \tshop/cmd\t[no test files]\n":                                          true,
+		"Tests:       1 skipped, 9 passed, 10 total\nSnapshots:   0 total\nTime: 1 s\nRan all test suites.\n": true,
+		"      Tests  9 passed (9)\n" + strings.Repeat(" a.js | 75 | 50 | 100 | 100 | 2-8 \n", 40):            true,
+		"  300 passing (79ms)\n  2 pending\n\n":                                                               true,
+		"test result: ok. 3 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.1s\n":      true,
+		"# pass 4\n# fail 0\n# cancelled 0\n# duration_ms 52\n":                                               true,
+		"12 examples, 0 failures, 1 pending\n":                                                                true,
+
+		"===== 1 failed, 299 passed in 0.5s =====\n":                    false,
+		"Ran 3 tests in 0.001s\n\nFAILED (errors=1)\n":                  false,
+		"  298 passing (85ms)\n  2 failing\n":                           false,
+		"ok  \tshop/cart\t0.004s\nFAIL\n":                               false,
+		"3 passed in 0.1s\n" + strings.Repeat("7,a row of data\n", 12):  false,
+		"BenchmarkSum-2 \t100\t12 ns/op\nPASS\nok  \tshop/cart\t1.2s\n": false,
+		"abc123 Make sure that 3 passed in 0.1s\n":                      false,
+	} {
+		tracker, _ := New("")
+		tracker.Stdout([]byte(output))
+		if got := tracker.TestsPassed(); got != want {
+			t.Errorf("%.80q: got %v", output, got)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -23,11 +24,14 @@ func (f *fitter) cut() (envelope.Envelope, Page) {
 	const leastPerStream = 80
 	f.shrinkFrame(f.bound - leastPerStream*len(streams))
 	cutter := f.cutEnds
-	if f.choosesFailures() {
+	if f.choosesFailures() || f.brief {
 		cutter = f.cutToFailures
 		for i := range texts {
 			texts[i] = texts[i].Searched()
 		}
+	}
+	if f.brief && f.Envelope.OK {
+		cutter = f.cutToWarnings
 	}
 	for budget := f.bound - f.frameSize(); ; {
 		var cuts [3]excerpt.Cut
@@ -54,55 +58,79 @@ func (f *fitter) cutOptions() excerpt.CutOptions {
 	return excerpt.CutOptions{Ranges: f.Envelope.Data.ID != "", WholeWords: f.format.Live}
 }
 
-// cutEnds keeps a head and a tail. Each text has an equal share of the budget, and what one does not
-// need goes to the others.
+// cutEnds keeps a head and a tail.
 func (f *fitter) cutEnds(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
-	cuts, need, order := make([]excerpt.Cut, len(texts)), make([]int, len(texts)), make([]int, len(texts))
+	needs := make([]int, len(texts))
 	for i, text := range texts {
-		order[i], need[i] = i, text.Need(f.bound, f.renderer.cost)
+		needs[i] = text.Need(f.bound, f.renderer.cost)
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return need[a] - need[b] })
+	return shareEqually(budget, needs, func(i, share int) excerpt.Cut { return texts[i].CutWith(share, f.renderer.cost, f.cutOptions()) })
+}
+
+// shareEqually cuts each text to an equal share of the budget. What one does not need goes to the others.
+func shareEqually(budget int, needs []int, cut func(text, share int) excerpt.Cut) []excerpt.Cut {
+	cuts, order := make([]excerpt.Cut, len(needs)), make([]int, len(needs))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return needs[a] - needs[b] })
 	for rank, i := range order {
-		share := min(need[i], budget/(len(order)-rank))
-		cuts[i] = texts[i].CutWith(share, f.renderer.cost, f.cutOptions())
-		budget -= share
+		share := budget / (len(order) - rank)
+		if needs[i] <= share {
+			cuts[i] = cut(i, max(budget, needs[i]))
+		} else {
+			cuts[i] = cut(i, share)
+		}
+		budget -= min(needs[i], share)
 	}
 	return cuts
 }
 
 func (f *fitter) cutToFailures(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
-	cuts := make([]excerpt.Cut, len(texts))
-	for i, share := range excerpt.Shares(max(budget, 0), f.renderer.cost, texts...) {
-		cuts[i] = texts[i].CutToFailures(share, f.renderer.cost, f.cutOptions())
+	budget = max(budget, 0)
+	options := f.cutOptions()
+	options.WithoutPadding, options.Explained = f.brief, f.brief && explained(texts...)
+	cuts, needs := make([]excerpt.Cut, len(texts)), make([]int, len(texts))
+	for i, text := range texts {
+		needs[i] = text.Need(budget, f.renderer.cost)
+		if f.brief {
+			cuts[i] = text.CutToFailures(budget, f.renderer.cost, options)
+			needs[i] = cmp.Or(cuts[i].Cost, needs[i])
+		}
+	}
+	for i, share := range excerpt.Shares(budget, needs, texts...) {
+		if !f.brief || share < needs[i] {
+			cuts[i] = texts[i].CutToFailures(share, f.renderer.cost, options)
+		}
 	}
 	return cuts
 }
 
-// truncationMessage says how to see the rest. onlyStderr means that stdout is whole.
-func (f *fitter) truncationMessage(omitted, total int64, onlyStderr bool) string {
-	return fmt.Sprintf("%d of %d bytes omitted%s", omitted, total, f.format.Caller.Say(f.advice(onlyStderr)))
-}
-
-func (f *fitter) advice(onlyStderr bool) string {
-	numbered := slices.ContainsFunc([]*excerpt.Excerpt{f.Stdout, f.Stderr}, func(e *excerpt.Excerpt) bool { return e != nil && e.Size() > 0 && e.FirstLine != 0 })
-	read := "`timebox proc output " + f.Envelope.Data.ID
-	switch {
-	case f.terse:
-		return ""
-	case f.Output != nil:
-		return "; narrow it with --lines, --grep or --tail, or raise --max-output"
-	case f.Envelope.Data.ID == "" && f.format.MayPassThrough:
-		return "; raise --max-output, or use --passthrough"
-	case f.Envelope.Data.ID == "":
-		return "; raise --max-output"
-	case f.format.MayPassThrough && f.Envelope.Error == nil:
-		return "; search them with " + read + " --grep RE`, read a gap with --lines A-B, or use --passthrough"
-	case !numbered:
-		return "; search them with " + read + " --grep RE`"
-	case onlyStderr:
-		return "; read a gap with " + read + " --stream stderr --lines A-B`, or search with --grep"
-	case f.Stderr != nil && f.Stderr.Size() > 0:
-		return "; read a gap with " + read + " --lines A-B` (--stream stderr for that one's), or search with --grep"
+// truncationMessage says how much is missing, and how to see it.
+func (f *fitter) truncationMessage(cuts [3]excerpt.Cut) string {
+	message := fmt.Sprintf("%d bytes omitted", cuts[0].Omitted+cuts[1].Omitted+cuts[2].Omitted)
+	if f.terse {
+		return message
 	}
-	return "; read a gap with " + read + " --lines A-B`, or search with --grep"
+	id, advice := f.Envelope.Data.ID, "raise --max-output"
+	numbered := slices.ContainsFunc([]*excerpt.Excerpt{f.Stdout, f.Stderr}, func(e *excerpt.Excerpt) bool {
+		return e != nil && e.Size() > 0 && e.FirstLine != 0
+	})
+	switch read := "see `timebox proc output " + id; {
+	case f.Output != nil:
+		advice = "use --lines or --grep, or raise --max-output"
+	case id == "":
+	case !numbered:
+		advice = read + " --grep RE`"
+	case cuts[1].Omitted == 0:
+		advice = read + " --lines A-B`"
+	case cuts[0].Omitted == 0:
+		advice = read + " --stream stderr --lines A-B`"
+	default:
+		advice = read + " --lines A-B` (or --stream stderr)"
+	}
+	if f.format.MayPassThrough && (id == "" || f.Envelope.OK && !f.TestsPassed) {
+		advice += ", or use --passthrough"
+	}
+	return message + "; " + f.format.Caller.Say(advice)
 }

@@ -45,16 +45,17 @@ func fit(r report.Report, format Format, save func() string) (envelope.Envelope,
 	}
 	f.makeJSONReadable()
 	fitted, page, fits := f.whole()
-	if fits {
+	if fits && page.size() <= briefBound {
 		return fitted, page
 	}
 	for _, kept := range f.excerpts() {
-		f.mayBeBinary = f.mayBeBinary || kept != nil && (kept.MayBeBinary() || f.choosesFailures() && kept.PassagesMayBeBinary())
+		f.mayBeBinary = f.mayBeBinary || kept != nil && (kept.MayBeBinary() || kept.PassagesMayBeBinary())
 	}
-	if f.dropOversizedJSON() {
+	if !fits && f.dropOversizedJSON() {
 		fitted, page, fits = f.whole()
 	}
-	if fits {
+	f.chooseBrief(fits)
+	if fits && !f.brief {
 		return fitted, page
 	}
 	return f.cut()
@@ -66,6 +67,8 @@ type fitter struct {
 	renderer renderer
 	bound    int
 	save     func() string
+	// brief means that output is left out for telling nothing, and not only for lack of room.
+	brief bool
 	// These say how short the warnings about output must be.
 	terse, codesOnly bool
 	// mayBeBinary reserves room for that warning.
@@ -139,7 +142,7 @@ func (f *fitter) with(cuts [3]excerpt.Cut) envelope.Envelope {
 		data.Truncated = new(omitted > 0)
 	}
 	if omitted > 0 {
-		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(omitted, total, cuts[0].Omitted == 0 && f.Output == nil),
+		r.Warn(envelope.WarnOutputTruncated, f.truncationMessage(cuts),
 			&envelope.WarningContext{TotalBytes: total, OmittedBytes: omitted})
 	}
 	if data.ID != "" {

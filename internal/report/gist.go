@@ -13,7 +13,8 @@ func (r Report) Gist(budget int) (gist excerpt.Cut) {
 		return gist
 	}
 	streams := []excerpt.Excerpt{r.Stdout.Searched(), r.Stderr.Searched()}
-	for i, share := range excerpt.Shares(budget, utf8.RuneLen, streams...) {
+	needs := []int{streams[0].Need(budget, utf8.RuneLen), streams[1].Need(budget, utf8.RuneLen)}
+	for i, share := range excerpt.Shares(budget, needs, streams...) {
 		// The gist has no stream's name, so only stdout's markers, which --lines assumes, give numbers.
 		options := excerpt.CutOptions{Brief: true, WholeWords: true, Ranges: i == 0 && r.Envelope.Data.ID != ""}
 		cut := streams[i].CutToFailures(share, utf8.RuneLen, options)

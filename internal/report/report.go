@@ -26,6 +26,8 @@ type Report struct {
 	Extents [2]Extent
 	// Since says where in each raw stream this run's output starts, after that of earlier attempts.
 	Since [2]int64
+	// TestsPassed means that the output ends with the summary of a test run without failures.
+	TestsPassed bool
 	// Unsaved is how many bytes of the output its record lacks, or would lack.
 	Unsaved int64
 	// MaxOutput is the bound that a job was started with, if any. It serves where the call has none.

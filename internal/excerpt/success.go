@@ -1,0 +1,63 @@
+package excerpt
+
+// CutToWarnings is for the output of a success that the caller can read again. It keeps the warnings and the
+// end. Unless that is of a run of tests, in which words of failure mean nothing, it also keeps the lines that
+// speak of failure, and the first. It leaves most of a large budget unused.
+func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTests bool) Cut {
+	c := e.newChoice(budget, newPrices(cost), options)
+	markPadding(c.units, c.markerCost, false)
+	c.budget = budget - c.markerCost
+	c.keepEnd(budget / 3)
+	var failures []int
+	if !ofTests {
+		failures = c.keepDistinct(func(u *unit) bool { return u.weight >= strong })
+	}
+	warnings := c.keepDistinct(func(u *unit) bool { return u.warns })
+	for _, i := range append(failures, warnings...) {
+		c.keepDetails(i)
+	}
+	if !ofTests && len(c.units) > 0 && !c.kept[0] {
+		c.keep(0)
+	}
+	return e.render(c, options)
+}
+
+// keepEnd keeps the last lines, in about that many bytes. It steps over a coverage table, and stops at other padding.
+func (c *choice) keepEnd(share int) {
+	const maxLines = 10
+	for i, lines := len(c.units)-1, 0; i >= 0 && lines < maxLines; i-- {
+		u := &c.units[i]
+		if u.padding && IsCoverageRow(u.body) {
+			continue
+		} else if u.padding || lines > 0 && u.cost > share {
+			return
+		}
+		if !c.kept[i] {
+			c.keep(i)
+		}
+		if share -= u.cost; !isBlank(u.body) {
+			lines++
+		}
+	}
+}
+
+// keepDistinct keeps the first line of each shape that is wanted, as far as they fit, and returns those.
+func (c *choice) keepDistinct(wanted func(*unit) bool) (kept []int) {
+	for i := range c.units {
+		if u := &c.units[i]; wanted(u) && u.copies == 0 && !u.padding && !c.kept[i] {
+			c.keep(i)
+			kept = append(kept, i)
+		}
+	}
+	return kept
+}
+
+// keepDetails keeps the indented lines that follow a kept one, such as a compiler's quote of the source.
+func (c *choice) keepDetails(line int) {
+	const maxDetails = 2
+	for i := line + 1; i <= min(line+maxDetails, len(c.units)-1) && c.joins(i, i-1); i++ {
+		if u := &c.units[i]; !c.kept[i] && isIndented(u.body) && !u.padding {
+			c.keep(i)
+		}
+	}
+}
