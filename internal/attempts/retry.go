@@ -26,6 +26,16 @@ const leastTime = 50 * time.Millisecond
 // MaxRetries is far above what any caller needs.
 const MaxRetries = 1_000_000
 
+// backoff gives the pauses between attempts.
+type backoff struct{ delay time.Duration }
+
+func (b *backoff) next() time.Duration {
+	delay := b.delay
+	b.delay = max(delay, min(2*delay, longestDelay))
+	// Jitter keeps callers that failed together from coming back together.
+	return delay + rand.N(delay/4+1)
+}
+
 // startAttempt reports false if the series has been cancelled.
 func (c *Series) startAttempt() (started bool, err error) {
 	spec, host := c.spec, c.host.Host
@@ -78,15 +88,15 @@ func (c *Series) hasTime(delay time.Duration) bool {
 
 // retry waits for the attempt that has been started, and makes the further ones.
 func (c *Series) retry() engine.Result {
-	for delay := c.policy.RetryDelay; ; delay = max(delay, min(2*delay, longestDelay)) {
+	pauses := backoff{c.policy.RetryDelay}
+	for {
 		began, run := time.Now(), c.latest()
 		result := run.Wait()
 		if c.policy.Attempts == 0 {
 			return result
 		}
 		c.past.addTo(&result.Report, c.attempt)
-		// Jitter keeps callers that failed together from coming back together.
-		pause := delay + rand.N(delay/4+1)
+		pause := pauses.next()
 		if !c.wantsAnother(&result, pause) {
 			return result
 		}
