@@ -104,13 +104,16 @@ func (t *Target) Answers(ctx context.Context) bool {
 }
 
 // Await tries until the service is up, and reports false if the context ends first.
-func (t *Target) Await(ctx context.Context) bool {
+func (t *Target) Await(ctx context.Context) bool { return t.await(ctx, firstTimeout) }
+
+// await gives the first try that timeout.
+func (t *Target) await(ctx context.Context, timeout time.Duration) bool {
 	hold := holdTime
 	if deadline, ok := ctx.Deadline(); ok {
 		hold = min(hold, time.Until(deadline)/2)
 	}
 	// A try that hangs must not use up the wait, and a server whose first answer is slow must get to give it.
-	timeout, lastAccepted := firstTimeout, false
+	lastAccepted := false
 	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 200*time.Millisecond) {
 		began, one := time.Now(), &try{Target: t, hold: hold}
 		limited, cancel := context.WithTimeout(ctx, timeout)

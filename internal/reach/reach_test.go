@@ -85,6 +85,18 @@ func TestAServerThatAcceptsAndHangsIsNotSaidToRefuse(t *testing.T) {
 	}
 }
 
+func TestAServerThatIsSlowerThanTheFirstTryGetsToAnswer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		time.Sleep(40 * time.Millisecond) // The delay is the input.
+	}))
+	defer server.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	if service := target(t, server.URL); !service.await(ctx, 5*time.Millisecond) {
+		t.Errorf("the refusal is %q", service.Refusal())
+	}
+}
+
 func TestCertificatesAreCheckedExceptOnLoopback(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
