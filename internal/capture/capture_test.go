@@ -80,6 +80,16 @@ func TestFiltersAgreeWithTheSimpleWay(t *testing.T) {
 	})
 }
 
+func TestAReplacementCharacterInAPatternMatchesAnInvalidByte(t *testing.T) {
+	const matching = "caf\xe9 open\ncaf\uFFFD open\n"
+	for _, pattern := range []string{"\uFFFD", "caf\uFFFD open", `(?i)CAF\x{FFFD}`, "closed|f\uFFFD"} {
+		kept := filtered(t, Filter{Grep: pattern}, 1<<20, "cafe open\n"+matching)
+		if got := string(kept.Head) + string(kept.Tail); got != matching {
+			t.Errorf("%q: got %q", pattern, got)
+		}
+	}
+}
+
 func TestGrepSeesAllOfAnOverlongLine(t *testing.T) {
 	for _, before := range []int{MaxLine - 3, 2*MaxLine + 7} {
 		line := strings.Repeat("x", before) + "needle" + strings.Repeat("y", MaxLine) + "\n"

@@ -256,6 +256,13 @@ func TestAMeterLeavesItsLastFrame(t *testing.T) {
 	}
 }
 
+func TestALongRunOfFramesStaysAMeterWhenItsWordsChange(t *testing.T) {
+	raw := strings.Repeat("copying\r", maxHeld/4) + "linking\rstripping\rdone\n"
+	if got := string(Clean([]byte(raw))); got != "done\n" {
+		t.Errorf("got %d bytes, from %.40q", len(got), got)
+	}
+}
+
 func TestTheLastLinesOutliveAFilter(t *testing.T) {
 	options := Options{Filter: Filter{Grep: "FAIL"}, Budget: 99}
 	e := streamOf(t, options, strings.Repeat("line\n", 50_000)+"why").Unfiltered()

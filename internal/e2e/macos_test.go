@@ -97,6 +97,15 @@ func TestStopReportsAnEscapee(t *testing.T) {
 	e.wasNotSignalled()
 }
 
+func TestTheStatusOfAFailedJobNamesItsEscapee(t *testing.T) {
+	b := boxForEscapee(t)
+	b.run("--background", "--id", "a", "sh", "-c", waitsForEscapee+"exit 1").ok()
+	e := startEscapee(b, 0)
+	b.run("proc", "wait", "a").fails("COMMAND_FAILED")
+	b.run("proc", "status", "a").ok().warns("LEFTOVER_PROCESSES")
+	e.wasNotSignalled()
+}
+
 func TestAGroupIsEndedWhoseLeaderDiedWithTheSupervisor(t *testing.T) {
 	b := newBox(t)
 	c := b.timebox("--heartbeat-interval", "50ms", "sh", "-c", "sleep 600 & echo $PPID >&3; while :; do echo x; done")

@@ -3,6 +3,7 @@ package jobstore
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -85,6 +86,21 @@ func TestPruneGoesByAgeThenSizeAndSparesTheLiving(t *testing.T) {
 	s.Tidy()
 	if left, _ := s.List(); len(left) != 2 || left[0].ID != "live" || left[1].ID != "newer" {
 		t.Errorf("%d records are left", len(left))
+	}
+}
+
+func TestPruneClearsWhatACrashLeftButNotWorkUnderWay(t *testing.T) {
+	s := &Store{dir: t.TempDir()}
+	ages := map[string]time.Duration{".new-a": 0, ".old-a": 0, ".new-b": 2 * time.Hour, ".old-b": 2 * time.Hour}
+	for name, age := range ages {
+		must(t, os.Mkdir(filepath.Join(s.dir, name), 0o700))
+		must(t, os.Chtimes(filepath.Join(s.dir, name), time.Time{}, time.Now().Add(-age)))
+	}
+	s.Tidy()
+	for name, age := range ages {
+		if _, err := os.Stat(filepath.Join(s.dir, name)); (err == nil) != (age == 0) {
+			t.Errorf("%s, which is %v old: its stat gives %v", name, age, err)
+		}
 	}
 }
 

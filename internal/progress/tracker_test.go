@@ -60,6 +60,20 @@ func TestStepsOfTestRunners(t *testing.T) {
 	}
 }
 
+func TestAnOverlongLineHidesOnlyItselfFromTheSteps(t *testing.T) {
+	for long := range 2 {
+		tracker, _ := New(`^step (\w+)`)
+		streams := [2]func([]byte){tracker.Stdout, tracker.Stderr}
+		streams[long]([]byte("the start of a long line, "))
+		streams[1-long]([]byte("step other\n"))
+		streams[long]([]byte("step inside\nstep after\n"))
+		summary := tracker.Summary(nil, nil)
+		if got := fmt.Sprintf("%q %q", summary.Completed, summary.Current); got != `["other" "after"] ""` {
+			t.Errorf("in stream %d: got %s", long, got)
+		}
+	}
+}
+
 func TestASlowStepPatternIsAbandoned(t *testing.T) {
 	abandon := make(chan struct{})
 	close(abandon)

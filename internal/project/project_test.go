@@ -118,6 +118,17 @@ func TestQualifiedNameNeedsNoClash(t *testing.T) {
 	}
 }
 
+func TestLetterCaseIsIgnoredOnlyIfThatLeavesOneScript(t *testing.T) {
+	scripts, err := Detect(folderWith(t, "Makefile", "lint:\nLint:\ntest:\n"))
+	must(t, err)
+	for name, want := range map[string]string{"lint": "make lint", "Lint": "make Lint", "LINT": "", "TEST": "make test"} {
+		script, _ := Find(scripts, name)
+		if got := strings.Join(script.Command(nil), " "); got != want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
 func TestWhatIsNotReadIsNamed(t *testing.T) {
 	check(t, "", func(found Project) []string { return found.Unread }, map[string]files{
 		"App.csproj; Taskfile.yml; build.gradle.kts; deno.json; pom.xml": {

@@ -49,6 +49,24 @@ func TestParseSize(t *testing.T) {
 	}
 }
 
+func TestMillisecondsRoundsUp(t *testing.T) {
+	for d, want := range map[time.Duration]int64{0: 0, 1: 1, time.Millisecond: 1, time.Millisecond + 1: 2} {
+		if got := Milliseconds(d); got != want {
+			t.Errorf("%v: got %d, want %d", d, got, want)
+		}
+	}
+}
+
+func TestRoughSize(t *testing.T) {
+	for size, want := range map[int64]string{
+		1536: "1.5 KiB", 640<<10 + 300: "640 KiB", 1023 << 10: "1023 KiB", 1 << 20: "1 MiB", 1 << 30: "1 GiB",
+	} {
+		if got := RoughSize(size); got != want {
+			t.Errorf("%d: got %q, want %q", size, got, want)
+		}
+	}
+}
+
 func checkAnyText(t rapid.TB, text string) {
 	d, err := ParseDuration(text)
 	switch {
