@@ -45,8 +45,8 @@ func New(script string) *Check {
 	if tests == "" {
 		return nil
 	}
-	// The subshell keeps our variable from a trap, and the rest keeps "set -x" and a trap on ERR from seeing it.
-	check := `{ (s=($? "${PIPESTATUS[@]}"); set +e -C; ((s[0])) && exit "${s[0]}"; ` + tests + `exit 0) && :; } 2>/dev/null`
+	// The subshell keeps our parameters from a trap, and the rest keeps "set -x" and a trap on ERR from seeing it.
+	check := `{ (set -- $? "${PIPESTATUS[@]}"; set +e -C; (($1)) && exit "$1"; shift; ` + tests + `exit 0) && :; } 2>/dev/null`
 	start := last.Pos().Offset()
 	c.Text = script[:start] + "{ " + script[start:end] + "\n" + check + "; } " + script[end:]
 	// A here-document that is still open would take the check for its body.
@@ -95,7 +95,7 @@ func lastPipeline(statements []*syntax.Stmt, end uint) (*syntax.Stmt, uint) {
 	return nil, 0
 }
 
-// tests returns shell text that exits with the status of the last stage that failed by itself. s[N] is the
+// tests returns shell text that exits with the status of the last stage that failed by itself. ${N} is the
 // status of stage N.
 func (c *Check) tests() string {
 	var tests strings.Builder
@@ -106,7 +106,7 @@ func (c *Check) tests() string {
 		}
 		condition := fmt.Sprintf("%s && !(%s)", c.stages[number-1].failed(number), c.stages[number].cutShort(number+1))
 		note := text.ShellJoin([]string{filepath.ToSlash(c.note)})
-		fmt.Fprintf(&tests, `((%s)) && { echo %d >%s; exit "${s[%d]}"; }; `, condition, number, note, number)
+		fmt.Fprintf(&tests, `((%s)) && { echo %d >%s; exit "${%d}"; }; `, condition, number, note, number)
 	}
 	return tests.String()
 }

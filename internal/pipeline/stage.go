@@ -95,11 +95,14 @@ func literal(parts []syntax.WordPart) string {
 	return word.String()
 }
 
+// answering has the programs and git commands, besides the greps, that exit with 1 if they find nothing, or a difference.
+var answering = []string{"rg", "ag", "diff", "cmp", "lsof", "fuser", "pidof", "ps", "which", "type", "printenv", "config", "check-ignore"}
+
 // mayAnswer reports whether the status of a statement may be that of a search, a comparison or a test.
 func mayAnswer(statement *syntax.Stmt, functions []string) (may bool) {
 	answers := func(program string) bool {
 		name := path.Base(program)
-		return strings.HasSuffix(name, "grep") || slices.Contains([]string{"rg", "diff", "cmp"}, name)
+		return strings.HasSuffix(name, "grep") || slices.Contains(answering, name)
 	}
 	syntax.Walk(statement, func(node syntax.Node) bool {
 		switch node := node.(type) {
@@ -112,7 +115,9 @@ func mayAnswer(statement *syntax.Stmt, functions []string) (may bool) {
 				may = may || len(node.Args) > 0
 			case "[", "test", "read", "eval":
 				may = true
-			case "git", "xargs", "find", "sudo", "env", "command", "timeout", "nice", "sh", "bash":
+			case "command":
+				may = may || len(args) > 0 && (strings.EqualFold(args[0], "-v") || answers(args[0]))
+			case "git", "xargs", "find", "sudo", "env", "timeout", "nice", "sh", "bash":
 				may = may || slices.ContainsFunc(strings.Fields(strings.Join(args, " ")), answers)
 			default:
 				may = may || answers(program)
@@ -129,15 +134,15 @@ const brokenPipe, xargsFailed = 141, 123
 
 // failed returns the shell's arithmetic for whether the stage of that number has failed by itself.
 func (s stage) failed(number int) string {
-	return fmt.Sprintf("%s && s[%d] != %d", s.cutShort(number), number, brokenPipe)
+	return fmt.Sprintf("%s && ${%d} != %d", s.cutShort(number), number, brokenPipe)
 }
 
 // cutShort is the same for whether it has stopped before its work was done.
 func (s stage) cutShort(number int) string {
 	if s.answers {
-		return fmt.Sprintf("s[%[1]d] > 1 && s[%[1]d] != %d", number, xargsFailed)
+		return fmt.Sprintf("${%[1]d} > 1 && ${%[1]d} != %d", number, xargsFailed)
 	}
-	return fmt.Sprintf("s[%d] > 0", number)
+	return fmt.Sprintf("${%d} > 0", number)
 }
 
 // readsToTheEnd reports whether the first of the stages is known to read all of its input, unless it fails.
