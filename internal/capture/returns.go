@@ -2,6 +2,8 @@ package capture
 
 import (
 	"bytes"
+	"regexp"
+	"sync"
 	"unicode"
 )
 
@@ -64,7 +66,9 @@ func (r *returns) finish(piece []byte, returned bool) (lines, rest []byte) {
 // isSign compares a piece with the one before it.
 func (r *returns) isSign(piece []byte) bool {
 	previous := bytes.TrimSuffix(r.held[r.last:], []byte{'\n'})
-	if looksLikeFrame(piece) || looksLikeFrame(previous) {
+	if isRow(piece) && isRow(previous) {
+		return true
+	} else if looksLikeFrame(piece) || looksLikeFrame(previous) {
 		return false
 	}
 	// A shorter frame that neither erases nor pads would leave litter on a screen.
@@ -74,6 +78,15 @@ func (r *returns) isSign(piece []byte) bool {
 		return shorter && bytes.ContainsAny(piece, ",;\t") // Rows of numbers.
 	}
 	return !bytes.Equal(before[0], now[0]) || shorter && !bytes.Equal(bytes.Join(before, nil), bytes.Join(now, nil))
+}
+
+// csvRow matches fields as a spreadsheet saves them: a separator with no space after it, which is not that of one number.
+var csvRow = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\pL"?[,;]\S|[,;]"?\pL|^\S*[,;]\S*[,;]\S*$`)
+})
+
+func isRow(piece []byte) bool {
+	return bytes.ContainsAny(piece, ",;") && csvRow().Match(piece[:min(len(piece), sampleSize)])
 }
 
 func looksLikeFrame(piece []byte) bool {

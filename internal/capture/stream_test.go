@@ -229,6 +229,9 @@ func TestLinesThatEndInCRAreKept(t *testing.T) {
 		"name,growth %\nAnna,3\nBob,4\nCarla,5\n\nLi,6 \nEve,7%\n",
 		"first\nsecond\nthird, with no end",
 		"INFO starting up\nINFO ready\nINFO listening now\nINFO done\n",
+		"name,share\nalice,10%\nbob,20%\n",
+		"1,2,3\n4,5,6\n",
+		"user001,active\nuser002,active\nuser003,active\n",
 		"1,20,300\n2,3,4\n3,40,5\n4,5,6\n",
 		strings.Repeat("alpha\nbeta\n", 50_000),
 	} {
@@ -248,6 +251,7 @@ func TestAMeterLeavesItsLastFrame(t *testing.T) {
 		"\rfetching\runpacking\rlinking\rdone\n":       "done\n",
 		"fetching\r\x1b[Kunpacking\r\x1b[Kend\r":       "end",
 		"999 KiB read\r1 MiB read\r2 MiB read\r":       "2 MiB read",
+		"1,024 read, 1,5%\r2,048 read, 3,0%\r":         "2,048 read, 3,0%",
 		"100\r99\r10\r9\r":                             "9",
 	} {
 		if got := string(Clean([]byte(raw))); got != want {
