@@ -28,6 +28,8 @@ type output struct {
 	tracker      *progress.Tracker
 	selector     *report.Selector
 	latestStream int
+	// latestSize is that of the latest read.
+	latestSize int
 	// sizes counts the raw bytes of each stream.
 	sizes        [2]int64
 	bytes, lines int64
@@ -69,7 +71,7 @@ func (o *output) add(stream int, raw []byte) {
 	if o.selector != nil && stream == Stdout {
 		o.selector.Add(raw)
 	}
-	o.latestStream = stream
+	o.latestStream, o.latestSize = stream, len(raw)
 	o.sizes[stream] += int64(len(raw))
 	o.bytes += int64(len(raw))
 	if bytes.IndexByte(raw, '\n') >= 0 {
@@ -129,7 +131,13 @@ func (o *output) latest() latest {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	l := latest{lineAt: o.lastLine, progress: o.tracker.Progress(o.pending()...)}
-	line := bytes.TrimSpace(o.streams[o.latestStream].Pending())
+	line := o.streams[o.latestStream].Pending()
+	// A writer's buffer is at least this large, and fills up anywhere, even inside a secret.
+	const minBuffer = 1024
+	if o.latestSize >= minBuffer {
+		line = line[:text.EndOfWords(line)]
+	}
+	line = bytes.TrimSpace(line)
 	l.unfinished = len(line) > 0
 	if !l.unfinished {
 		line = bytes.TrimSpace(o.tracker.Recent())
