@@ -66,7 +66,9 @@ func (p *probe) lastTryOfURL(ctx context.Context) {
 	if p.URL != nil && p.Port == 0 && !p.answered {
 		brief, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 		defer cancel()
-		p.answered = p.URL.Await(brief) || p.URL.Answers(ctx)
+		longer, cancel := context.WithTimeout(ctx, 2300*time.Millisecond)
+		defer cancel()
+		p.answered = p.URL.Await(brief) || p.URL.Answers(longer)
 	}
 }
 

@@ -96,11 +96,20 @@ const (
 	holdTime = 200 * time.Millisecond
 )
 
-// Answers makes one try, and reports whether the service is up.
-func (t *Target) Answers(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, firstTimeout)
+// Answers makes one try, and reports whether the service is up. A server that accepts has until the context
+// ends for its answer.
+func (t *Target) Answers(ctx context.Context) bool { return t.answers(ctx, firstTimeout) }
+
+func (t *Target) answers(ctx context.Context, connectTimeout time.Duration) bool {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	return (&try{Target: t, hold: holdTime}).run(ctx) == nil
+	one := &try{Target: t, hold: holdTime}
+	defer time.AfterFunc(connectTimeout, func() {
+		if !one.accepted.Load() {
+			cancel()
+		}
+	}).Stop()
+	return one.run(ctx) == nil
 }
 
 // Await tries until the service is up, and reports false if the context ends first.

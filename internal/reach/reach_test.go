@@ -97,6 +97,17 @@ func TestAServerThatIsSlowerThanTheFirstTryGetsToAnswer(t *testing.T) {
 	}
 }
 
+func TestASlowServerThatIsThereAlreadyIsNoticed(t *testing.T) {
+	const connectTimeout = 300 * time.Millisecond
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		time.Sleep(2 * connectTimeout) // The delay is the input.
+	}))
+	defer server.Close()
+	if !target(t, server.URL).answers(t.Context(), connectTimeout) {
+		t.Error("it counts as absent")
+	}
+}
+
 func TestCertificatesAreCheckedExceptOnLoopback(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer server.Close()
