@@ -137,7 +137,7 @@ func TestMCPMessagesNameArguments(t *testing.T) {
 	c.call("run", arguments{"command": "true", "grep_v": true}).is("error.message", "grep_v needs grep")
 	c.call("proc", arguments{"action": "status", "process_id": "none"}).is("error.suggestion", "`proc action=list all=true` shows the known ids.")
 	cut := c.call("run", shellRun("foreground-raw", "seq 99999"))
-	equal(t, strings.HasSuffix(cut.Get("warnings.0.message").Str, "`proc action=output process_id="+cut.Get("data.id").Str+" lines=A-B`, or search with grep"), true)
+	equal(t, strings.HasSuffix(cut.Get("warnings.0.message").Str, "`proc action=output process_id="+cut.Get("data.id").Str+" lines=A-B`"), true)
 }
 
 func TestMCPOutlivesAnUpgrade(t *testing.T) {
@@ -147,6 +147,11 @@ func TestMCPOutlivesAnUpgrade(t *testing.T) {
 	must(t, os.Rename(b.install("other", "/bin/true"), installed))
 	c.call("run", shellRun("foreground-raw", "echo hi")).is("data.stdout", "hi\n")
 	c.call("run", shellRun("background", "sleep 600")).is("data.state", "running")
+}
+
+func TestMCPReturnsTheResultOfACommandThatRemovesItsRecord(t *testing.T) {
+	c := newClient(t)
+	c.call("run", shellRun("foreground-raw", `rm -rf "$TIMEBOX_STATE_DIR"; echo cleaned`)).is("ok", true).is("data.stdout", "cleaned\n")
 }
 
 func TestMCPKeepsTheFailureAndIsAlwaysJSON(t *testing.T) {

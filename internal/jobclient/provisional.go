@@ -1,6 +1,8 @@
 package jobclient
 
 import (
+	"slices"
+
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/jobstore"
 	"github.com/timebox/timebox/internal/report"
@@ -12,11 +14,22 @@ type Provisional struct {
 	saved bool
 }
 
-// AsForeground makes the report of a finished job read as a foreground run's.
+// AsForeground makes the report of a finished job read as a foreground run's. It returns nil if the record is gone.
 func AsForeground(r *report.Report) *Provisional {
 	data := r.Envelope.Data
-	p := &Provisional{id: data.ID}
+	var p *Provisional
+	if data.ID != "" {
+		p = &Provisional{id: data.ID}
+	}
 	data.Process = envelope.Process{Exit: data.Exit}
+	// What a full disk has kept from the record is lost only if the envelope leaves it out.
+	r.Envelope.Warnings = slices.DeleteFunc(r.Envelope.Warnings, func(w envelope.Warning) bool {
+		unsaved := w.Code == envelope.WarnOutputLost && w.Context != nil
+		if unsaved {
+			r.Unsaved = w.Context.OmittedBytes
+		}
+		return unsaved
+	})
 	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.JobLost {
 		r.Fail(report.Problemf(envelope.Internal, "timebox's supervisor died, and left no result").
 			Suggest("Check what the command had done before you retry."))

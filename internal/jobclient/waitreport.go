@@ -61,6 +61,11 @@ func (w *waiter) stillRunning() report.Report {
 // final returns the result of a job that no longer lives.
 func (w *waiter) final() Outcome {
 	r, err := w.result()
+	if err != nil && w.launch != nil {
+		if result := w.launch.Result(); result != nil {
+			return Outcome{Report: unrecorded(result.Report)}
+		}
+	}
 	lost := errors.Is(err, jobstore.ErrNoResult)
 	switch {
 	case lost:
@@ -76,6 +81,12 @@ func (w *waiter) final() Outcome {
 		outcome.Signal = sys.Signal(r.Envelope.Meta.ExitCode - exitcodes.ForSignal(0))
 	}
 	return outcome
+}
+
+// unrecorded completes a result that no record has, and that therefore has no id.
+func unrecorded(r report.Report) report.Report {
+	r.Envelope.Data.State = jobstore.FinalState(r)
+	return r
 }
 
 func (w *waiter) result() (report.Report, error) {

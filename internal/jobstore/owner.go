@@ -183,6 +183,14 @@ func (r *Record) MarkAsForeground() error {
 	return fresh.writeInfo()
 }
 
+// FinalState is that of a job with this result.
+func FinalState(result report.Report) envelope.State {
+	if failure := result.Envelope.Error; failure == nil || failure.Code == envelope.Cancelled {
+		return envelope.StateStopped
+	}
+	return envelope.StateFailed
+}
+
 // Finish stores the result and lets go of the record.
 func (o *Owner) Finish(result report.Report) error {
 	o.mu.Lock()
@@ -194,10 +202,7 @@ func (o *Owner) Finish(result report.Report) error {
 		result.Warn(envelope.WarnOutputLost, fmt.Sprintf("%d bytes of output could not be saved: %v", lost, cause),
 			&envelope.WarningContext{OmittedBytes: lost})
 	}
-	ending := Ending{State: envelope.StateFailed, EndedAt: time.Now(), Exit: *result.Envelope.Data.Exit}
-	if failure := result.Envelope.Error; failure == nil || failure.Code == envelope.Cancelled {
-		ending.State = envelope.StateStopped
-	}
+	ending := Ending{State: FinalState(result), EndedAt: time.Now(), Exit: *result.Envelope.Data.Exit}
 	ending.Size, _ = usage(o.record.Path)
 	if err := o.writeEnd(ending, result.Trim(MaxBudget, maxResult, TooLarge)); err == nil {
 		return nil

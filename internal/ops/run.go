@@ -79,7 +79,7 @@ func (p *plan) startJob(call *Call) Reply {
 	over := state == envelope.StateStopped || state == envelope.StateFailed
 	if over && p.Spec.Mode == engine.Provisional {
 		reply.provisional = jobclient.AsForeground(&reply.Report)
-		if p.Keep == supervisor.KeepInstead || p.Naming.ID != "" {
+		if reply.provisional != nil && (p.Keep == supervisor.KeepInstead || p.Naming.ID != "") {
 			reply.Report.Envelope.Data.ID = reply.provisional.Save()
 		}
 	}

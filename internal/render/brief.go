@@ -20,7 +20,7 @@ func (f *fitter) mayBeBrief() bool {
 // chooseBrief sets f.brief if that is allowed and worth a record, and saves the output then. fits means that all of
 // it is within the bound.
 func (f *fitter) chooseBrief(fits bool) {
-	if !f.mayBeBrief() || f.save == nil && f.Envelope.Data.ID == "" || fits && !f.isPadded() {
+	if !f.mayBeBrief() || f.save == nil && f.Envelope.Data.ID == "" || fits && (f.Unsaved > 0 || !f.isPadded()) {
 		return
 	}
 	f.saveOutput()

@@ -24,6 +24,8 @@ type job struct {
 	alarm  *proc.Alarm
 	// leaving means that the job has ended and nothing keeps this process here.
 	leaving atomic.Bool
+	// result gets a copy of the run's.
+	result chan engine.Result
 	// endLeftovers takes a grace, and gone is closed once there is nothing left to end.
 	endLeftovers chan time.Duration
 	gone         chan struct{}
@@ -32,6 +34,7 @@ type job struct {
 func (s *supervisor) superviseJob() {
 	s.closeInherited()
 	j := &job{supervisor: s, alarm: proc.NewAlarm(), endLeftovers: make(chan time.Duration), gone: make(chan struct{})}
+	j.result = make(chan engine.Result, 1)
 	store, err := jobstore.Open()
 	if err == nil {
 		err = j.start(store)
@@ -52,6 +55,7 @@ func (s *supervisor) superviseJob() {
 		result.Report.Envelope.Data = &envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}}
 	}
 	j.leaving.Store(!result.Leftovers)
+	j.result <- engine.Result{Report: result.Report.Clone()}
 	_ = j.owner.Finish(result.Report) // If even the spare file cannot be written, the job reads as lost.
 	outlivesFront := <-released
 	if !outlivesFront {
@@ -163,6 +167,8 @@ func (j *job) serveFront() bool {
 			j.run.Cancel(o.Cancel)
 		case orderReady:
 			j.link.send(notice{Kind: noticeAnswer, InTime: j.ready()})
+		case orderResult:
+			j.link.send(notice{Kind: noticeAnswer, Result: j.awaitResult()})
 		case orderRelease:
 			ipc.Release(ipc.Stdout)
 			j.link.send(notice{Kind: noticeAnswer, Stays: !j.leaving.Load()})
@@ -175,6 +181,16 @@ func (j *job) serveFront() bool {
 		j.run.Cancel(engine.ByCallersDeath())
 	}
 	return known
+}
+
+// awaitResult waits a little, since a front takes a job whose record is gone to have ended.
+func (j *job) awaitResult() *engine.Result {
+	select {
+	case result := <-j.result:
+		return &result
+	case <-time.After(time.Second):
+		return nil
+	}
 }
 
 func (j *job) ready() (inTime bool) {

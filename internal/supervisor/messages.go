@@ -77,6 +77,8 @@ const (
 	orderRelease orderKind = "release"
 	// orderKnown does the latter while the front goes on watching for readiness.
 	orderKnown orderKind = "known"
+	// orderResult asks for the Result of a job whose record does not have it.
+	orderResult orderKind = "result"
 )
 
 // notice is a message from the supervisor.
