@@ -215,7 +215,10 @@ func checkCut(t *rapid.T, text string, cut Cut, firstLine int) {
 
 func TestACutIsTheTextWithItsGapsMarked(t *testing.T) {
 	piece := rapid.OneOf(
-		rapid.SampledFrom([]string{"\n", "error: é\n", "  at x.go:3:4: 😀\n", "FAIL ", "fine\n", "exit status 2\n", "\x00", "\xff\x80", "é", failures[1].text}),
+		rapid.SampledFrom([]string{
+			"\n", "error: é\n", "  at x.go:3:4: 😀\n", "FAIL ", "fine\n", "exit status 2\n", "\x00", "\xff\x80", "é", failures[1].text,
+			"--- PASS: TestA (0.00s)\n", "a.c:1: warning: unused\n", " a.js | 75 | 50 | 100 | 100 | 2-8\n",
+		}),
 		rapid.Map(rapid.SliceOfN(rapid.Byte(), 0, 30), func(b []byte) string { return string(b) }),
 	)
 	repeated := rapid.Custom(func(t *rapid.T) string {
@@ -234,7 +237,11 @@ func TestACutIsTheTextWithItsGapsMarked(t *testing.T) {
 			e = e.Trim(sizes.Draw(t, "trimmed"))
 		}
 		options := CutOptions{Ranges: true, Brief: rapid.Bool().Draw(t, "brief")}
-		cuts := []Cut{e.CutToFailures(budget, escapedNewlines, options)}
+		options.WithoutPadding, options.Explained = rapid.Bool().Draw(t, "without padding"), rapid.Bool().Draw(t, "explained")
+		cuts := []Cut{
+			e.CutToFailures(budget, escapedNewlines, options),
+			e.CutToWarnings(budget, escapedNewlines, options, rapid.Bool().Draw(t, "of tests")),
+		}
 		if budget <= len(e.Head) {
 			cuts = append(cuts, e.CutWith(budget, escapedNewlines, options))
 		}

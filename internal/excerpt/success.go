@@ -6,6 +6,7 @@ package excerpt
 func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTests bool) Cut {
 	c := e.newChoice(budget, newPrices(cost), options)
 	markPadding(c.units, c.markerCost, false)
+	c.markerCost = e.markerCost(options.firstLine(e), true, c.prices)
 	c.budget = budget - c.markerCost
 	c.keepEnd(budget / 3)
 	var failures []int

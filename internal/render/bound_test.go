@@ -38,3 +38,26 @@ func TestAnyOutputFitsItsBoundInBothFormatsAndSteersNoTerminal(t *testing.T) {
 		}
 	})
 }
+
+func TestAPassingRunIsBriefAndSaysWhereTheRestIs(t *testing.T) {
+	piece := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{
+		"warning: é is unused\n", "error: as the test expects\n", strings.Repeat("ok 1 - a test\n", 300), strings.Repeat("\x01", 500),
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		format := Format{Text: rapid.Bool().Draw(t, "text")}
+		var streams [2]report.Captured
+		for i, end := range []string{"\n9 passed in 0.1s\n", ""} {
+			stream, _ := capture.NewStream(capture.Options{Budget: format.Budget(), FindFailures: true})
+			stream.Add([]byte(strings.Join(rapid.SliceOfN(piece, 0, 20).Draw(t, "output"), "") + end))
+			streams[i] = report.Capture(stream)
+		}
+		r := report.Success(&envelope.Data{})
+		r.SetOutput(streams[0], streams[1])
+		r.TestsPassed = true
+		e, page := Fit(r, format, func() string { return "saved" })
+		isCut := e.Data.Truncated != nil
+		if page.size() > briefBound || !strings.HasSuffix(*e.Data.Stdout, "9 passed in 0.1s\n") || isCut != (e.Data.ID == "saved") {
+			t.Fatalf("%d bytes: %q", page.size(), slices.Concat(page.Result, page.Stderr, page.Verdict))
+		}
+	})
+}
