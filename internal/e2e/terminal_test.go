@@ -110,6 +110,31 @@ func TestTerminalCtrlC(t *testing.T) {
 	})
 }
 
+func TestTerminalCtrlCSparesACommandThatInheritedINTAsIgnored(t *testing.T) {
+	const command = `timebox sh -c 'printf Go: >/dev/tty; cat go' >e`
+	for name, script := range map[string]string{
+		"in a script's background": "trap : INT; " + command + " & until wait; do :; done",
+		"holding the terminal":     "trap '' INT; " + command,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShell(t)
+			s.script("script", script)
+			s.enter("mkfifo go; sh script").expect("Go:").press("\x03").expect(`\^C`)
+			must(t, os.WriteFile(s.path("go"), []byte("on"), 0o600))
+			s.envelope().ok().is("data.stdout", "on")
+		})
+	}
+}
+
+func TestTerminalIsNotLentToTheBackgroundOfAScript(t *testing.T) {
+	newShell(t).enter(`sh -c 'timebox 1 sh -c "stty -echo </dev/tty" >e & wait'`).envelope().fails("TIMEOUT").
+		is("error.diagnosis.kind", "terminal")
+}
+
+func TestTerminalPromptInAScriptThatIgnoresINT(t *testing.T) {
+	newShell(t).enter("(trap '' INT; : | timebox "+askName+" >e)").expect("Name:").press("Ada\n").envelope().is("data.stdout", "got Ada\n")
+}
+
 func TestTerminalCtrlZ(t *testing.T) {
 	forEachCaller(t, func(s *shell, wrap func(string) string) {
 		s.enter(wrap("timebox " + askName)).expect("Name:").press("\x1a").expect("Stopped").expect("ready> ")

@@ -149,8 +149,8 @@ func (r *Run) terminate(e ending) {
 func (r *Run) sendFirstSignal() (interrupted bool) {
 	r.connections.signalledAt.Store(new(time.Now()))
 	var tools []inspect.Process
-	if r.sent == sys.Terminate && r.spec.Signal == 0 {
-		tools = r.tree.Interrupt()
+	if (r.sent == sys.Terminate || r.sent == sys.Hangup) && r.spec.Signal == 0 {
+		tools = r.tree.Interrupt(r.sent)
 	}
 	r.announceToEach(sys.Interrupt, tools)
 	if !slices.ContainsFunc(tools, func(p inspect.Process) bool { return p.PID == r.PID() }) {
@@ -216,7 +216,7 @@ func (r *Run) announceToEach(sig sys.Signal, targets []inspect.Process) {
 func (r *Run) graceTicked() {
 	if !r.termAt.IsZero() && time.Until(r.termAt) <= 0 {
 		r.termAt = time.Time{}
-		r.announceToEach(sys.Terminate, r.tree.EndCleanUp())
+		r.announceToEach(r.sent, r.tree.EndCleanUp())
 	}
 	_, ended := r.tree.Exit()
 	over := time.Until(r.killAt) <= 0

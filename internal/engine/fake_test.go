@@ -63,7 +63,7 @@ func (f *fakeTree) receive(sig sys.Signal, fatal bool) {
 func (f *fakeTree) Signal(sig sys.Signal) { f.receive(sig, !f.ignores) }
 
 // Interrupt takes the command for a tool that ignores INT, if isTool is set.
-func (f *fakeTree) Interrupt() []inspect.Process {
+func (f *fakeTree) Interrupt(sys.Signal) []inspect.Process {
 	if !f.isTool {
 		return nil
 	}

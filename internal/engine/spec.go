@@ -114,6 +114,8 @@ type Host struct {
 	Detached bool
 	// Adopt lets the run reap every child of this process and take over orphans.
 	Adopt bool
+	// OwnsSignals lets the run change what this process does on a signal.
+	OwnsSignals bool
 	// CallerGroup, if not 0, is the process group with which the command shares the terminal.
 	CallerGroup int
 

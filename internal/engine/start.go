@@ -154,6 +154,9 @@ func (r *Run) launch() error {
 
 func (r *Run) startTree(command proc.Command) error {
 	r.terminal = proc.OpenTerminal(r.host.CallerGroup)
+	if r.host.OwnsSignals {
+		r.terminal.ResetINT(&command)
+	}
 	r.terminal.Prepare(&command)
 	tree, err := proc.StartTree(command, r.host.Adopt)
 	r.terminal.Started(tree)

@@ -20,7 +20,7 @@ type tree interface {
 	Handle(p inspect.Process) proc.Handle
 
 	Signal(sig sys.Signal)
-	Interrupt() (tools []inspect.Process)
+	Interrupt(instead sys.Signal) (tools []inspect.Process)
 	EndCleanUp() (tools []inspect.Process)
 	SignalStragglers(sig sys.Signal)
 	Kill(deadline time.Time) error

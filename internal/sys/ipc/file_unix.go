@@ -151,6 +151,12 @@ func open(path string, flags int) (File, error) {
 	return File(fd), err
 }
 
+// IsNull reports whether it is the file that OpenNull opens.
+func (f File) IsNull() bool {
+	var null unix.Stat_t
+	return unix.Stat(os.DevNull, &null) == nil && sameFile(null, f.stat())
+}
+
 // OpenNull opens the file that is always empty and takes any write.
 func OpenNull() (File, error) { return open(os.DevNull, unix.O_RDWR) }
 

@@ -38,6 +38,7 @@ type Suspender chan struct{}
 //revive:disable:exported The methods are those of the Terminal of Unix.
 
 func OpenTerminal(int) *Terminal           { return nil }
+func (*Terminal) ResetINT(*Command)        {}
 func (*Terminal) Prepare(*Command)         {}
 func (*Terminal) Started(*Tree)            {}
 func (*Terminal) CallerInForeground() bool { return true }

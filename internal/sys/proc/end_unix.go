@@ -53,9 +53,9 @@ func (t *Tree) signalRest(members []inspect.Process, sig sys.Signal, reachedGrou
 // SupervisorFlag starts the only argument of a supervisor of any release.
 const SupervisorFlag = "--supervisor-link="
 
-// withoutNestedTrees leaves out what hangs below another timebox's supervisor, since that will pass TERM on.
+// withoutNestedTrees leaves out what hangs below another timebox's supervisor, since that will pass TERM and HUP on.
 func withoutNestedTrees(members []inspect.Process, sig sys.Signal) []inspect.Process {
-	if sig != sys.Terminate {
+	if sig != sys.Terminate && sig != sys.Hangup {
 		return members
 	}
 	passesOn := make(map[int]bool)

@@ -53,7 +53,7 @@ func (t *Tree) ask(sig sys.Signal) bool {
 func (*Tree) SignalStragglers(sys.Signal) {}
 
 // Interrupt finds no tools: Ctrl-C cannot be sent to a process group.
-func (*Tree) Interrupt() []inspect.Process { return nil }
+func (*Tree) Interrupt(sys.Signal) []inspect.Process { return nil }
 
 // EndCleanUp has nothing to end.
 func (*Tree) EndCleanUp() []inspect.Process { return nil }

@@ -11,50 +11,54 @@ import (
 
 // cleanUp is the part of a grace in which tools act on INT.
 type cleanUp struct {
+	// signal is the one that INT stands in for.
+	signal sys.Signal
 	// members is the tree as it was at the start, parents first.
 	members []inspect.Process
 	// tools are those that still run, and callers the stopped processes above them.
 	tools, callers []inspect.Process
 }
 
-// Interrupt takes the place of Signal(TERM) for a tree with tools that clean up only on Ctrl-C, and returns
+// Interrupt takes the place of Signal(sig) for a tree with tools that clean up only on Ctrl-C, and returns
 // them. If there are none, it sends nothing.
 //
-// The tools get INT. Their callers are stopped until the tools have ended, and get TERM then: git, npm and
+// The tools get INT. Their callers are stopped until the tools have ended, and get sig then: git, npm and
 // make would pass it on, and a script that ran on would start its next step. The readers of the tools'
-// output, and whatever starts from now on, are left alone until [Tree.EndCleanUp]. The rest get TERM at once.
-func (t *Tree) Interrupt() []inspect.Process {
+// output, a git that may be putting changes back, and whatever starts from now on are left alone until
+// [Tree.EndCleanUp]. The rest get sig at once.
+func (t *Tree) Interrupt(sig sys.Signal) []inspect.Process {
 	members, _ := t.recentMembers()
-	members = withoutNestedTrees(members, sys.Terminate)
+	members = withoutNestedTrees(members, sig)
 	tools := toolsIn(members)
 	if len(tools) == 0 {
 		return nil
 	}
-	c := &cleanUp{members: members, tools: tools}
+	c := &cleanUp{signal: sig, members: members, tools: tools}
 	c.callers = c.callersOfTools()
 	t.cleanUp, t.signalled = c, make(map[int]bool, len(members))
 	for _, p := range c.callers {
 		_ = t.Handle(p).Signal(sys.Stop)
 	}
-	readers := c.readers()
+	spared := slices.Concat(c.readers(), c.gitAtWork())
 	for _, p := range tools {
 		_ = t.Handle(p).Ask(sys.Interrupt)
 	}
 	for _, p := range members {
-		if !includes(tools, p.PID) && !includes(c.callers, p.PID) && !includes(readers, p.PID) {
+		if !includes(tools, p.PID) && !includes(c.callers, p.PID) && !includes(spared, p.PID) {
 			t.terminate(p)
 		}
 	}
 	return slices.Clone(tools)
 }
 
-// EndCleanUp sends TERM to all that have not had it since Interrupt, and returns the tools among them.
+// EndCleanUp sends the signal that Interrupt held back to all that have not had it, and returns the tools among them.
 func (t *Tree) EndCleanUp() (tools []inspect.Process) {
 	t.releaseCallers()
-	tools, t.cleanUp = t.cleanUp.tools, nil
+	c := t.cleanUp
+	t.cleanUp = nil
 	members, _ := t.Members()
-	t.signalRest(members, sys.Terminate, false)
-	return tools
+	t.signalRest(members, c.signal, false)
+	return c.tools
 }
 
 // releaseCallers ends the callers whose tools are done.
@@ -75,7 +79,7 @@ func (t *Tree) releaseCallers() {
 
 func (t *Tree) terminate(p inspect.Process) {
 	t.signalled[p.PID] = true
-	_ = t.Handle(p).Ask(sys.Terminate)
+	_ = t.Handle(p).Ask(t.cleanUp.signal)
 }
 
 func includes(processes []inspect.Process, pid int) bool {
@@ -99,6 +103,13 @@ func (c *cleanUp) callersOfTools() (callers []inspect.Process) {
 	return callers
 }
 
+// gitAtWork returns the tools' own git commands and what is below them. A tool does not try again when one dies.
+func (c *cleanUp) gitAtWork() []inspect.Process {
+	return inspect.Below(c.members, func(p *inspect.Process) bool {
+		return includes(c.tools, p.Parent) && movesChanges(p.Name, inspect.Arguments(p.PID))
+	})
+}
+
 // readers returns the processes that the tools' output goes through, as in "pytest | tee log | tail".
 // Without them a tool's last words would be lost, and a failed write could end its clean-up.
 func (c *cleanUp) readers() (readers []inspect.Process) {
@@ -106,31 +117,56 @@ func (c *cleanUp) readers() (readers []inspect.Process) {
 	isTool := func(p *inspect.Process) bool { return includes(c.tools, p.PID) }
 	below := inspect.Below(c.members, isTool)
 	others := slices.DeleteFunc(slices.Clone(c.members), func(p inspect.Process) bool { return includes(below, p.PID) })
+	others = append(others, slices.DeleteFunc(slices.Clone(below), func(p inspect.Process) bool { return isTool(&p) })...)
 	if len(others) == len(c.callers) {
 		return nil
 	}
-	examined := inspect.Sockets(slices.Concat(c.tools, others[:min(len(others), maxExamined)])).Processes
+	examined := inspect.Inspect(slices.Concat(c.tools, others[:min(len(others), maxExamined)]), inspect.Activity).Processes
 
-	// A tool may have moved its output to any descriptor, as pytest does, so only its input is ruled out.
-	var outputs, inputs []string
+	var outputs, held, inputs []string
 	for _, p := range examined {
 		if isTool(&p) {
-			outputs = append(outputs, pipesOf(&p)...)
+			outputs, held = append(outputs, outputsOf(&p)...), append(held, pipesOf(&p)...)
 		}
 		if isTool(&p) || includes(c.callers, p.PID) {
 			inputs = append(inputs, stdinOf(&p))
 		}
 	}
+	// The tee of "pytest > >(tee log)" is below the tool. So is a worker, which another of its pipes may feed.
+	isReader := func(p inspect.Process) bool {
+		stdin := stdinOf(&p)
+		return !slices.Contains(inputs, stdin) &&
+			(slices.Contains(outputs, stdin) || slices.Contains(held, stdin) && !includes(below, p.PID))
+	}
 	for {
-		next := slices.IndexFunc(examined, func(p inspect.Process) bool {
-			return slices.Contains(outputs, stdinOf(&p)) && !slices.Contains(inputs, stdinOf(&p))
-		})
+		next := slices.IndexFunc(examined, isReader)
 		if next < 0 {
 			return readers
 		}
 		readers, outputs = append(readers, examined[next]), append(outputs, pipesOf(&examined[next])...)
 		examined = slices.Delete(examined, next, next+1)
 	}
+}
+
+// outputsOf returns the pipes that a tool was given as stdout and stderr. pytest puts a temporary file in the
+// place of each. It copies the pipe just before it opens that file, so the copy has a lower number than the
+// file, and a pipe to a worker a higher one.
+func outputsOf(tool *inspect.Process) (pipes []string) {
+	last := 2
+	for _, fd := range []int{1, 2} {
+		if output := tool.File(fd); output != nil && output.Kind == inspect.FileRegular {
+			own := slices.IndexFunc(tool.Files, func(f inspect.File) bool { return f.FD > 2 && f.Path == output.Path })
+			if own >= 0 {
+				last = max(last, tool.Files[own].FD)
+			}
+		}
+	}
+	for _, file := range tool.Files {
+		if file.Kind == inspect.FilePipe && file.FD > 0 && file.FD <= last {
+			pipes = append(pipes, file.Path)
+		}
+	}
+	return pipes
 }
 
 func pipesOf(p *inspect.Process) (pipes []string) {

@@ -5,6 +5,7 @@ package proc
 import (
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +36,12 @@ func CatchCancels() (signals <-chan sys.Signal, caught <-chan struct{}) {
 	}()
 	return cancels, catching
 }
+
+// inheritedIgnoredINT is read before anything catches INT.
+var inheritedIgnoredINT = signal.Ignored(unix.SIGINT)
+
+// discardINT is like ignoring it, but children start with its default action.
+var discardINT = sync.OnceFunc(func() { signal.Notify(make(chan os.Signal, 1), unix.SIGINT) })
 
 // Ignore discards sig from now on, also one that the Go runtime keeps for itself.
 // Children started afterwards inherit that.

@@ -26,6 +26,8 @@ type Terminal struct {
 	tree   *Tree
 	// wanted means that the command has asked for the terminal, and lent that it has had it.
 	wanted, lent bool
+	// withheld means that the command never gets it, since Ctrl-C must not reach the command.
+	withheld bool
 	// blocked means that the command is stopped until it gets the terminal.
 	blocked   bool
 	suspended bool
@@ -48,6 +50,23 @@ func OpenTerminal(callerGroup int) *Terminal {
 		t.modes, _ = term.GetState(fd)
 	}
 	return t
+}
+
+// ResetINT has commands start with INT at its default action if this process inherited it as ignored, as from a
+// script's "&", so that tools can act on [Tree.Interrupt]. It also works on a nil Terminal.
+//
+// Ctrl-C must still not end such a command. One with the empty stdin of "&" is therefore kept from the terminal.
+// Any other may be in the foreground and need the terminal, so it goes on ignoring INT if there is one.
+func (t *Terminal) ResetINT(c *Command) {
+	if !inheritedIgnoredINT {
+		return
+	}
+	if t != nil {
+		t.withheld = c.Stdio[ipc.Stdin].IsNull()
+	}
+	if t == nil || t.withheld {
+		discardINT()
+	}
 }
 
 // Prepare sets a command up for the terminal. Started must follow, whether or not the start succeeds.
@@ -149,7 +168,7 @@ func (t *Terminal) resumeIfMissed() {
 }
 
 func (t *Terminal) lend() {
-	if !t.wanted || t.suspended {
+	if !t.wanted || t.withheld || t.suspended {
 		return
 	}
 	if t.CallerInForeground() {

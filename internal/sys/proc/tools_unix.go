@@ -13,7 +13,7 @@ import (
 // These tools clean up on Ctrl-C, and die of TERM without doing so. pytest prints its failures then. The
 // others hide a user's unstaged changes while hooks run, and put them back.
 var (
-	pythonTools   = []string{"pytest", "py.test", "pre-commit", "pre_commit"}
+	pythonTools   = []string{"pytest", "pytest-3", "py.test", "py.test-3", "pre-commit", "pre_commit"}
 	nodeTools     = []string{"lint-staged", "lint-staged.js"}
 	compiledTools = []string{"lefthook", "prek"}
 )
@@ -35,6 +35,29 @@ func toolsIn(members []inspect.Process) (tools []inspect.Process) {
 	return tools
 }
 
+// gitCommands are those by which the tools save and restore changes. Any other git may be a hook that hangs,
+// which a tool would wait for instead of cleaning up.
+var gitCommands = []string{"add", "apply", "diff", "ls-files", "reset", "restore", "rev-parse", "stash", "status"}
+
+// movesChanges reports whether a tool's child is git, or a script in its place, that saves or restores changes.
+// It takes nil for arguments that are hidden.
+func movesChanges(name string, args []string) bool {
+	if args == nil {
+		return name == "git"
+	}
+	git := slices.IndexFunc(args[:min(len(args), 2)], func(arg string) bool { return path.Base(arg) == "git" })
+	for i := git + 1; git >= 0 && i < len(args); i++ {
+		if args[i] == "-c" || args[i] == "-C" {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") {
+			// lefthook hides changes with a forced checkout, and waits for it. pre-commit and prek do not wait
+			// for their plain one, which would wipe what they have just put back.
+			return slices.Contains(gitCommands, args[i]) || args[i] == "checkout" && slices.Contains(args, "--force")
+		}
+	}
+	return false
+}
+
 // mayBeTool spares most processes the reading of their arguments. Linux names one after its script or its interpreter.
 func mayBeTool(name string) bool {
 	return isPython(name) || isNode(name) || name == "coverage" ||
@@ -48,7 +71,7 @@ func isNode(name string) bool { return name == "node" || name == "nodejs" }
 // isTool takes nil for arguments that are hidden.
 func isTool(name string, args []string) bool {
 	if args == nil {
-		return name == "pytest" || slices.Contains(compiledTools, name)
+		return name == "pytest" || name == "pytest-3" || slices.Contains(compiledTools, name)
 	}
 	interpreter := path.Base(args[0])
 	script, rest := scriptIn(args[1:])
