@@ -11,18 +11,19 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/timebox/timebox/internal/stack"
-
-	// For the probe.
-
 	"github.com/coder/websocket"
 	"github.com/tidwall/gjson"
 
+	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 //go:embed probe.js
 var probe string
+
+// closing closes the inspector now, and again within two turns of the event loop. USR1 both interrupts running
+// code and queues an event, and that event would open the inspector a second time.
+const closing = "setImmediate(() => setImmediate(() => process._debugEnd())); process._debugEnd()"
 
 const maxMessage = 1 << 20
 
@@ -47,7 +48,7 @@ func visit(ctx context.Context, address netip.AddrPort, pid int, then farewell) 
 	reply, err := evaluate(ctx, conn, probe)
 	if then == closeAfter {
 		// Leaving does not close it. No answer comes, since this ends the connection.
-		_, _ = evaluate(ctx, conn, "process._debugEnd()")
+		_, _ = evaluate(ctx, conn, closing)
 		_ = conn.CloseNow()
 		_ = stack.Poll(ctx, func() bool {
 			addresses, _ := inspect.ListeningAddresses(pid)

@@ -118,6 +118,18 @@ func TestNode(t *testing.T) {
 			program.Prints("Debugger attached.")
 			program.Until("the inspector to close", func() bool { return listeners(t, program) == 0 })
 		})
+		t.Run("it stays closed when a busy program gets back to its event loop", func(t *testing.T) {
+			program := start(t, nil, node, "-e", idler+`while (!require('fs').existsSync('go'));
+				(function turn(left) { left ? setImmediate(turn, left - 1) : console.log('resumed') })(9)`)
+			target := program.Root()
+			_, err := Reader(func() error { return stacktest.Signal(target.Process(), syscall.SIGUSR1) })(t.Context(), target)
+			program.Prints("Debugger attached.")
+			program.Until("the inspector to close", func() bool { return listeners(t, program) == 0 })
+			_ = os.WriteFile(program.Dir+"/go", nil, 0o644)
+			if program.Prints("resumed"); listeners(t, program) != 0 {
+				t.Errorf("it is open again, after a reading that gave %v", err)
+			}
+		})
 		for name, arguments := range map[string][]string{
 			"USR1 would kill it":  {"-e", "const f = () => {}; process.on('SIGUSR1', f).off('SIGUSR1', f);" + idler},
 			"its port is taken":   {"--inspect-port=" + listen(t).Addr().String(), "-e", idler},
