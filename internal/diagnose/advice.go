@@ -3,10 +3,9 @@ package diagnose
 import (
 	"strconv"
 
-	"github.com/timebox/timebox/internal/stack/node"
-
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/option"
+	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/sys"
 )
 

@@ -8,9 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/timebox/timebox/internal/stack/survey"
-
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )

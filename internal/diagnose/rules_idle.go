@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timebox/timebox/internal/stack/survey"
-
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )

@@ -3,9 +3,8 @@ package diagnose
 import (
 	"slices"
 
-	"github.com/timebox/timebox/internal/stack/survey"
-
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

@@ -4,10 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/stack/survey"
-
-	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

@@ -5,10 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/timebox/timebox/internal/stack/survey"
-
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

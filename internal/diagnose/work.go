@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/internal/stack/survey"
-
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

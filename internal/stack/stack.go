@@ -11,11 +11,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/timebox/timebox/internal/text"
-
 	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // Target is a process as a reader sees it.

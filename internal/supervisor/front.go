@@ -73,6 +73,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 }
 
 // rehearseResult encodes a result, since the codec's first use of each type takes as long as a short command does.
+// Doing that while the command starts saves about a twentieth of a call of true.
 func rehearseResult() (result engine.Result, encoded []byte) {
 	result = engine.Result{Report: report.Success(&envelope.Data{Process: envelope.Process{Exit: &envelope.Exit{}}})}
 	result.Report.Stdout = &excerpt.Excerpt{}

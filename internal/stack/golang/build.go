@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
 )
 
 // The minor versions of Go whose tables are known.

@@ -5,9 +5,8 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
 )
 
 const (

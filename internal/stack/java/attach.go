@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
-
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

@@ -8,11 +8,10 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/native/debuginfo"
 	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

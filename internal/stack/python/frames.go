@@ -4,10 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/arch"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

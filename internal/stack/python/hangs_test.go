@@ -10,9 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/timebox/timebox/internal/stack/stacktest"
-
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/stacktest"
 )
 
 var others = flag.String("pythons", "", "more interpreters to test, separated by commas")

@@ -10,9 +10,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/timebox/timebox/internal/sys/arch"
-
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/sys/arch"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 

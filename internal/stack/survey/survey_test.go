@@ -5,10 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/timebox/timebox/internal/sys/inspect"
-
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 func TestAPanicOfAReaderIsAnError(t *testing.T) {
