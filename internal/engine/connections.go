@@ -28,6 +28,8 @@ const lingerTime = 100 * time.Millisecond
 
 // watchSockets passes look the tree's TCP and UDP sockets, very often, until that returns false or the run is over.
 func (r *Run) watchSockets(look func(began time.Time, sockets []*inspect.Socket) bool) {
+	// A look is slow in a large tree, in a sandbox or on a loaded machine, where requests are no slower.
+	const minPause, maxPause = 5 * time.Millisecond, 20 * time.Millisecond
 	for {
 		began := time.Now()
 		snapshot, _ := r.tree.Snapshot(inspect.Activity)
@@ -45,7 +47,7 @@ func (r *Run) watchSockets(look func(began time.Time, sockets []*inspect.Socket)
 		select {
 		case <-r.done:
 			return
-		case <-time.After(max(5*time.Millisecond, 10*time.Since(began))):
+		case <-time.After(min(max(minPause, 10*time.Since(began)), maxPause)):
 		}
 	}
 }

@@ -80,6 +80,8 @@ func (w Want) judge(dumps []*stack.Dump) (right *stack.Dump, problem string) {
 		switch {
 		case test != "" && test != w.Test:
 			return nil, "the test should be " + w.Test
+		case len(dump.Threads[0].Frames) == 0 && dump.Threads[0].Wait == stack.Unclear && w.Wait != stack.Unclear:
+			// It was caught between two states, so the reading is empty.
 		case w.Function == "" && place.Line == 0, w.Function != "" && Marks(place, cmp.Or(w.Mark, "HERE")):
 			mistake := w.compare(dump)
 			if mistake == "" {
