@@ -124,6 +124,9 @@ func (h *History) before(age time.Duration) *Sample {
 	return &Sample{}
 }
 
+// Latest returns what the last sample saw. There must be one.
+func (h *History) Latest() inspect.Snapshot { return h.last().Snapshot }
+
 // HasSampleBetween reports whether a sample was taken in the given span.
 func (h *History) HasSampleBetween(from, to time.Duration) bool {
 	return slices.ContainsFunc(h.samples, func(s Sample) bool { return s.At >= from && s.At <= to })

@@ -33,15 +33,7 @@ func (r *Run) watchSockets(look func(began time.Time, sockets []*inspect.Socket)
 	for {
 		began := time.Now()
 		snapshot, _ := r.tree.Snapshot(inspect.Activity)
-		var sockets []*inspect.Socket
-		for _, p := range snapshot.Processes {
-			for _, file := range p.Files {
-				if s := file.Socket; s != nil && s.Protocol != inspect.Unix && s.State != inspect.Listening {
-					sockets = append(sockets, s)
-				}
-			}
-		}
-		if !look(began, sockets) {
+		if !look(began, socketsIn(snapshot)) {
 			return
 		}
 		select {
@@ -50,6 +42,17 @@ func (r *Run) watchSockets(look func(began time.Time, sockets []*inspect.Socket)
 		case <-time.After(min(max(minPause, 10*time.Since(began)), maxPause)):
 		}
 	}
+}
+
+func socketsIn(snapshot inspect.Snapshot) (sockets []*inspect.Socket) {
+	for _, p := range snapshot.Processes {
+		for _, file := range p.Files {
+			if s := file.Socket; s != nil && s.Protocol != inspect.Unix && s.State != inspect.Listening {
+				sockets = append(sockets, s)
+			}
+		}
+	}
+	return sockets
 }
 
 func isOpen(s *inspect.Socket) bool { return s.Protocol == inspect.TCP && s.State == inspect.Connected }
@@ -62,9 +65,14 @@ func (r *Run) watchForAnyConnection() {
 }
 
 // watchHandshakes follows a tree from a limit that fell while it was connecting to the address.
-func (r *Run) watchHandshakes(address string) {
+func (r *Run) watchHandshakes(atLimit inspect.Snapshot, address string) {
 	c := &r.connections
 	var known, waiting []uint64
+	for _, s := range socketsIn(atLimit) {
+		if isOpen(s) && s.Address() != address {
+			known = append(known, s.ID)
+		}
+	}
 	first := true
 	r.watchSockets(func(began time.Time, sockets []*inspect.Socket) bool {
 		var stillWaiting []uint64
@@ -72,8 +80,6 @@ func (r *Run) watchHandshakes(address string) {
 			switch {
 			case !isOpen(s):
 				stillWaiting = append(stillWaiting, s.ID)
-			case first && s.Address() != address:
-				known = append(known, s.ID)
 			case !slices.Contains(known, s.ID):
 				c.opened.Store(true)
 			}

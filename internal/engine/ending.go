@@ -70,7 +70,7 @@ func (r *Run) limitFired(fired limit) {
 		r.fired, r.heldUp = &fired, r.output.holdUps.Load() > 0
 		r.finding = diagnose.Unknown("looking at the processes took too long")
 		if seen != nil && seen.finding.InConnectPhase() {
-			go r.watchHandshakes(seen.finding.Address)
+			go r.watchHandshakes(seen.history.Latest(), seen.finding.Address)
 		}
 		r.readStacksThenEnd(seen, ending{r.spec.firstSignal(), r.graceFor(fired.length), fired.at})
 	}
