@@ -31,13 +31,16 @@ type Server struct {
 	watchers  []*ipc.Outbox
 }
 
-// Serve starts taking requests.
-func (s *Server) Serve(o *Owner, job Job) (err error) {
+// Listen opens the job's mailbox. It comes before the command starts, which may well remove the record.
+func (s *Server) Listen(o *Owner) (err error) {
 	record := o.Record()
 	s.control, err = ipc.OpenInbox(record.path(controlFile))
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// Serve starts taking the requests.
+func (s *Server) Serve(o *Owner, job Job) {
+	record := o.Record()
 	s.control.ContinueOnMail()
 	go func() {
 		for lines := bufio.NewScanner(s.control); lines.Scan(); {
@@ -48,7 +51,6 @@ func (s *Server) Serve(o *Owner, job Job) (err error) {
 			}
 		}
 	}()
-	return nil
 }
 
 func (s *Server) answer(record *Record, job Job, what request, reply string) {

@@ -95,18 +95,18 @@ func (j *job) start(store *jobstore.Store) (err error) {
 			j.server.Notify()
 		},
 	}
+	err = j.server.Listen(j.owner)
+	if err != nil {
+		j.owner.Discard()
+		return err
+	}
 	j.run, err = attempts.Start(j.Spec, j.Policy, host)
 	if err != nil {
+		j.server.Close()
 		j.owner.Discard()
 		return err
 	}
-	err = j.server.Serve(j.owner, j)
-	if err != nil {
-		j.run.Cancel(engine.ByStop(true))
-		j.run.Wait()
-		j.owner.Discard()
-		return err
-	}
+	j.server.Serve(j.owner, j)
 	return nil
 }
 
