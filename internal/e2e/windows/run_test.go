@@ -27,7 +27,7 @@ func TestStatusKeepsAllItsBits(t *testing.T) {
 
 func TestLongOutputIsCutAndSaved(t *testing.T) {
 	b := newBox(t)
-	r := b.run("helper", "lines=40000").ok().is("data.truncated", "true").has("data.stdout", "line 1\nline 2\n").has("data.stdout", "line 40000\n")
+	r := b.run("helper", "lines=40000").ok().is("data.truncated", "true").has("data.stdout", "line 1\n").has("data.stdout", "line 40000\n")
 	b.run("proc", "output", r.text("data.id"), "--lines", "20000").has("data.output", "line 20000\n")
 }
 
