@@ -17,6 +17,10 @@ type Finding struct {
 	Variant Variant
 	// Swallower is a program, such as tail, that holds the output back until its input ends.
 	Swallower string
+	// Title is the script that the process runs, if it is an interpreter.
+	Title string
+	// OtherSide is the second place of a deadlock that has two.
+	OtherSide string
 	// Test is the test that was under way, if a stack shows it.
 	Test string
 	// InCaller means that the stack is that of a process which waits for the one named.

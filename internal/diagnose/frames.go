@@ -19,10 +19,7 @@ func tellingFrames(thread stack.Thread) []stack.Frame {
 	if innermost < 0 {
 		return thread.Frames[:min(len(thread.Frames), maxFrames)]
 	}
-	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], slices.Clone(thread.Frames[innermost:])
-	for !callers[len(callers)-1].Own {
-		callers = callers[:len(callers)-1]
-	}
+	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], slices.Clone(thread.Frames[innermost:thread.OutermostOwn()+1])
 	if len(calls)+len(callers) > maxFrames {
 		callers = slices.DeleteFunc(callers, func(f stack.Frame) bool { return !f.Own })
 	}

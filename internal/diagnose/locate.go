@@ -2,8 +2,10 @@ package diagnose
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,11 +20,11 @@ const (
 	maxName, maxPath = 200, 400
 )
 
-// locate adds the test, the stack and the place. They come from the process that the finding names or,
+// locate adds the test, the stack and the places. The first three come from the process that the finding names or,
 // if that has no line of the user's, from the nearest one above that waits for it.
 func (v *view) locate(f *Finding) {
 	named := v.byPID[f.PID]
-	if named == nil || len(v.history.stacks.ByPID) == 0 {
+	if named == nil || v.history.stacks.ByPID == nil {
 		return
 	}
 	if dump := v.history.stacks.ByPID[f.PID]; dump != nil && f.Kind != envelope.KindBusy {
@@ -31,29 +33,54 @@ func (v *view) locate(f *Finding) {
 		}
 	}
 	var below *inspect.Process
+	var shown *stack.Thread
 	for p := range v.lineage(named) {
 		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), maxName))
 		if f.Location == "" && len(v.threadsOf(p)) > 0 && (below == nil || v.waitsForChild(p, below)) {
-			v.place(f, p)
+			shown = cmp.Or(v.place(f, p), shown)
 		}
 		below = p
 	}
+	v.relate(f, shown)
+	if f.Location == "" {
+		f.Reason = cmp.Or(f.Reason, v.whyNoLine(named))
+	}
+}
+
+// whyNoLine speaks of the process itself or, if that is an installed program, of the nearest script above it.
+func (v *view) whyNoLine(named *inspect.Process) string {
+	for p := range v.lineage(named) {
+		err, name := v.history.stacks.Errors[p.PID], tidy(p.Name, maxTitle)
+		switch {
+		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+			return "no line: there was no time to read the stack of " + name
+		case errors.Is(err, fs.ErrPermission):
+			return "no line: no permission to read the memory of " + name
+		case errors.Is(err, errors.ErrUnsupported):
+			return "no line: stacks cannot be read on this system"
+		case err != nil:
+			return "no line: " + tidy(err.Error(), maxName)
+		case hasNoReader(p) && (p == named || v.titleOf(p) != ""):
+			return "no line: timebox has no reader for the stacks of " + programOf(p)
+		}
+	}
+	return "no line: no stack shows a source line of yours"
 }
 
 // place fills in the location and the stack from one process. A stack without a line of the user's is
-// reported only if that is the process which the finding names.
-func (v *view) place(f *Finding, p *inspect.Process) {
+// reported only if that is the process which the finding names. It returns the thread that it has used, or nil.
+func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 	threads := v.threadsOf(p)
-	thread := threads[0]
+	used := &threads[0]
 	if p.PID == f.PID {
-		thread = v.threadFor(f.Kind, p, threads)
+		used = &threads[v.threadFor(f.Kind, p, threads)]
 	}
+	thread := *used
 	own := thread.InnermostOwn()
 	if own >= 0 && thread.Frames[own].Line > 0 {
-		at := thread.Frames[own]
-		f.Location, f.InCaller = v.shownPath(at.File)+":"+strconv.Itoa(at.Line), p.PID != f.PID
+		f.Location, f.InCaller = v.locationOf(thread.Frames[own]), p.PID != f.PID
 	} else if p.PID != f.PID {
-		return
+		return nil
 	}
 	f.Test, f.Stack = cmp.Or(tidy(thread.Test, maxName), f.Test), nil
 	if f.Kind == envelope.KindThreads && p.PID == f.PID {
@@ -62,6 +89,7 @@ func (v *view) place(f *Finding, p *inspect.Process) {
 	for _, frame := range tellingFrames(thread) {
 		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
 	}
+	return used
 }
 
 // wakerOf names something that will happen by itself and may wake a blocked thread, or returns "". No stack
@@ -106,13 +134,13 @@ func isNewer(a, b *inspect.Process) bool {
 	return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) > 0
 }
 
-// threadFor returns the first thread in the user's code that does what the kind says, or else the first.
-func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack.Thread) stack.Thread {
+// threadFor returns the index of the first thread in the user's code that does what the kind says, or else the first.
+func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack.Thread) int {
 	i := slices.IndexFunc(threads, func(t stack.Thread) bool {
 		// No other line may stand in for that of a running thread which could not be read.
 		return (hasOwn(t) || len(t.Frames) == 0) && v.shows(kind, p, t)
 	})
-	return threads[max(i, 0)]
+	return max(i, 0)
 }
 
 func (v *view) shows(kind envelope.Kind, p *inspect.Process, t stack.Thread) bool {

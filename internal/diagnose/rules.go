@@ -50,6 +50,7 @@ func (h *History) diagnose() Finding {
 	}
 	v := newView(h, h.last())
 	f.Swallower = v.swallower()
+	v.entitle(f)
 	v.locate(f)
 	if f.Kind == envelope.KindBusy {
 		v.describeWork(f)

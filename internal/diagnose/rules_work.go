@@ -106,7 +106,7 @@ func (v *view) staysInTheSameCalls(p *inspect.Process) bool {
 		if len(threads) == 0 {
 			return nil
 		}
-		for _, frame := range v.threadFor(envelope.KindBusy, p, threads).Frames {
+		for _, frame := range threads[v.threadFor(envelope.KindBusy, p, threads)].Frames {
 			if frame.Own {
 				functions = append(functions, frame.Function)
 			}

@@ -10,6 +10,8 @@ import (
 // Stacks is what has been read of a tree's stacks.
 type Stacks struct {
 	ByPID map[int]*stack.Dump
+	// Errors says why a process has no dump.
+	Errors map[int]error
 	// Later are further readings of the process that is busy.
 	Later []*stack.Dump
 	// Folders are the names of the command's folder, to which files are made relative.

@@ -51,6 +51,8 @@ func (f Finding) place() string {
 		return ""
 	case f.InCaller:
 		return ", with " + cmp.Or(f.Test, "its caller") + " at " + f.Location
+	case f.OtherSide != "":
+		return ", with one thread waiting for a lock at " + f.OtherSide + " and another at " + f.Location
 	case f.Kind == envelope.KindUnknown || f.Kind == envelope.KindFinished:
 		return "; a thread stands at " + f.Location
 	}
@@ -60,7 +62,7 @@ func (f Finding) place() string {
 // Wording is the finding without its process. For a failure's cause it is a whole clause.
 func (f Finding) Wording() string { return f.row().wording(f) }
 
-func (f Finding) process() string { return text.Process(f.Program, f.PID) }
+func (f Finding) process() string { return text.Process(cmp.Or(f.Title, f.Program), f.PID) }
 func (f Finding) holder() string  { return text.Process(f.HolderProgram, f.HolderPID) }
 
 func (f Finding) portList() string {

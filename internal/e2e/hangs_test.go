@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strconv"
@@ -26,9 +27,11 @@ var allHangs = flag.Bool("all-hangs", false, "also run the hangs that need a com
 //	limit, flags how timebox is called
 //	kind         the kinds that are right
 //	step, advice the current step, and words of the suggestion
+//	never        a pattern that the message and the suggestion must not match
 //	quick        set if it runs without -all-hangs
 //
 // The location must be a line that is marked HERE, if there is one. It may also be one marked MAYBE.
+// A line marked SHOWN, or SHOWN HERE, must be in the stack or among the related places.
 type hang struct {
 	head  map[string]string
 	files map[string]string
@@ -119,7 +122,7 @@ func (h hang) mistakes(r result) (mistakes []string) {
 	marked := func(word string) (places []string) {
 		for name, content := range h.files {
 			for i, line := range strings.Split(content, "\n") {
-				if strings.HasSuffix(line, " "+word) {
+				if strings.HasSuffix(line, " "+word) || strings.HasSuffix(line, " "+word+" HERE") {
 					places = append(places, name+":"+strconv.Itoa(i+1))
 				}
 			}
@@ -132,6 +135,9 @@ func (h hang) mistakes(r result) (mistakes []string) {
 		"the line":    location != "" && !slices.Contains(append(marked("HERE"), marked("MAYBE")...), location),
 		"the message": !strings.HasSuffix(r.Get("error.message").Str, location),
 		"the stack":   location != "" && !strings.Contains(placesIn(r), location),
+		"a side":      slices.ContainsFunc(marked("SHOWN"), func(place string) bool { return !strings.Contains(placesIn(r)+relatedIn(r), place+"\n") }),
+		"a claim":     h.head["never"] != "" && regexp.MustCompile(h.head["never"]).MatchString(r.Get("error.message").Str+" "+r.Get("error.suggestion").Str),
+		"the size":    len(r.Get("error").Raw) > 2000,
 		"the step":    h.head["step"] != "" && r.Get("data.current_step").Str != h.head["step"],
 		"the advice":  !strings.Contains(r.Get("error.suggestion").Str, h.head["advice"]),
 	} {
@@ -145,6 +151,13 @@ func (h hang) mistakes(r result) (mistakes []string) {
 func placesIn(r result) (places string) {
 	for _, frame := range r.Get("error.diagnosis.stack").Array() {
 		places += fmt.Sprintln(frame.Get("file").Str + ":" + frame.Get("line").Raw)
+	}
+	return places
+}
+
+func relatedIn(r result) (places string) {
+	for _, location := range r.Get("error.diagnosis.related.#.location").Array() {
+		places += location.Str + "\n"
 	}
 	return places
 }

@@ -33,27 +33,29 @@ type stackReader struct {
 
 func newStackReader() *stackReader { return &stackReader{survey.Read, make(chan struct{}, 1)} }
 
-// dump returns nil if the process cannot be read, at the latest when the context ends.
-func (s *stackReader) dump(ctx context.Context, p *inspect.Process, access survey.Access) *stack.Dump {
+// dump returns at the latest when the context ends.
+func (s *stackReader) dump(ctx context.Context, p *inspect.Process, access survey.Access) (*stack.Dump, error) {
 	if ctx.Err() != nil {
-		return nil
+		return nil, ctx.Err()
 	}
 	select {
 	case s.turn <- struct{}{}:
 	case <-ctx.Done():
-		return nil
+		return nil, ctx.Err()
 	}
-	answer := make(chan *stack.Dump, 1)
+	var dump *stack.Dump
+	done := make(chan error, 1)
 	go func() {
 		defer func() { <-s.turn }()
-		dump, _ := s.read(ctx, p, access) // Whatever the reason, there is then no location.
-		answer <- dump
+		var err error
+		dump, err = s.read(ctx, p, access)
+		done <- err
 	}()
 	select {
-	case dump := <-answer:
-		return dump
+	case err := <-done:
+		return dump, err
 	case <-ctx.Done():
-		return nil
+		return nil, ctx.Err()
 	}
 }
 
@@ -67,14 +69,11 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if len(suspects) == 0 {
 		return seen.finding
 	}
-	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}}
+	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}, Errors: map[int]error{}}
 	safe, cancel := context.WithDeadline(ctx, work.until)
 	defer cancel()
 	for _, p := range suspects {
-		dump := r.stacks.dump(safe, p, r.access(p, work, false))
-		if dump != nil {
-			stacks.ByPID[p.PID] = dump
-		}
+		stacks.ByPID[p.PID], stacks.Errors[p.PID] = r.stacks.dump(safe, p, r.access(p, work, false))
 	}
 	// Only the process that the finding names has its inspector opened.
 	named, allowed := suspects[0], safe
@@ -82,7 +81,7 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if inspects {
 		allowed, cancel = context.WithDeadline(ctx, work.until.Add(work.inspector))
 		defer cancel()
-		stacks.ByPID[named.PID] = r.stacks.dump(allowed, named, r.access(named, work, work.inspector > 0 || !work.disturbs))
+		stacks.ByPID[named.PID], stacks.Errors[named.PID] = r.stacks.dump(allowed, named, r.access(named, work, work.inspector > 0 || !work.disturbs))
 	}
 	if work.repeats && seen.finding.Kind == envelope.KindBusy && stacks.ByPID[named.PID].HasOwnFrame() {
 		stacks.Later = r.readAgain(allowed, named, r.access(named, work, inspects))
@@ -107,7 +106,7 @@ func (r *Run) readAgain(ctx context.Context, p *inspect.Process, access survey.A
 		case <-time.After(gap):
 		case <-ctx.Done():
 		}
-		dump := r.stacks.dump(ctx, p, access)
+		dump, _ := r.stacks.dump(ctx, p, access) // The first reading is enough for a line.
 		if dump == nil {
 			break
 		}

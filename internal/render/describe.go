@@ -90,6 +90,10 @@ func (t table) status(data *envelope.Data) {
 	t.field("ports", strings.Trim(fmt.Sprint(data.Ports), "[]"))
 	if data.Diagnosis != nil {
 		t.field("doing", doing(data.Diagnosis))
+		t.field("in", strings.Join(data.Diagnosis.Parents, " > "))
+		for _, place := range data.Diagnosis.Related {
+			t.field("also", describePlace(place))
+		}
 	}
 	if failure := data.Failure; failure != nil {
 		t.field("failure", string(failure.Code)+": "+failure.Message)

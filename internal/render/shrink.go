@@ -65,8 +65,10 @@ func (f *fitter) limitLists(n int) {
 	}
 	for _, diagnosis := range f.diagnoses() {
 		if *diagnosis != nil {
-			*diagnosis = new(**diagnosis)
-			(*diagnosis).Stack = (*diagnosis).Stack[:keep(len((*diagnosis).Stack))]
+			d := **diagnosis
+			d.Stack, d.Related = d.Stack[:keep(len(d.Stack))], d.Related[:keep(len(d.Related))]
+			d.Parents = d.Parents[len(d.Parents)-keep(len(d.Parents)):]
+			*diagnosis = &d
 		}
 	}
 	for _, warning := range f.Envelope.Warnings {

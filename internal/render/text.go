@@ -75,10 +75,8 @@ func verdict(e envelope.Envelope, live bool) []byte {
 	if failure := e.Error; failure != nil {
 		say(string(failure.Code) + ": " + failure.Message)
 		say(failure.Suggestion)
-		if failure.Diagnosis != nil && failure.Diagnosis.Location != "" {
-			for _, frame := range failure.Diagnosis.Stack {
-				say("| " + describeFrame(frame))
-			}
+		for _, line := range whereabouts(failure.Diagnosis) {
+			say(line)
 		}
 	}
 	if data := e.Data; data != nil && data.CurrentStep != "" {
@@ -106,6 +104,38 @@ func verdict(e envelope.Envelope, live bool) []byte {
 		say("resume token: " + e.ResumeToken)
 	}
 	return lines.Bytes()
+}
+
+// whereabouts returns the lines that say where a tree stood.
+func whereabouts(d *envelope.Diagnosis) (lines []string) {
+	if d == nil {
+		return nil
+	}
+	if len(d.Parents) > 1 {
+		lines = append(lines, "in "+strings.Join(d.Parents, " > "))
+	}
+	if d.Location != "" {
+		for _, frame := range d.Stack {
+			lines = append(lines, "| "+describeFrame(frame))
+		}
+	} else if d.Kind != envelope.KindUnknown {
+		lines = append(lines, d.Reason)
+	}
+	for _, place := range d.Related {
+		lines = append(lines, "also "+describePlace(place))
+	}
+	return lines
+}
+
+func describePlace(place envelope.Place) string {
+	line := strings.TrimSpace(place.Function + " " + place.Location)
+	if place.Count > 1 {
+		line += fmt.Sprintf(" (%d there)", place.Count)
+	}
+	if place.PID != 0 {
+		line += fmt.Sprintf(" (pid %d)", place.PID)
+	}
+	return line
 }
 
 func describeFrame(frame envelope.Frame) string {

@@ -81,6 +81,7 @@ func Rank(candidates []Candidate) []Thread {
 	var threads []Thread
 	for _, i := range order {
 		thread := candidates[i].Thread
+		thread.RunsTest = thread.Test != ""
 		thread.Role, thread.Test = candidates[i].role(), cmp.Or(thread.Test, candidates[i].StartedBy)
 		threads = append(threads, thread)
 	}

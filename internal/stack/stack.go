@@ -81,8 +81,10 @@ type Thread struct {
 	Frames []Frame
 	// Test is the name of the test that it runs, as the runner would print it, if the stack shows one.
 	Test string
-	Wait Wait
-	Role Role
+	// RunsTest means that it is the test's own thread, and not one that has taken the name from that.
+	RunsTest bool
+	Wait     Wait
+	Role     Role
 
 	// The rest is what its LibraryCalls show, beyond the Wait.
 
@@ -99,6 +101,16 @@ type Thread struct {
 // InnermostOwn is the index of the first frame in the user's code, or -1.
 func (t Thread) InnermostOwn() int {
 	return slices.IndexFunc(t.Frames, func(f Frame) bool { return f.Own })
+}
+
+// OutermostOwn is the index of the last frame in the user's code, or -1.
+func (t Thread) OutermostOwn() int {
+	for i, frame := range slices.Backward(t.Frames) {
+		if frame.Own {
+			return i
+		}
+	}
+	return -1
 }
 
 // LibraryCalls are the frames that the user's code has led to, or all if there is none of the user's.

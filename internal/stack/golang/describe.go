@@ -25,8 +25,12 @@ func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
 			parents[g.id], tests[g.id] = g.parentID, c.Test
 		}
 	}
+	for i, id := range ids {
+		if all[i].CallsFunction("sync.(*WaitGroup).Wait") {
+			all[i].Awaits = func(other int) bool { return all[other].Wait == stack.Blocked && descends(parents, ids[other], id) }
+		}
+	}
 	// The main goroutine passes on no name: it may run an example now, but did not when it started others.
-	const maxGenerations = 32
 	for i, id := range ids {
 		for n := 0; n < maxGenerations && all[i].StartedBy == "" && parents[id] > mainID; n++ {
 			id = parents[id]
@@ -34,6 +38,18 @@ func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
 		}
 	}
 	return all
+}
+
+const maxGenerations = 32
+
+// descends reports whether a goroutine was started by the ancestor, or by living ones that were.
+func descends(parents map[uint64]uint64, id, ancestor uint64) bool {
+	for range maxGenerations {
+		if id = parents[id]; id == ancestor {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *program) describe(g goroutine, frames []stack.Frame) stack.Candidate {
