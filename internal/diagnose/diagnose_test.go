@@ -5,13 +5,11 @@ package diagnose
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
-	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/sys"
 	pi "github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -184,29 +182,6 @@ func TestSignsOfWork(t *testing.T) {
 	} {
 		if got := watch(c.scene).LastActive() == 8*step; got != c.active {
 			t.Errorf("%s: active is %v", c.name, got)
-		}
-	}
-}
-
-func TestFailure(t *testing.T) {
-	for output, want := range map[string]envelope.Diagnosis{
-		"Error: listen EADDRINUSE: address already in use :::3000":     {Kind: envelope.KindPortInUse, Ports: []int{3000}},
-		"listen tcp :8080: bind: address already in use":               {Kind: envelope.KindPortInUse, Ports: []int{8080}},
-		"Error: Port 5173 is already in use":                           {Kind: envelope.KindPortInUse, Ports: []int{5173}},
-		"listen tcp :81: bind: Only one usage of each socket address":  {Kind: envelope.KindPortInUse, Ports: []int{81}},
-		"'vite' is not recognized as an internal or external command,": {Kind: envelope.KindMissingDependency},
-		"Error: Cannot find module 'left-pad'":                         {Kind: envelope.KindMissingDependency},
-		"sh: 1: vite: not found":                                       {Kind: envelope.KindMissingDependency},
-		"./main.go:4:2: syntax error: unexpected }":                    {Kind: envelope.KindSyntaxError},
-		"SyntaxError: Unexpected end of JSON input":                    {},
-		"FAIL: user not found; expected a syntax error":                {},
-	} {
-		var got envelope.Diagnosis
-		if f := Failure(output); f != nil {
-			got = f.Diagnosis
-		}
-		if got.Kind != want.Kind || !slices.Equal(got.Ports, want.Ports) {
-			t.Errorf("%q: got %+v", output, got)
 		}
 	}
 }

@@ -98,20 +98,3 @@ func (v *view) firstFinding() *Finding {
 	}
 	return nil
 }
-
-// Failure returns the well-known cause that a failed command's latest output shows, or nil.
-// The cause that is named last wins.
-func Failure(output string) *Finding {
-	lines := lastLines(output, 60)
-	for at := range lines {
-		for _, r := range rankedRules() {
-			if r.inLine == nil {
-				continue
-			}
-			if f := r.inLine(lines, at); f != nil {
-				return f
-			}
-		}
-	}
-	return nil
-}

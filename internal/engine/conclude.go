@@ -164,7 +164,7 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 	if code == exitcodes.NotFound {
 		rep.Envelope.Error.Suggestion = adviseNearby(r.spec.Dir, missingProgram(r.output.recent()))
 	}
-	cause := diagnose.Failure(r.output.recent())
+	cause := diagnose.Failure(code, r.output.recent(), r.output.end(Stdout), r.output.end(Stderr))
 	if cause == nil || rep.Envelope.Error.Suggestion != "" {
 		return
 	}

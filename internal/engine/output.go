@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,8 @@ type output struct {
 	latestStream int
 	// latestSize is that of the latest read.
 	latestSize int
+	// ends has the last raw bytes of each stream.
+	ends [2][]byte
 	// sizes counts the raw bytes of each stream.
 	sizes        [2]int64
 	bytes, lines int64
@@ -72,12 +75,23 @@ func (o *output) add(stream int, raw []byte) {
 		o.selector.Add(raw)
 	}
 	o.latestStream, o.latestSize = stream, len(raw)
+	o.ends[stream] = keepEnd(o.ends[stream], raw)
 	o.sizes[stream] += int64(len(raw))
 	o.bytes += int64(len(raw))
 	if bytes.IndexByte(raw, '\n') >= 0 {
 		o.lines++
 		o.lastLine = time.Now()
 	}
+}
+
+// keepEnd appends, and keeps at least the last 4 KiB.
+func keepEnd(end, raw []byte) []byte {
+	const size = 4 << 10
+	end = append(end, raw[max(0, len(raw)-size):]...)
+	if len(end) > 2*size {
+		end = slices.Delete(end, 0, len(end)-size)
+	}
+	return end
 }
 
 // holdUp marks the time during which we or a slow reader, and not the command, is why nothing comes.
@@ -157,6 +171,13 @@ func (o *output) recent() string {
 		recent += string(text.LastWords(pending, 4096)) + "\n"
 	}
 	return recent
+}
+
+// end returns the last text of one stream.
+func (o *output) end(stream int) string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return string(capture.Clean(o.ends[stream]))
 }
 
 func (o *output) mute() bool {
