@@ -15,19 +15,16 @@ func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
 	slices.SortFunc(goroutines, func(a, b goroutine) int { return cmp.Compare(a.id, b.id) })
 	var all []stack.Candidate
 	var ids []uint64
+	var sends []bool
 	parents, tests := map[uint64]uint64{}, map[uint64]string{}
 	for _, g := range goroutines {
 		g, frames := p.trace(g)
 		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
 		if g.alive() && !ofRuntime {
+			sends = append(sends, slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
 			c := p.describe(g, frames)
 			all, ids = append(all, c), append(ids, g.id)
 			parents[g.id], tests[g.id] = g.parentID, c.Test
-		}
-	}
-	for i, id := range ids {
-		if all[i].CallsFunction("sync.(*WaitGroup).Wait") {
-			all[i].Awaits = func(other int) bool { return all[other].Wait == stack.Blocked && descends(parents, ids[other], id) }
 		}
 	}
 	// The main goroutine passes on no name: it may run an example now, but did not when it started others.
@@ -37,20 +34,11 @@ func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
 			all[i].StartedBy = tests[id]
 		}
 	}
+	kin{all, ids, sends, parents}.setAwaits()
 	return all
 }
 
 const maxGenerations = 32
-
-// descends reports whether a goroutine was started by the ancestor, or by living ones that were.
-func descends(parents map[uint64]uint64, id, ancestor uint64) bool {
-	for range maxGenerations {
-		if id = parents[id]; id == ancestor {
-			return true
-		}
-	}
-	return false
-}
 
 func (p *program) describe(g goroutine, frames []stack.Frame) stack.Candidate {
 	memory := p.fresh()
