@@ -58,13 +58,13 @@ func (v *view) whyNoLine(named *inspect.Process) string {
 			return "no line: no permission to read the memory of " + name
 		case errors.Is(err, errors.ErrUnsupported):
 			return "no line: stacks cannot be read on this system"
-		case err != nil:
+		case err != nil && !errors.Is(err, stack.ErrOtherRuntime):
 			return "no line: " + tidy(err.Error(), maxName)
 		case hasNoReader(p) && (p == named || v.titleOf(p) != ""):
 			return "no line: timebox has no reader for the stacks of " + programOf(p)
 		}
 	}
-	return "no line: no stack shows a source line of yours"
+	return "no line of yours is in its stack"
 }
 
 // place fills in the location and the stack from one process. A stack without a line of the user's is

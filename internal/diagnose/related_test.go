@@ -75,7 +75,7 @@ func TestAMissingLineHasAReason(t *testing.T) {
 		{"python", "on this system", errors.ErrUnsupported},
 		{"python", "too new", errors.New("too new")},
 		{"perl", "no reader for the stacks of perl", nil},
-		{"curl", "no stack shows", nil},
+		{"curl", "no line of yours", stack.ErrOtherRuntime},
 	} {
 		p := process(c.program, pi.CallSleep)
 		f := watch(still("", p)).DiagnoseWith(Stacks{ByPID: map[int]*stack.Dump{}, Errors: map[int]error{p.PID: c.err}})

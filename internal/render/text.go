@@ -118,8 +118,6 @@ func whereabouts(d *envelope.Diagnosis) (lines []string) {
 		for _, frame := range d.Stack {
 			lines = append(lines, "| "+describeFrame(frame))
 		}
-	} else if d.Kind != envelope.KindUnknown {
-		lines = append(lines, d.Reason)
 	}
 	for _, place := range d.Related {
 		lines = append(lines, "also "+describePlace(place))
