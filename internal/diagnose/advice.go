@@ -25,6 +25,9 @@ type Situation struct {
 // Suggestion says what to do next: one sentence for the kind, and at most one more.
 func (f Finding) Suggestion(s Situation) string {
 	advice := f.row().advice(f, s)
+	if f.Advancing && s.Limit == envelope.Timeout {
+		return "It was still getting on, so it needs more time unless it has no end; raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+	}
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
 	inspector := ""
 	if s.MayInspect && node.IsProgram(f.Program) {
@@ -44,7 +47,10 @@ func (f Finding) Suggestion(s Situation) string {
 }
 
 func sleepAdvice(f Finding, _ Situation) string {
-	if node.IsProgram(f.Program) {
+	switch {
+	case f.Variant == Refused:
+		return "Start the service that refuses, or correct its address; more time helps only if it is still starting."
+	case f.Variant == Plain && node.IsProgram(f.Program):
 		return "It is sleeping or polling, or a timer that was never cleared keeps it alive."
 	}
 	return "It is sleeping or polling, so raise the limit only if what it waits for will come."
@@ -55,11 +61,25 @@ func finishedAdvice(f Finding, _ Situation) string {
 	switch {
 	case f.Variant == MainReturned:
 		return "Its work is done; shut down the pool, timer or thread that remains, or make it a daemon thread."
-	case node.IsProgram(f.Program):
-		return closeIt + ", or use --forceExit (jest) or --exit (mocha)."
+	case f.Variant == Lingering:
+		return "The results are in the output; have whatever started the server end it when the tests are over."
+	case f.Variant == LeftOpen:
+		return "Every request was answered; unless it waits for messages there, close the client or its pool when the work is done."
+	case f.ExitFlag != "":
+		return closeIt + ", or use " + f.ExitFlag + "."
 	}
 	return closeIt + "."
 }
+
+func replyAdvice(f Finding, _ Situation) string {
+	const check = "the request may have taken effect, so check before you retry."
+	return f.pick("The peer may still be at work or, if a database, be waiting for a lock; "+check, variants{
+		NotTaking: "The peer has stopped reading; " + check,
+		Quiet:     "The peer had the last word, so either the connection was left open and should be closed, or an answer stopped midway.",
+	})
+}
+
+const lostWorkerAdvice = "The result of a worker that died never comes; find out what ended it, such as a crash or the OOM killer."
 
 func inspectorAdvice(f Finding, s Situation) string {
 	switch f.Kind {
@@ -88,6 +108,8 @@ func lockAdvice(f Finding, _ Situation) string {
 	switch {
 	case f.HolderPID == 0:
 		return "Find the lock's holder and let it finish; a retry will only wait again."
+	case f.HolderPID == f.PID:
+		return "The process blocks itself: another of its connections to that file has the lock, so commit or close that one first."
 	case f.Variant == OwnLock:
 		return "The command blocks itself: " + f.holder() + ", one of its own processes, has the lock."
 	}
@@ -137,7 +159,7 @@ func busyAdvice(f Finding, s Situation) string {
 		return "Its memory grows by about " + strconv.FormatInt(f.Growth>>20, 10) +
 			" MiB a second; look for a loop or a recursion that keeps allocating."
 	case Looping:
-		return "It was silent, and in the same calls at every look, which suggests an endless loop."
+		return "It was silent, and in the same calls at every look, which suggests an endless loop or a long computation; raise the limit only for the latter."
 	}
 	return workAdvice(f, s)
 }
@@ -159,6 +181,10 @@ func deadlockAdvice(f Finding, _ Situation) string {
 		return "Nothing connects to the test's listener; check the client that should."
 	case f.Variant == IdleLoop:
 		return "It awaits an event that does not come; look for a promise or future that nothing settles, or a handle left open."
+	case f.Variant == WorkerLost:
+		return lostWorkerAdvice
+	case f.Waker != "" && f.OtherSide == "":
+		return "This is either a deadlock or a wait for " + f.Waker + "; raise the limit only for the latter."
 	case f.Waker != "":
 		return "This looks like a deadlock, unless it waits for " + f.Waker + "."
 	}

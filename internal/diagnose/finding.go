@@ -31,6 +31,14 @@ type Finding struct {
 	Waker string
 	// Growth is how fast memory grows, in bytes a second, for the variant Growing.
 	Growth int64
+	// Advancing means that the run was getting on, whatever it waited for at the last sample.
+	Advancing bool
+	// ExitFlag is the test runner's own flag for exiting when its tests are over.
+	ExitFlag string
+	// LibraryThread names the thread that remains, if none is in the user's code.
+	LibraryThread string
+	// Worker is the pid of the worker that has ended, if that was seen, for the variant WorkerLost.
+	Worker int
 }
 
 // Variant is a special case of a kind.
@@ -39,8 +47,18 @@ type Variant uint8
 // The variants.
 const (
 	Plain Variant = iota
-	// Midway is a reply that began and then fell silent, or a connection that is merely idle.
+	// Midway is a reply that began and then fell silent. Quiet is either that or a connection that is merely idle.
 	Midway
+	Quiet
+	// LeftOpen is a connection that has had all its answers, and keeps an event loop alive.
+	LeftOpen
+	// Lingering is a server that has outlived the test runner.
+	Lingering
+	// Polling is a loop of small requests, and Refused one whose connections are refused.
+	Polling
+	Refused
+	// WorkerLost is a wait for a pool, one of whose workers has ended.
+	WorkerLost
 	// NotTaking is a peer that does not read what is sent to it.
 	NotTaking
 	// Unopened is a FIFO whose other end nobody opens, and Unwritten a pipe to which nobody writes.

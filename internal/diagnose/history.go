@@ -43,6 +43,7 @@ type History struct {
 	movedFiles bool
 	connect    connectPhase
 	flows      map[uint64]flow
+	past       past
 	// stacks is set only while a finding is made.
 	stacks Stacks
 }
@@ -56,12 +57,10 @@ func (h *History) Add(s Sample) {
 	}
 	h.samples = append(h.samples, s)
 	previous, now := h.before(0), h.last()
-	change := activity{
-		lines:   now.Lines != previous.Lines,
-		cpu:     h.cpuShare(),
-		network: h.updateFlows(previous, now),
-	}
-	h.movedFiles = fileTraffic(previous, now)
+	traffic, housekeeping := h.updateFlows(previous, now)
+	change := activity{lines: now.Lines != previous.Lines, cpu: h.cpuShare(), network: traffic}
+	h.movedFiles = fileTraffic(previous, now, housekeeping)
+	h.remember(previous, now)
 	if now.Growth != previous.Growth || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
 	}

@@ -78,25 +78,30 @@ func kinds() []kind {
 		{
 			envelope.KindFinished,
 			[]rule{{rank: 180, atRest: (*view).finished}, {rank: 244, atRest: (*view).mainReturned}},
-			func(f Finding) string {
-				return f.pick("idle after its tests had finished", variants{MainReturned: "kept alive by idle threads after its main function had returned"})
-			},
+			finishedWording,
 			finishedAdvice,
 		},
 		{
 			envelope.KindPipe,
-			[]rule{{rank: 5, overTime: (*History).findHeldPipe}, {rank: 200, atRest: (*view).blockedPipe}, {rank: 440, atRest: (*view).emptyPipe}},
+			[]rule{
+				{rank: 5, overTime: (*History).findHeldPipe},
+				{rank: 200, atRest: (*view).blockedPipe},
+				{rank: 246, atRest: (*view).parkedOnPipe},
+				{rank: 345, atRest: (*view).helpersFIFO},
+				{rank: 440, atRest: (*view).emptyPipe},
+			},
 			func(f Finding) string {
 				return f.pick("blocked on a full pipe", variants{
 					Unopened: "blocked opening a FIFO", Unwritten: "reading a pipe to which nothing writes",
-					HeldOpen: "reading a pipe that only the leftover " + f.holder() + " holds open",
+					HeldOpen: "reading a pipe that only the leftover " + f.holder() + " holds open", WorkerLost: f.lostWorker(),
 				})
 			},
 			func(f Finding, _ Situation) string {
 				return f.pick("Make the pipe's reader read; a parent that waits for its child before reading causes this.", variants{
-					Unopened:  "Start the process that should open the FIFO's other end.",
-					Unwritten: "Make the pipe's writer send its data or close its end.",
-					HeldOpen:  "Redirect the output of " + f.holder() + " where it is started, as with >log 2>&1; until then the pipe cannot end.",
+					Unopened:   "Start the process that should open the FIFO's other end.",
+					WorkerLost: lostWorkerAdvice,
+					Unwritten:  "Make the pipe's writer send its data or close its end.",
+					HeldOpen:   "Redirect the output of " + f.holder() + " where it is started, as with >log 2>&1; until then the pipe cannot end.",
 				})
 			},
 		},
@@ -109,9 +114,11 @@ func kinds() []kind {
 			envelope.KindReply,
 			[]rule{{rank: 240, atRest: (*view).awaitedReply}, {rank: 300, atRest: (*view).silentPeerOfLeaf}, {rank: 390, atRest: (*view).silentPeerOfWrapper}},
 			func(f Finding) string {
-				return f.pick("waiting for a reply from ", variants{Midway: "waiting for more from ", NotTaking: "blocked sending to "}) + f.Address
+				return f.pick("waiting for a reply from ", variants{
+					Midway: "waiting for more from ", Quiet: "idle, with a silent connection to ", NotTaking: "blocked sending to ",
+				}) + f.Address
 			},
-			advise("The peer accepted the connection and then fell silent, so the request may have taken effect; check before you retry."),
+			replyAdvice,
 		},
 		{
 			envelope.KindListening,
@@ -137,8 +144,12 @@ func kinds() []kind {
 				{rank: 400, atRest: (*view).deadlockedWrapper},
 			},
 			func(f Finding) string {
+				if f.Advancing && f.Variant == Stuck {
+					return "waiting for other work"
+				}
 				return f.pick("blocked with every thread waiting on another", variants{
 					Stuck: "blocked", IdleLoop: "waiting in its event loop, with no timer set", Unvisited: "waiting for a client to connect",
+					WorkerLost: f.lostWorker(),
 				})
 			},
 			deadlockAdvice,
@@ -152,7 +163,7 @@ func kinds() []kind {
 				{rank: 380, atRest: (*view).sleepingLeaf},
 				{rank: 420, atRest: (*view).sleepingWrapper},
 			},
-			words("waiting on a timer"), sleepAdvice,
+			sleepWording, sleepAdvice,
 		},
 		{
 			envelope.KindUnknown,

@@ -82,14 +82,18 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 	} else if p.PID != f.PID {
 		return nil
 	}
-	f.Test, f.Stack = cmp.Or(tidy(thread.Test, maxName), f.Test), nil
+	f.Test, f.Stack = cmp.Or(tidy(thread.Test, maxName), f.Test), v.stackOf(thread)
 	if f.Kind == envelope.KindThreads && p.PID == f.PID {
 		f.Waker = v.wakerOf(p, thread)
 	}
-	for _, frame := range tellingFrames(thread) {
-		f.Stack = append(f.Stack, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
-	}
 	return used
+}
+
+func (v *view) stackOf(thread stack.Thread) (frames []envelope.Frame) {
+	for _, frame := range tellingFrames(thread) {
+		frames = append(frames, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
+	}
+	return frames
 }
 
 // wakerOf names something that will happen by itself and may wake a blocked thread, or returns "". No stack

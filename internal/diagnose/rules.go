@@ -52,9 +52,7 @@ func (h *History) diagnose() Finding {
 	f.Swallower = v.swallower()
 	v.entitle(f)
 	v.locate(f)
-	if f.Kind == envelope.KindBusy {
-		v.describeWork(f)
-	}
+	v.addCircumstances(f)
 	return *f
 }
 

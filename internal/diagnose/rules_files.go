@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
@@ -33,6 +35,9 @@ func (v *view) lock() *Finding {
 			if holder := opponent(&p.Files[i], false); holder != nil && polled == nil && keepsWaking(before, p) {
 				polled = lockFinding(p, &p.Files[i], holder)
 			}
+		}
+		if file := selfLocked(p); file != nil && polled == nil && inBusyHandler(p) && keepsWaking(before, p) {
+			polled = lockFinding(p, file, &inspect.Lock{PID: p.PID, Program: text.OneLine(p.Name)})
 		}
 	})
 	if polled != nil {
@@ -59,6 +64,26 @@ func opponent(file *inspect.File, blocked bool) *inspect.Lock {
 		return shared
 	}
 	return nil
+}
+
+// selfLocked returns a database that a process has open twice and has locked for writing, or nil. The system
+// takes all of a process's locks for one, so SQLite keeps its connections apart by itself.
+func selfLocked(p *inspect.Process) *inspect.File {
+	for _, locked := range p.Files {
+		if !slices.ContainsFunc(locked.Locks, func(l inspect.Lock) bool { return l.Own && l.Exclusive }) {
+			continue
+		}
+		isDatabase := func(f inspect.File) bool { return f.Path == strings.TrimSuffix(locked.Path, "-shm") }
+		if first := slices.IndexFunc(p.Files, isDatabase); first >= 0 && slices.ContainsFunc(p.Files[first+1:], isDatabase) {
+			return &p.Files[first]
+		}
+	}
+	return nil
+}
+
+// inBusyHandler knows the step in which SQLite sleeps while a database stays locked.
+func inBusyHandler(p *inspect.Process) bool {
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Call == inspect.CallSleep && t.Timeout == 100*time.Millisecond })
 }
 
 // keepsWaking tells a poller from a process that sleeps once with a locked file open,
@@ -101,13 +126,50 @@ func (v *view) announcedLock() *Finding {
 	return f
 }
 
-func (v *view) blockedPipe() *Finding {
+// unopenedFIFO finds a thread that is blocked opening a FIFO, among those that count.
+func (v *view) unopenedFIFO(counts func(*inspect.Process, *inspect.Thread) bool) *Finding {
 	for _, p := range v.all() {
-		if hasCall(p, inspect.CallOpenFIFO) {
+		if slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Call == inspect.CallOpenFIFO && counts(p, &t) }) {
 			f := found(envelope.KindPipe, p)
 			f.Variant = Unopened
 			return f
 		}
+	}
+	return nil
+}
+
+// helpersFIFO is for a thread that may be opening a FIFO on behalf of the first, which has nothing else to wait for.
+func (v *view) helpersFIFO() *Finding {
+	return v.unopenedFIFO(func(p *inspect.Process, t *inspect.Thread) bool {
+		first := threadByID(p, p.PID)
+		// A runtime with housekeeping of its own may keep a FIFO for a debugger, as .NET does.
+		hasHelpers := !node.IsProgram(p.Name) && slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return survey.IsHousekeeping(p, &t) })
+		return first != nil && !first.Timed && !hasHelpers && !survey.IsHousekeeping(p, t)
+	})
+}
+
+// parkedOnPipe is for Go, whose poller waits for every pipe at once, so that only a stack shows the reader.
+func (v *view) parkedOnPipe() *Finding {
+	for _, s := range v.suspects() {
+		if s.wait != stack.ForIO || !s.thread.CallsFunction("os.(*File).") || !slices.Contains(v.leaves, s.process) {
+			continue
+		}
+		for w := range waiters([]*inspect.Process{s.process}) {
+			if w.Standing && w.file.Kind == inspect.FilePipe && isWaker(s.process, w.file) {
+				f := found(envelope.KindPipe, s.process)
+				if !s.thread.CallsFunction("os.(*File).Write") {
+					f.Variant = Unwritten
+				}
+				return f
+			}
+		}
+	}
+	return nil
+}
+
+func (v *view) blockedPipe() *Finding {
+	if f := v.unopenedFIFO(v.holdsUpProgram); f != nil {
+		return f
 	}
 	for w := range waiters(v.all()) {
 		// Node connects its children through socket pairs rather than pipes.
@@ -146,7 +208,11 @@ func (h *History) findHeldPipe() *Finding {
 	}
 	for w := range waiters(v.all()) {
 		holder := leftovers[w.file.Path]
-		if holder == nil || w.Write || ends[w.file.Path] != 1 || w.thread.ID != w.process.PID || !v.within(w.process, h.Command) {
+		if holder == nil || w.Write || ends[w.file.Path] != 1 || !v.within(w.process, h.Command) {
+			continue
+		}
+		// Go's poller runs on any thread.
+		if w.thread.ID != w.process.PID && (!w.Standing || listens(w.process) || v.waitsElsewhere(w.process)) {
 			continue
 		}
 		// A parent that follows the output of a living child may have any number of other pipes.

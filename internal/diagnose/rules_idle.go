@@ -2,47 +2,19 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
-	"github.com/timebox/timebox/internal/text"
 )
 
 // This file holds the rules for a tree that waits for nothing outside itself.
 
-// closingSummary matches the last lines of pytest, jest, vitest, mocha and unittest, in that order.
-var closingSummary = lazyPattern(`^=* ?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?),? )+in [\d.]+ ?s` +
-	`|^(Ran all test suites|Jest did not exit|Tests: .*\d+ total$)` +
-	`|^(Tests +\d+ (passed|failed|skipped).*\(\d+\)$)` +
-	`|^\d+ (passing \(\d+\w+\)|failing)$` +
-	`|^Ran \d+ tests? in [\d.]+s$`)
-
-// finished looks only at the last lines: more output means that a script has gone on to other work.
-func (v *view) finished() *Finding {
-	lines := lastLines(v.Recent+v.Pending, 60)
-	at := slices.IndexFunc(lines, func(line string) bool {
-		return text.ContainsAny(line, "pass", "fail", "error", "skipped", "est") && closingSummary().MatchString(line)
-	})
-	// Mocha prints the details of failures after its summary.
-	if at < 0 || at > 5 && !strings.HasSuffix(lines[at], " failing") || v.saysWatching() || len(v.leaves) == 0 || v.showsTest() {
-		return nil
-	}
-	if f := v.awaitedReply(); f != nil && !survey.HostsTests(f.Program) {
-		return nil
-	}
-	runner := v.leaves[0]
-	if i := slices.IndexFunc(v.all(), func(p *inspect.Process) bool { return survey.HostsTests(p.Name) }); i >= 0 {
-		runner = v.all()[i]
-	}
-	return found(envelope.KindFinished, runner)
-}
-
 func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }
-func (v *view) sleepingLeaf() *Finding      { return findSleep(v.plainLeaves()) }
+func (v *view) sleepingLeaf() *Finding      { return v.findSleep(v.plainLeaves()) }
 func (v *view) deadlockedWrapper() *Finding { return findDeadlock(v.restingWrappers()) }
-func (v *view) sleepingWrapper() *Finding   { return findSleep(v.restingWrappers()) }
+func (v *view) sleepingWrapper() *Finding   { return v.findSleep(v.restingWrappers()) }
 
 // plainLeaves is nil if a call is hidden, since that may be the real wait.
 func (v *view) plainLeaves() []*inspect.Process {
@@ -74,7 +46,7 @@ func findDeadlock(processes []*inspect.Process) *Finding {
 	return f
 }
 
-func findSleep(processes []*inspect.Process) *Finding {
+func (v *view) findSleep(processes []*inspect.Process) *Finding {
 	for _, p := range processes {
 		timers := timedThreads(p)
 		if len(timers) == 0 {
@@ -83,10 +55,21 @@ func findSleep(processes []*inspect.Process) *Finding {
 		f := found(envelope.KindSleeping, p)
 		if reason := survey.MaskedDeadlock(p, timers); reason != "" {
 			f.Kind, f.Reason = envelope.KindUnknown, reason
+		} else if v.onlyHelpersTick(p, timers) {
+			f.Kind, f.Reason = envelope.KindUnknown, "only its other threads have timers, which may be its runtime's, and no stack shows a line of yours"
 		}
 		return f
 	}
 	return nil
+}
+
+// onlyHelpersTick reports whether stacks were asked for, and neither they nor the first thread tie the timers to the program.
+func (v *view) onlyHelpersTick(p *inspect.Process, timers []inspect.Thread) bool {
+	dumps, threads := v.history.stacks.ByPID, v.threadsOf(p)
+	if dumps == nil || dumps[p.PID].HasOwnFrame() || len(threads) > 0 && threads[0].Wait == stack.Timed {
+		return false
+	}
+	return !slices.ContainsFunc(timers, func(t inspect.Thread) bool { return t.ID == p.PID })
 }
 
 func deadlocked(p *inspect.Process) bool {

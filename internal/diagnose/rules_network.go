@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"slices"
+	"time"
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack/survey"
@@ -10,9 +11,10 @@ import (
 
 // This file holds the rules for a tree that waits for a peer or for a client.
 
-// awaitsReply reports whether the last word on a connection was ours.
+// awaitsReply reports whether the last word on a connection was ours. The times count in ticks; within one,
+// a bare acknowledgement afterwards shows that the peer has had nothing to say.
 func awaitsReply(s *inspect.Socket) bool {
-	return s.Counted && s.Sent > 0 && (s.Received == 0 || s.SinceSend < s.SinceRecv)
+	return s.Counted && s.Sent > 0 && (s.Received == 0 || s.SinceSend < s.SinceRecv || s.SinceSend == s.SinceRecv && s.AckedLater)
 }
 
 // isClientEnd leaves out the connections that the tree's own servers accepted, and unnamed socket pairs.
@@ -63,9 +65,17 @@ func (v *view) silentPeerOfLeaf() *Finding    { return v.silentPeer(v.leaves) }
 func (v *view) silentPeerOfWrapper() *Finding { return v.silentPeer(v.wrappers) }
 
 func (v *view) silentPeer(processes []*inspect.Process) *Finding {
+	own := ownSocketsOf(v.Sample)
 	for w := range waiters(processes) {
-		if !v.isClientEnd(w.file) || v.waitsElsewhere(w.process) {
+		s := w.file.Socket
+		// A tool such as tsx keeps a channel open between its own processes.
+		if !v.isClientEnd(w.file) || v.waitsElsewhere(w.process) || s.Protocol == inspect.Unix && own.holdPeerOf(s) && w.thread.Call == inspect.CallPoll {
 			continue
+		}
+		if flow := v.history.flows[s.ID]; flow.exchange != 0 && flow.moving(v.At) && w.thread.Timed {
+			f := found(envelope.KindSleeping, w.process)
+			f.Variant, f.Address = Polling, s.Address()
+			return f
 		}
 		if w.Standing && w.thread.Timed {
 			// Go shows the same for a sleep beside an idle connection as for a read with a deadline.
@@ -73,9 +83,26 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 			f.Reason = "it waits either for a timer or for " + w.file.Socket.Address() + ", which is silent"
 			return f
 		}
-		return v.reply(w.process, w.file.Socket, false)
+		f := v.reply(w.process, s, false)
+		if f.Variant == Midway && w.thread.Call == inspect.CallPoll && !v.history.stacks.ByPID[f.PID].HasOwnFrame() {
+			f.Variant = Quiet
+			if v.wentOnAfter(s) && !survey.IsRunner(w.process) {
+				f.Kind, f.Variant = envelope.KindFinished, LeftOpen
+			}
+		}
+		return f
 	}
 	return nil
+}
+
+// wentOnAfter reports whether a connection has carried a dialogue in which every request had its answer, and the
+// program printed something after the last. A download that stalls is one request, or else goes to a web server.
+func (v *view) wentOnAfter(s *inspect.Socket) bool {
+	const tick, https = 10 * time.Millisecond, 443
+	dialogue := s.SegmentsOut >= 2 && s.SegmentsIn >= s.SegmentsOut && s.Remote.Port() != https
+	// An answer that trickled in for long may not be whole.
+	prompt := s.SinceSend-s.SinceRecv < time.Second
+	return dialogue && prompt && v.Bytes > 0 && v.Silent <= s.SinceRecv+tick
 }
 
 func (v *view) listening() *Finding {

@@ -31,7 +31,7 @@ func (v *view) watching() *Finding {
 	if p := v.watcher(); p != nil {
 		return found(envelope.KindWatching, p)
 	}
-	if v.saysWatching() && len(v.leaves) > 0 && !anyRunning(v.Sample) {
+	if (v.saysWatching() || v.rerunsTests()) && len(v.leaves) > 0 && !anyRunning(v.Sample) {
 		return found(envelope.KindWatching, v.leaves[0])
 	}
 	return nil

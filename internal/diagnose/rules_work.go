@@ -18,7 +18,7 @@ func (h *History) findTransfer() *Finding {
 		// One move just before the end may be no more than a request.
 		flow := h.flows[file.Socket.ID]
 		request := flow.moves == 1 && awaitsReply(file.Socket)
-		if flow.moving(now.At) && !request && (f == nil || isRunning(p) || waitsVisibly(p, file.FD)) {
+		if flow.moving(now.At) && !request && flow.exchange == 0 && (f == nil || isRunning(p) || waitsVisibly(p, file.FD)) {
 			f = found(envelope.KindTransferring, p)
 			f.Address = file.Socket.Address()
 		}

@@ -58,6 +58,15 @@ func (v *view) showsTest() bool {
 
 func hasOwn(t stack.Thread) bool { return stack.HasOwn(t.Frames) }
 
+// holdsUpProgram reports whether a thread is the first of its process, or one in the user's code for which
+// the program may be waiting. A server waits for clients instead.
+func (v *view) holdsUpProgram(p *inspect.Process, t *inspect.Thread) bool {
+	threads := v.threadsOf(p)
+	at := slices.IndexFunc(threads, func(read stack.Thread) bool { return read.ID == t.ID && hasOwn(read) })
+	awaited := at == 0 || at > 0 && waitOf(p, threads[0]) == stack.Blocked
+	return t.ID == p.PID || awaited && (!listens(p) || v.testIn(p) != "")
+}
+
 // waitOf completes what a runtime shows of a thread's wait by the system call that it is in.
 func waitOf(p *inspect.Process, t stack.Thread) stack.Wait {
 	system := threadByID(p, t.ID)

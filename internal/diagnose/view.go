@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -11,7 +12,7 @@ import (
 type view struct {
 	*Sample
 	history *History
-	// leaves have no children, and those that were left behind come last. The others
+	// leaves have no children but resident compilers, and those that were left behind come last. The others
 	// are mostly wrappers, whose own timers say nothing.
 	leaves, wrappers []*inspect.Process
 	ports            []int
@@ -22,13 +23,19 @@ func newView(h *History, s *Sample) *view {
 	v := &view{Sample: s, history: h, ports: Ports(s.Snapshot), byPID: make(map[int]*inspect.Process, len(s.Processes))}
 	parents := make(map[int]bool, len(s.Processes))
 	for i := range s.Processes {
-		parents[s.Processes[i].Parent] = true
 		v.byPID[s.Processes[i].PID] = &s.Processes[i]
 	}
-	var leftovers []*inspect.Process
+	for i := range s.Processes {
+		if p := &s.Processes[i]; !v.isResidentCompiler(p) {
+			parents[p.Parent] = true
+		}
+	}
+	var leftovers, compilers []*inspect.Process
 	for i := range s.Processes {
 		p := &s.Processes[i]
 		switch {
+		case v.isResidentCompiler(p):
+			compilers = append(compilers, p)
 		case parents[p.PID]:
 			v.wrappers = append(v.wrappers, p)
 		case v.within(p, h.Command):
@@ -39,7 +46,14 @@ func newView(h *History, s *Sample) *view {
 	}
 	v.leaves = append(v.leaves, leftovers...)
 	slices.Reverse(v.wrappers)
+	v.wrappers = append(v.wrappers, compilers...)
 	return v
+}
+
+// isResidentCompiler recognises a child that only stands by, and so says nothing of what its host waits for.
+func (v *view) isResidentCompiler(p *inspect.Process) bool {
+	host := v.byPID[p.Parent]
+	return node.IsCompiler(p) && host != nil && node.IsProgram(host.Name)
 }
 
 // all returns the leaves and then the wrappers, innermost first.

@@ -47,6 +47,8 @@ func (f Finding) Clause(verb string) string {
 
 func (f Finding) place() string {
 	switch {
+	case f.LibraryThread != "":
+		return "; a library's thread remains in " + f.LibraryThread
 	case f.Location == "":
 		return ""
 	case f.InCaller:
@@ -96,6 +98,28 @@ func lockWording(f Finding) string {
 		return "waiting for a lock on " + f.Path
 	}
 	return "waiting for a lock on " + f.Path + ", held by " + f.holder()
+}
+
+func finishedWording(f Finding) string {
+	return f.pick("idle after its tests had finished", variants{
+		MainReturned: "kept alive by idle threads after its main function had returned",
+		Lingering:    "still listening after the tests had finished",
+		LeftOpen:     "idle, with its connection to " + f.Address + " left open",
+	})
+}
+
+func sleepWording(f Finding) string {
+	return f.pick("waiting on a timer", variants{
+		Polling: "polling " + f.Address,
+		Refused: "waiting to try again after " + cmp.Or(f.Address, "a service") + " had refused its connection",
+	})
+}
+
+func (f Finding) lostWorker() string {
+	if f.Worker == 0 {
+		return "waiting for a pool that has lost a worker"
+	}
+	return "waiting for a pool whose worker (pid " + strconv.Itoa(f.Worker) + ") had ended"
 }
 
 func listeningWording(f Finding) string {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -99,10 +100,11 @@ func (h *History) busiest() *inspect.Process {
 	return best
 }
 
-// fileTraffic reports whether the tree read or wrote between two samples, beyond its own output and
-// the tiny writes with which event loops wake themselves.
-func fileTraffic(earlier, now *Sample) bool {
+// fileTraffic reports whether the tree read or wrote between two samples, beyond its own output, the given
+// bytes of housekeeping, pings, and the tiny writes with which event loops wake themselves.
+func fileTraffic(earlier, now *Sample, housekeeping int64) bool {
 	const noise = 512
+	pingers, mostPings := pingersIn(now), uint64(128*((now.At-earlier.At).Seconds()+1))
 	output := now.Bytes - earlier.Bytes
 	leastRead := uint64(16<<10*(now.At-earlier.At).Seconds()) + 4096
 	moved, written := false, int64(0)
@@ -119,12 +121,26 @@ func fileTraffic(earlier, now *Sample) bool {
 				sameChildren && p.IO.ReadBytes-was.ReadBytes >= leastRead
 		}
 		bytes, calls := p.IO.WriteBytes-was.WriteBytes, p.IO.WriteCalls-was.WriteCalls
-		if wakeups := p.ThreadCount > 1 && (bytes == calls || bytes == 8*calls); !wakeups {
+		wakeups := p.ThreadCount > 1 && (bytes == calls || bytes == 8*calls)
+		pings := pingers[p.PID] && bytes <= mostPings
+		if !wakeups && !pings {
 			written += int64(bytes)
 		}
 	})
+	written -= housekeeping
 	// Output is counted a moment after it is written, so the two sums can differ by a little.
 	return moved || written > 0 && output == 0 || written > output+noise
+}
+
+// pingersIn returns the pids of resident compilers and of their hosts, which ping each other while idle.
+func pingersIn(s *Sample) map[int]bool {
+	pids := map[int]bool{}
+	for i := range s.Processes {
+		if p := &s.Processes[i]; node.IsCompiler(p) {
+			pids[p.PID], pids[p.Parent] = true, true
+		}
+	}
+	return pids
 }
 
 func offsetMoved(before, p *inspect.Process) bool {

@@ -29,7 +29,7 @@ const (
 // Process is one process. The fields from Threads on are filled only by [Inspect].
 type Process struct {
 	PID, Parent, Group int
-	// Start tells this process from a later one with the same pid.
+	// Start tells this process from a later one with the same pid. It counts in [StartUnit].
 	Start uint64
 	// Name is a base name, without arguments.
 	Name  string
@@ -226,10 +226,16 @@ type Socket struct {
 	Local, Remote netip.AddrPort
 	// Peer is the name of a Unix socket's other end. Only the client's side has one.
 	Peer string
+	// PeerID is the ID of a Unix socket's other end, or 0 if that is unknown.
+	PeerID uint64
 	// Counted means that the fields below are known.
 	Counted              bool
 	Sent, Received       uint64
 	SinceSend, SinceRecv time.Duration
+	// SegmentsOut and SegmentsIn count the packets that carried data, or are 0 if the system does not.
+	SegmentsOut, SegmentsIn uint32
+	// AckedLater means that the peer has acknowledged something since it last sent data.
+	AckedLater bool
 }
 
 // Address names the peer.

@@ -110,6 +110,8 @@ func (t socketTable) addInet(reply []byte, protocol Protocol) {
 			s.Counted, s.Sent, s.Received = true, max(1, info.Bytes_acked)-1, info.Bytes_received
 			s.SinceSend = time.Duration(info.Last_data_sent) * time.Millisecond
 			s.SinceRecv = time.Duration(info.Last_data_recv) * time.Millisecond
+			s.SegmentsOut, s.SegmentsIn = info.Data_segs_out, info.Data_segs_in
+			s.AckedLater = info.Last_ack_recv < info.Last_data_recv
 		}
 	}
 	t[s.ID] = s
@@ -149,7 +151,7 @@ func (t socketTable) addUnixFromNetlink() error {
 	})
 	for id, peer := range peers {
 		if s := t[id]; s != nil {
-			s.Peer = names[peer]
+			s.Peer, s.PeerID = names[peer], peer
 		}
 	}
 	return err

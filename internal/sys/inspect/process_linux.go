@@ -12,6 +12,9 @@ import (
 	"github.com/timebox/timebox/internal/sys"
 )
 
+// StartUnit is the time that one step of Process.Start stands for.
+const StartUnit = 10 * time.Millisecond
+
 // Get reads one process.
 func Get(pid int) (Process, bool) {
 	if !Available() {

@@ -8,10 +8,14 @@ import (
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/xnu"
 )
+
+// StartUnit is the time that one step of Process.Start stands for.
+const StartUnit = time.Microsecond
 
 // Available reports whether processes can be seen.
 func Available() bool { return available() }

@@ -13,6 +13,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// StartUnit is the time that one step of Process.Start stands for.
+const StartUnit = 100 * time.Nanosecond
+
 // The back end for Windows has the system's list of processes and its TCP table. It sees no system
 // calls, no files and no traffic.
 

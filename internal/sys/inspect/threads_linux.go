@@ -107,8 +107,14 @@ func (c *call) decode(n uint64) bool {
 		if command := int32(c.args[1]); command == unix.F_SETLKW || command == unix.F_OFD_SETLKW {
 			c.onDescriptor(CallLock)
 		}
-	case unix.SYS_NANOSLEEP, unix.SYS_CLOCK_NANOSLEEP:
+	case unix.SYS_NANOSLEEP:
+		c.thread.Call = CallSleep
+		c.timeoutAt(c.args[0], time.Nanosecond)
+	case unix.SYS_CLOCK_NANOSLEEP:
 		c.thread.Call, c.thread.Timed = CallSleep, true
+		if c.args[1]&unix.TIMER_ABSTIME == 0 {
+			c.timeoutAt(c.args[2], time.Nanosecond)
+		}
 	case unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_WAIT4, unix.SYS_WAITID:
 		c.thread.Call = CallChild
 	case unix.SYS_FUTEX:
