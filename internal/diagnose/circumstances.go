@@ -84,12 +84,16 @@ func (v *view) printsProgress() bool {
 }
 
 // blockedOnlyForNow reports whether a process whose thread is blocked gets on all the same. What the others do says
-// nothing of a thread that cannot get a lock.
+// nothing of a thread that cannot get a lock, unless one that sleeps in the same function may be holding it.
 func (v *view) blockedOnlyForNow(p *inspect.Process) bool {
 	threads := v.threadsOf(p)
 	moves := func(t stack.Thread) bool { return hasOwn(t) && v.wasReleased(p, t.ID) }
 	if len(threads) > 0 && awaitsLock(p, threads[0]) {
-		return moves(threads[0])
+		function := threads[0].Frames[threads[0].InnermostOwn()].Function
+		mayHold := func(t stack.Thread) bool {
+			return waitOf(p, t) == stack.Timed && slices.ContainsFunc(t.Frames, func(f stack.Frame) bool { return f.Function == function })
+		}
+		return moves(threads[0]) || slices.ContainsFunc(threads, mayHold) && v.printsProgress()
 	}
 	return v.printsProgress() || slices.ContainsFunc(threads, moves)
 }
