@@ -3,6 +3,8 @@ package stack
 import (
 	"cmp"
 	"slices"
+
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // Role is the part that a thread plays in its program. A lower one more likely explains a hang.
@@ -31,12 +33,19 @@ type Candidate struct {
 	Culprit bool
 	// These give it the role of the same name, unless another applies first.
 	Main, Joins, Background, Runner bool
+	// Idle means that it waits for work on a queue, and Sleeps that it waits only for time to pass, as a ticker does.
+	Idle, Sleeps bool
 	// WaitRank orders the threads of one role, the lowest first.
 	WaitRank int
 	// StartedBy is the test that started it. That gives it the test's name, but not the role RunsTest.
 	StartedBy string
 	// Awaits, if set, reports whether it may be waiting for the candidate with the given index.
 	Awaits func(index int) bool
+}
+
+// OnlySleeps reports whether a thread's system call waits for nothing but time to pass.
+func OnlySleeps(t *inspect.Thread) bool {
+	return t.Call == inspect.CallSleep || t.Call == inspect.CallPoll && t.Timed && len(t.Waits) == 0
 }
 
 func (c *Candidate) role() Role {
@@ -59,7 +68,8 @@ func (c *Candidate) role() Role {
 
 // Rank returns all the threads with their roles, the likeliest to explain a hang first: culprits, then
 // by role, by WaitRank and by the order given, which should be oldest first. If the first thread is
-// known to wait for another in the user's code, that one goes before it and takes its test's name.
+// known to wait for another in the user's code, that one goes before it and takes its test's name, unless it
+// sleeps. A thread that waits only for sleepers counts as Timed itself, since they may just be slow.
 func Rank(candidates []Candidate) []Thread {
 	var culprits, others []int
 	for i := range candidates {
@@ -86,7 +96,13 @@ func Rank(candidates []Candidate) []Thread {
 		threads = append(threads, thread)
 	}
 	for i := range awaited {
-		threads[i].Test = threads[awaited].Test
+		threads[i].Test = cmp.Or(threads[awaited].Test, threads[i].Test)
+	}
+	if len(order) > 0 {
+		others := awaitedAmong(candidates, order[0], order[awaited+1:])
+		if len(others) > 0 && !slices.ContainsFunc(others, func(i int) bool { return !candidates[i].Sleeps }) {
+			threads[0].Wait = Timed
+		}
 	}
 	return threads
 }
@@ -94,17 +110,39 @@ func Rank(candidates []Candidate) []Thread {
 // promoteAwaited moves the thread that the first one waits for to the front, again and again. It returns how often.
 func promoteAwaited(candidates []Candidate, order []int) (moved int) {
 	const maxChain = 15
-	for ; moved < min(maxChain, len(order)) && candidates[order[0]].Awaits != nil; moved++ {
-		awaits, rest := candidates[order[0]].Awaits, order[moved+1:]
-		at := slices.IndexFunc(rest, func(i int) bool { return candidates[i].Own && awaits(i) })
-		if at < 0 {
+	for ; moved < min(maxChain, len(order)); moved++ {
+		rest := order[moved+1:]
+		next, found := holdsUp(candidates, awaitedAmong(candidates, order[0], rest))
+		if !found {
 			break
 		}
-		next := rest[at]
+		at := slices.Index(rest, next)
 		copy(order[1:], order[:moved+1+at])
 		order[0] = next
 	}
 	return moved
+}
+
+// awaitedAmong returns those of the others that a waiter may be waiting for.
+func awaitedAmong(candidates []Candidate, waiter int, others []int) []int {
+	awaits := candidates[waiter].Awaits
+	if awaits == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(others), func(i int) bool { return !awaits(i) })
+}
+
+// holdsUp picks the awaited thread in which the work is stuck. An idle one counts only if there is no other, not
+// even a sleeper that may yet give it work.
+func holdsUp(candidates []Candidate, awaited []int) (index int, found bool) {
+	awaited = slices.DeleteFunc(awaited, func(i int) bool { return !candidates[i].Own })
+	allIdle := !slices.ContainsFunc(awaited, func(i int) bool { return !candidates[i].Idle })
+	for _, i := range awaited {
+		if c := &candidates[i]; !c.Sleeps && (allIdle || !c.Idle) {
+			return i, true
+		}
+	}
+	return 0, false
 }
 
 // NameSoleTest gives the first thread the name of the test, if only one is under way. It is for runtimes that

@@ -37,13 +37,18 @@ func TestRankGoesByCulpritsThenRolesThenWaits(t *testing.T) {
 }
 
 func TestRank(t *testing.T) {
-	worker := Candidate{Own: true}
+	worker, idle, ticker := Candidate{Own: true}, Candidate{Own: true, Idle: true}, Candidate{Own: true, Background: true, Sleeps: true}
+	all := func(int) bool { return true }
 	for want, candidates := range map[string][]Candidate{
 		"[]":           nil,
 		"[0 1 2]":      {worker, worker, worker},
 		"[3T 2T 1T 0]": {worker, {Thread: inTest("T"), Awaits: awaits(2)}, {Own: true, Awaits: awaits(3)}, worker},
 		"[1 0]":        {{Own: true, Awaits: awaits(1)}, {Own: true, Awaits: awaits(0)}},
 		"[0 2 1]":      {{Own: true, Awaits: awaits(1)}, {}, worker},
+		"[0 1]":        {{Own: true, Awaits: all}, ticker},
+		"[1T 0T]":      {{Thread: inTest("T"), Awaits: all}, idle},
+		"[0T 1 2]":     {{Thread: inTest("T"), Awaits: all}, idle, ticker},
+		"[3 0 2 1]":    {{Own: true, Awaits: all}, ticker, idle, worker},
 		"[0 1 2 3]":    {worker, {Own: true, Awaits: awaits(3)}, worker, worker},
 		"[2T 0T 1U 3]": {{Thread: inTest("T"), Awaits: awaits(2)}, {Thread: inTest("U")}, worker, worker},
 	} {

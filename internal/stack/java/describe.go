@@ -17,10 +17,16 @@ func explain(threads []*thread, sources *sources) *stack.Dump {
 		}
 	}
 	var all []stack.Candidate
+	var listed []*thread
 	for _, t := range threads {
 		c := describe(t, sources)
 		if len(c.Frames) > 0 && (c.Own || !t.daemon) {
-			all = append(all, c)
+			all, listed = append(all, c), append(listed, t)
+		}
+	}
+	for i, t := range listed {
+		if isAwaited := awaitedBy(t, listed); isAwaited != nil {
+			all[i].Awaits = func(other int) bool { return isAwaited(listed[other]) }
 		}
 	}
 	dump.Threads = stack.Rank(all)
@@ -38,11 +44,7 @@ func describe(t *thread, sources *sources) stack.Candidate {
 	}
 	c.Own, c.Test, c.Wait = stack.HasOwn(c.Frames), testName(c.Frames), waitOf(t)
 	c.Culprit, c.Background = c.Own && t.deadlocked, c.Wait == stack.Timed || c.Wait == stack.ForClient
-	c.TakesLock = c.CallsFunction("Lock.lock")
-	const concurrent = "java.util.concurrent."
-	c.Joins = (c.Main || c.Test != "") && t.isInside("java.lang.Thread.join", concurrent+"FutureTask.get",
-		concurrent+"CompletableFuture.get", concurrent+"CompletableFuture.join", concurrent+"ForkJoinTask.",
-		concurrent+"ThreadPoolExecutor.awaitTermination")
+	c.TakesLock, c.Idle, c.Sleeps, c.WaitRank = t.takesLock(), t.isIdle(), c.Wait == stack.Timed, waitRank(t)
 	return c
 }
 

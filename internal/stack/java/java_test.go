@@ -42,6 +42,7 @@ public class App {
   }
   static void take() { new Semaphore(0).acquireUninterruptibly(); } // at: take
   static void tick() { for (;;) java.util.concurrent.locks.LockSupport.parkNanos(60000000000L); } // at: timed
+  static void idle() { new Thread(() -> { try { new LinkedBlockingQueue<Object>().take(); } catch (Exception e) {} }).start(); }
   public static void main(String[] args) throws Exception {
     if (!args[0].equals("spin")) System.out.println("up");
     Thread ticker = new Thread(App::tick); ticker.setDaemon(true); ticker.start();
@@ -50,6 +51,8 @@ public class App {
       case "deadlock": new Thread(() -> move(a, b)).start(); new Thread(() -> move(b, a)).start(); take();
       case "join": Thread t = new Thread(App::take); t.start(); t.join();
       case "future": Executors.newSingleThreadExecutor().submit(App::take).get();
+      case "latch": idle(); new Thread(App::take).start(); new CountDownLatch(1).await();
+      case "unkept": idle(); new CompletableFuture<Object>().get(); // at: unkept
       case "returned": new Thread(App::take).start(); return;
       case "timed": tick();
       case "accept": new java.net.ServerSocket(0, 1, java.net.InetAddress.getLoopbackAddress()).accept(); // at: accept
@@ -109,6 +112,8 @@ func TestJVM(t *testing.T) {
 			"deadlock": {Function: "shop.App.move", Mark: "at: deadlock", Wait: stack.Blocked},
 			"join":     taking,
 			"future":   taking,
+			"latch":    taking,
+			"unkept":   {Function: "shop.App.main", Mark: "at: unkept", Wait: stack.Blocked},
 			"returned": {Function: "shop.App.take", Mark: "at: take", Wait: stack.Blocked, MainReturned: true},
 			"timed":    {Function: "shop.App.tick", Mark: "at: timed", Wait: stack.Timed},
 			"accept":   {Function: "shop.App.main", Mark: "at: accept", Wait: stack.ForClient},

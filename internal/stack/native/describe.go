@@ -23,6 +23,9 @@ func (p *program) explain(threads []thread) *stack.Dump {
 		mainReturned = mainReturned || isMain && slices.ContainsFunc(c.Frames, isExit)
 		all = append(all, c)
 	}
+	for i := range all {
+		all[i].Awaits = awaitedBy(&all[i], all)
+	}
 	dump := &stack.Dump{Threads: stack.Rank(all), MainReturned: mainReturned && len(all) > 0}
 	stack.NameSoleTest(dump.Threads)
 	return dump
@@ -43,12 +46,28 @@ func describe(t *thread, isMain, hasLines bool) stack.Candidate {
 	c.InExecutor = c.CallsFunction("tokio::runtime::")
 	doing := activityOf(t, frames)
 	c.Wait, c.WaitRank, c.Joins = doing.wait(t), int(doing), doing == joining
+	c.Sleeps = c.Wait == stack.Timed || doing == unknown && stack.OnlySleeps(t.Thread)
+	c.Background = c.Sleeps || c.Wait == stack.ForClient
 	c.Own = stack.HasOwn(frames) ||
 		!hasLines && slices.ContainsFunc(t.calls, func(c call) bool { return !isSystemObject(c.site.object.path) })
 	c.Runner = c.Test == "" && runsRustTests(frames)
 	// A running thread that could not be read counts too, so that no other thread's line is given in its place.
 	c.Culprit = t.running && (c.Own || t.calls == nil) && !c.Runner
 	return c
+}
+
+// awaitedBy returns a test for the threads that a waiter may be waiting for, or nil. Futures, latches and groups
+// wait on a condition just as idle workers do, so they give way only to a thread that cannot get a lock.
+func awaitedBy(waiter *stack.Candidate, all []stack.Candidate) func(int) bool {
+	switch {
+	case waiter.Joins:
+		return func(i int) bool { return !all[i].Main && all[i].Test == "" }
+	case waiter.WaitRank == int(awaiting) && waiter.Wait == stack.Blocked:
+		return func(i int) bool {
+			return all[i].WaitRank == int(locking) && all[i].Wait == stack.Blocked && all[i].Test == ""
+		}
+	}
+	return nil
 }
 
 func isExit(frame stack.Frame) bool { return frame.Function == "exit" && !frame.Own }

@@ -3,14 +3,12 @@ package native
 import (
 	"context"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/native/debuginfo"
-	"github.com/timebox/timebox/internal/text"
 )
 
 // nameSites fills in the symbols and frames of all sites, reading each object once.
@@ -35,6 +33,7 @@ func (p *program) nameSites() {
 			s.frames = append(s.frames, stack.Frame{Function: name, File: c.File, Line: c.Line, Own: p.isOwn(c.File)})
 		}
 	}
+	p.disownForeignHeaders()
 }
 
 // lookUpLines takes at most three quarters of the time left, so that function names can still be reported.
@@ -78,18 +77,6 @@ func framesOf(calls []call) []stack.Frame {
 		}
 	}
 	return frames
-}
-
-func (p *program) isOwn(file string) bool {
-	return file != "" && !isDependency(file) && p.files.Exists(p.target, file)
-}
-
-func isDependency(file string) bool {
-	return stack.HasPrefix(file, "/usr/include/", "/usr/local/include/", "/usr/lib/", "/usr/lib64/",
-		"/rustc/", "/rust/deps/", "/nix/store/") ||
-		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
-			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
-		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
 }
 
 func isSystemObject(file string) bool {

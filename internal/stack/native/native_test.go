@@ -79,6 +79,8 @@ func TestC(t *testing.T) {
 		"variable":  {Function: "variable", Mark: "at: variable", Check: calledFrom()},
 		"leave":     {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
 		"bystander": {Function: "await", Mark: "at: condition", Wait: stack.Blocked},
+		"ticker":    {Function: "main", Mark: "at: ticker", Wait: stack.Timed},
+		"group":     {Function: "relocker", Mark: "at: relocker", Wait: stack.Blocked},
 		"exit":      {Function: "await", Mark: "at: condition", Wait: stack.Blocked, MainReturned: true},
 	}
 	usual := []string{"-O0 -gdwarf-5", "-O2 -gdwarf-4 -gz -no-pie"}
@@ -101,6 +103,17 @@ func TestCPlusPlus(t *testing.T) {
 			t.Error("the lock was not recognised")
 		}
 	})
+}
+
+func TestOnlyTheProjectsHeadersAreTheUsers(t *testing.T) {
+	dir := stacktest.Files{
+		"sdk/idle.h":         "#include <unistd.h>\nstatic void idle(void) { pause(); }",
+		"app/Makefile":       "",
+		"app/include/rest.h": "#include <idle.h>\nstatic void rest(void) { idle(); } // HERE",
+		"app/src/main.c":     "#include <rest.h>\nint main(void) { write(1, \"ready\\n\", 6); rest(); }",
+	}.Write(t)
+	program := compile(t, *cc, dir+"/app/src/main.c", "-g -I"+dir+"/sdk -I"+dir+"/app/include")
+	expect(start(t, program), stacktest.Want{Function: "rest"})
 }
 
 func startRustTest(t testing.TB, program, name, threads string) *stacktest.Program {

@@ -19,6 +19,7 @@ const (
 type thread struct {
 	// system is nil if it is not known which thread of the process this is.
 	system *inspect.Thread
+	state  uint64
 	frames []frame
 }
 
@@ -62,7 +63,7 @@ func (h *heap) readThreads(process *inspect.Process) []thread {
 		// A fork that bypasses Python leaves the states of threads that only the parent has.
 		inherited := system == nil && process.ThreadCount == 1 && len(states) > 1
 		if !inherited {
-			threads = append(threads, thread{system: system, frames: h.readFrames(state)})
+			threads = append(threads, thread{system: system, state: state, frames: h.readFrames(state)})
 		}
 	}
 	return threads

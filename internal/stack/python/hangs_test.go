@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"flag"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
@@ -107,12 +108,112 @@ import asyncio
 async def inner(): await asyncio.Event().wait() # HERE
 async def main(): await asyncio.wait_for(inner(), 60)
 asyncio.run(main())`},
-	{name: "asyncio gather", want: stuck{Function: "main"}, source: `
+	{name: "asyncio gather", want: stuck{Function: "inner", Wait: stack.Blocked, Check: hasThreads(303)}, source: `
 import asyncio
 async def quick(): pass
-async def inner(): await asyncio.Event().wait()
-async def main(): await asyncio.gather(quick(), inner()) # HERE
+async def idle(): await asyncio.Queue().get()
+async def bystander(): await asyncio.Event().wait()
+async def inner(): await asyncio.Event().wait() # HERE
+async def main():
+    other = asyncio.ensure_future(bystander())
+    await asyncio.gather(quick(), *[idle() for _ in range(300)], asyncio.gather(inner()))
 asyncio.run(main())`},
+	{name: "asyncio, more tasks than are read", want: stuck{Function: "main", Wait: stack.Blocked}, source: `
+import asyncio
+async def main():
+    never = asyncio.Event()
+    others = [asyncio.ensure_future(never.wait()) for _ in range(10000)]
+    await never.wait() # HERE
+asyncio.run(main())`},
+	{name: "asyncio wait, into a generator", want: stuck{Function: "rows", Wait: stack.Blocked}, source: `
+import asyncio
+async def rows(): yield await asyncio.Semaphore(0).acquire() # HERE
+async def inner():
+    async for row in rows(): pass
+async def main(): await asyncio.wait([asyncio.ensure_future(inner())])
+asyncio.run(main())`},
+	{name: "asyncio gather of a ticker", want: stuck{Function: "main"}, source: `
+import asyncio
+async def idle(): await asyncio.Queue().get()
+async def tick(): await asyncio.sleep(60)
+async def main(): await asyncio.gather(idle(), tick()) # HERE
+asyncio.run(main())`},
+	{name: "asyncio task group", needs: "from asyncio import TaskGroup", want: stuck{Function: "inner"}, source: `
+import asyncio
+async def tick(): await asyncio.sleep(60)
+async def inner(): await asyncio.Event().wait() # HERE
+async def main():
+    async with asyncio.TaskGroup() as group:
+        group.create_task(tick()); group.create_task(inner())
+asyncio.run(main())`},
+	{name: "anyio under pytest", file: "test_a.py", run: "-m pytest", needs: "import anyio, pytest", want: stuck{Function: "inner", Test: "test_a.py::test_x", Wait: stack.Blocked}, source: `
+import anyio, pytest
+@pytest.fixture
+def anyio_backend(): return 'asyncio'
+async def inner(): await anyio.Event().wait() # HERE
+@pytest.mark.anyio
+async def test_x():
+    async with anyio.create_task_group() as group: group.start_soon(inner)`},
+	{name: "asyncio, a task holds the loop", want: stuck{Function: "inner", Wait: stack.Blocked, Check: hasThreads(2)}, source: `
+import asyncio, threading
+async def inner(): threading.Event().wait() # HERE
+async def main(): await asyncio.gather(inner())
+asyncio.run(main())`},
+	{name: "asyncio, a task sleeps in the loop", want: stuck{Function: "inner"}, source: `
+import asyncio, time
+async def inner(): time.sleep(60) # HERE
+async def main(): await asyncio.gather(inner())
+asyncio.run(main())`},
+	{name: "asyncio, a loop started for a gather", want: stuck{Function: "inner", Wait: stack.Blocked}, source: `
+import asyncio
+async def inner(): await asyncio.Event().wait() # HERE
+loop = asyncio.new_event_loop()
+loop.run_until_complete(asyncio.gather(loop.create_task(inner())))`},
+	{name: "asyncio, tasks that await each other", want: stuck{Function: "b"}, source: `
+import asyncio
+tasks = []
+async def a(): await tasks[1]
+async def b(): await tasks[0] # HERE
+async def main():
+    tasks.extend(asyncio.ensure_future(f()) for f in (a, b))
+    await tasks[0]
+asyncio.run(main())`},
+	{name: "a joined reader with a timeout", want: stuck{Function: "read"}, source: `
+import socket, threading
+near, far = socket.socketpair()
+near.settimeout(60)
+def read(): near.recv(1) # HERE
+t = threading.Thread(target=read)
+t.start()
+t.join()`},
+	{name: "a queue's stuck consumer", want: stuck{Function: "work"}, source: `
+import queue, threading
+jobs, lock = queue.Queue(), threading.Lock()
+def work():
+    jobs.get(); lock.acquire()
+    lock.acquire() # HERE
+jobs.put(1)
+for _ in range(3): threading.Thread(target=work).start()
+jobs.join()`},
+	{name: "a queue's idle consumer", want: stuck{Function: "<module>", Wait: stack.Blocked}, source: `
+import queue, threading
+jobs = queue.Queue()
+def work():
+    while True: jobs.get()
+jobs.put(1)
+threading.Thread(target=work).start()
+jobs.join() # HERE`},
+	{name: "a joined ticker", want: stuck{Function: "<module>", Wait: stack.Timed}, source: `
+import threading, time
+t = threading.Thread(target=lambda: time.sleep(60))
+t.start()
+t.join() # HERE`},
+	{name: "a pool's stuck worker, not its ticker", want: stuck{Function: "work", Wait: stack.Blocked}, source: `
+import multiprocessing.pool, threading, time
+def work(n):
+    if n == 0: time.sleep(60)
+    threading.Event().wait() # HERE
+multiprocessing.pool.ThreadPool(3).map(work, range(2))`},
 	{name: "unittest, inherited", file: "test_a.py", run: "-m unittest", want: stuck{Function: "test_x", Test: "test_a.Real.test_x", Wait: stack.Blocked}, source: `
 import unittest, threading
 class Mixin:
@@ -131,11 +232,28 @@ def work(): threading.Event().wait() # HERE
 class TestA:
     def test_x(self):
         t = threading.Thread(target=work); t.start(); t.join()`},
-	{name: "pytest, a fixture is no test", file: "test_a.py", run: "-m pytest", needs: "import pytest", want: stuck{Function: "test_client"}, source: `
+	{name: "pytest, set-up", file: "test_a.py", run: "-m pytest", needs: "import pytest", want: stuck{Function: "test_client", Test: "test_a.py::test_x"}, source: `
 import pytest, time
 @pytest.fixture
 def test_client(): time.sleep(60) # HERE
 def test_x(test_client): pass`},
+	{name: "pytest, teardown", file: "test_a.py", run: "-m pytest", needs: "import pytest", want: stuck{Function: "client", Test: "test_a.py::TestA::test_x"}, source: `
+import pytest, time
+@pytest.fixture(params=['secret::[1]'])
+def client():
+    yield
+    time.sleep(60) # HERE
+class TestA:
+    def test_x(self, client): pass`},
+}
+
+func hasThreads(count int) func(*stack.Dump) string {
+	return func(dump *stack.Dump) string {
+		if len(dump.Threads) != count {
+			return fmt.Sprintf("%d threads, want %d", len(dump.Threads), count)
+		}
+		return ""
+	}
 }
 
 func TestHangs(t *testing.T) {

@@ -33,6 +33,8 @@ type heap struct {
 	seen   map[uint64]bool
 
 	frameCount, decoded int
+	// taskBudget is how many more tasks may be read, besides those that the loops were started for.
+	taskBudget int
 }
 
 func newHeap(memory *remote.Memory, python *interpreter, files *files) *heap {
@@ -107,7 +109,7 @@ func decodeText(raw []byte, width int) string {
 	return text.String()
 }
 
-// local is the object in one of a frame's first variables, or 0. Only its identity and type are ever used.
+// local is the object in one of a frame's first variables, or 0. Its value is never reported.
 func (h *heap) local(f frame, name string) uint64 {
 	var object uint64
 	found := h.Try(func() {

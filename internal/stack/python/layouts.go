@@ -10,6 +10,8 @@ type layout struct {
 	publishedInterpreters, publishedThreads uint64
 	// asciiText and wideText are where a string's characters start.
 	tupleItems, asciiText, wideText uint64
+	// closure is in a function.
+	closure uint64
 
 	thread threadLayout
 	frame  frameLayout
@@ -23,7 +25,7 @@ type threadLayout struct {
 }
 
 type frameLayout struct {
-	caller, locals, owner, code, instruction uint64
+	caller, globals, locals, owner, code, instruction uint64
 	// The value stack ends at the pointer top, or topIndex words after bottom or else after locals.
 	top, topIndex, bottom uint64
 	// inCoroutine is where a coroutine has its frame, or before 3.11 a pointer to it.
@@ -39,45 +41,45 @@ type codeLayout struct {
 // layouts has one row for each version, as testdata/layout.c prints it from that version's headers.
 var layouts = [...]layout{
 	{
-		minor: 8, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72,
+		minor: 8, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72, closure: 48,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, frame: 24},
-		frame:  frameLayout{caller: 24, locals: 360, code: 32, instruction: 104, top: 72, inCoroutine: 16},
+		frame:  frameLayout{caller: 24, globals: 48, locals: 360, code: 32, instruction: 104, top: 72, inCoroutine: 16},
 		code:   codeLayout{file: 104, firstLine: 40, name: 112, localNames: 72, cellNames: 88, lines: 120},
 	},
 	{
-		minor: 9, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72,
+		minor: 9, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72, closure: 48,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, frame: 24},
-		frame:  frameLayout{caller: 24, locals: 360, code: 32, instruction: 104, top: 72, inCoroutine: 16},
+		frame:  frameLayout{caller: 24, globals: 48, locals: 360, code: 32, instruction: 104, top: 72, inCoroutine: 16},
 		code:   codeLayout{file: 104, firstLine: 40, name: 112, localNames: 72, cellNames: 88, lines: 120},
 	},
 	{
-		minor: 10, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72,
+		minor: 10, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, frame: 24},
-		frame:  frameLayout{caller: 24, locals: 352, code: 32, instruction: 96, bottom: 64, topIndex: 80, inCoroutine: 16},
+		frame:  frameLayout{caller: 24, globals: 48, locals: 352, code: 32, instruction: 96, bottom: 64, topIndex: 80, inCoroutine: 16},
 		code:   codeLayout{file: 104, firstLine: 40, name: 112, localNames: 72, cellNames: 88, lines: 120},
 	},
 	{
-		minor: 11, interpreters: 40, threads: 16, tupleItems: 24, asciiText: 48, wideText: 72,
+		minor: 11, interpreters: 40, threads: 16, tupleItems: 24, asciiText: 48, wideText: 72, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, cframe: 56, frame: 8},
-		frame:  frameLayout{caller: 48, locals: 72, owner: 69, code: 32, instruction: 56, topIndex: 64, inCoroutine: 80},
+		frame:  frameLayout{caller: 48, globals: 8, locals: 72, owner: 69, code: 32, instruction: 56, topIndex: 64, inCoroutine: 80},
 		code:   codeLayout{file: 112, firstLine: 72, name: 128, localNames: 96, instructions: 184, lines: 136},
 	},
 	{
-		minor: 12, interpreters: 40, threads: 72, tupleItems: 24, asciiText: 40, wideText: 56,
+		minor: 12, interpreters: 40, threads: 72, tupleItems: 24, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 136, id: 144, cframe: 56, frame: 0},
-		frame:  frameLayout{caller: 8, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
+		frame:  frameLayout{caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
 		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 192, lines: 136},
 	},
 	{
-		minor: 13, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 24, asciiText: 40, wideText: 56,
+		minor: 13, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 24, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, frame: 72},
-		frame:  frameLayout{caller: 8, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
+		frame:  frameLayout{caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
 		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 200, lines: 136},
 	},
 	{
-		minor: 14, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56,
+		minor: 14, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, frame: 72},
-		frame:  frameLayout{caller: 8, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
+		frame:  frameLayout{caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
 		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
 	},
 }

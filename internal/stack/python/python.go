@@ -27,13 +27,20 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 		return nil, err
 	}
 	files := newFiles(target, python.minor)
+	taskBudget := maxTasks
 	for attempt := 1; ; attempt++ {
 		h := newHeap(remote.NewSnapshot(ctx, target), python, files)
+		h.taskBudget = taskBudget
 		threads := h.readThreads(target.Process())
 		dump := h.explain(threads)
 		err = h.Err()
 		if err == nil {
 			return dump, nil
+		}
+		// Tasks that are strewn over too much memory must not cost the threads their lines.
+		if errors.Is(err, remote.ErrTooLarge) && h.taskBudget < taskBudget && attempt < attempts {
+			taskBudget = 0
+			continue
 		}
 		if !errors.Is(err, remote.ErrGarbled) || attempt == attempts || h.frameCount > maxFrames/attempts {
 			return nil, fmt.Errorf("reading Python's stacks: %w", err)
@@ -57,9 +64,9 @@ func interpreterImage(target stack.Target) string {
 // interpreter is a version's layout, and the addresses that hold for as long as the process lives.
 type interpreter struct {
 	*layout
-	runtime, none                                           uint64
-	codeType, textType, bytesType, tupleType, coroutineType uint64
-	generatorType, cellType                                 uint64
+	runtime, none                                                        uint64
+	codeType, textType, bytesType, tupleType, coroutineType              uint64
+	generatorType, cellType, functionType, methodType, dictType, setType uint64
 }
 
 func identify(memory *remote.Memory, target stack.Target, image string) (*interpreter, error) {
@@ -69,7 +76,8 @@ func identify(memory *remote.Memory, target stack.Target, image string) (*interp
 		codeType: exports.Address("PyCode_Type"), textType: exports.Address("PyUnicode_Type"),
 		bytesType: exports.Address("PyBytes_Type"), tupleType: exports.Address("PyTuple_Type"),
 		coroutineType: exports.Address("PyCoro_Type"), generatorType: exports.Address("PyGen_Type"),
-		cellType: exports.Address("PyCell_Type"),
+		cellType: exports.Address("PyCell_Type"), functionType: exports.Address("PyFunction_Type"),
+		methodType: exports.Address("PyMethod_Type"), dictType: exports.Address("PyDict_Type"), setType: exports.Address("PySet_Type"),
 	}
 	minor := minorVersion(memory, exports)
 	freeThreaded := exports.Address("_Py_DecRefShared") != 0

@@ -6,19 +6,41 @@ import (
 	"strings"
 )
 
-// testName is the test that a thread runs, without pytest's parameters, or "". Fixtures and
-// set-up methods are not tests, and their frames do not show which one they serve. It disowns the frames beneath the test.
+const pytestCall = "_pytest/runner.py:pytest_runtest_call"
+
+var pytestPhases = []string{"_pytest/runner.py:pytest_runtest_setup", pytestCall, "_pytest/runner.py:pytest_runtest_teardown"}
+
+// pytestItem is the test that pytest is setting up, running or tearing down, without its parameters, or "".
+func (h *heap) pytestItem(frames []frame) (name string) {
+	phase := indexOf(frames, pytestPhases...)
+	if phase < 0 {
+		return ""
+	}
+	h.Try(func() { name = h.text(h.slot(h.local(frames[phase], "item"), "_nodeid")) })
+	file, test, found := strings.Cut(name, "::")
+	if !found {
+		return ""
+	}
+	test, _, _ = strings.Cut(test, "[")
+	return file + "::" + test
+}
+
+// runsItem reports whether the function of a pytest item is among the frames.
+func runsItem(frames []frame, item string) bool {
+	return slices.ContainsFunc(frames, func(f frame) bool { return f.Own && strings.HasSuffix(item, "::"+unqualified(f.Function)) })
+}
+
+// testName is the test that a thread runs, without pytest's parameters, or "". In a fixture of pytest's it is the
+// test which that serves. It disowns the frames beneath the test.
 func (h *heap) testName(frames []frame) string {
-	pytest := indexOf(frames, "_pytest/runner.py:pytest_runtest_call")
+	pytest := indexOf(frames, pytestCall)
 	unittest := indexOf(frames, "unittest/case.py:_callTestMethod", "unittest/async_case.py:_callTestMethod")
 	for i, f := range slices.Backward(frames[:max(pytest, unittest, 0)]) {
 		function := unqualified(f.Function)
 		if !f.Own || !strings.HasPrefix(function, "test") {
 			continue
 		}
-		for beneath := i + 1; beneath < len(frames); beneath++ {
-			frames[beneath].Own = false
-		}
+		disown(frames[i+1:])
 		file, names := h.files.relative(f.File), []string{function}
 		self := h.local(f, "self")
 		if self != 0 {
@@ -30,5 +52,15 @@ func (h *heap) testName(frames []frame) string {
 		module := strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")
 		return module + "." + strings.Join(names, ".")
 	}
-	return ""
+	item := h.pytestItem(frames)
+	if item != "" {
+		disown(frames[indexOf(frames, pytestPhases...):])
+	}
+	return item
+}
+
+func disown(frames []frame) {
+	for i := range frames {
+		frames[i].Own = false
+	}
 }

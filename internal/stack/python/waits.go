@@ -1,6 +1,8 @@
 package python
 
 import (
+	"slices"
+
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -48,14 +50,18 @@ func (h *heap) waitByTimeout(f frame) stack.Wait {
 	return stack.Timed
 }
 
+// awaitsTask reports whether a task's innermost frame is a wait that only another task can end.
+func awaitsTask(innermost frame) bool {
+	return slices.Contains([]string{"asyncio/locks.py:wait", "asyncio/locks.py:acquire", "asyncio/queues.py:get", "asyncio/queues.py:put"}, innermost.library)
+}
+
 // waitOfTask says what a suspended task waits for. While the loop has a timer, a wait for another
 // task may be under a timeout.
-func (h *heap) waitOfTask(innermost, turn frame) stack.Wait {
+func waitOfTask(innermost frame, loopIsUntimed bool) stack.Wait {
+	if awaitsTask(innermost) && loopIsUntimed {
+		return stack.Blocked
+	}
 	switch innermost.library {
-	case "asyncio/locks.py:wait", "asyncio/locks.py:acquire", "asyncio/queues.py:get", "asyncio/queues.py:put":
-		if h.local(turn, "timeout") == h.none {
-			return stack.Blocked
-		}
 	case "asyncio/tasks.py:sleep":
 		return stack.Timed
 	case "asyncio/streams.py:_wait_for_data":

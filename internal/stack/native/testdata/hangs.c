@@ -128,6 +128,12 @@ static void *napper(void *unused) {
   return unused;
 }
 
+static void *relocker(void *unused) {
+  static pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+  for (;;) pthread_mutex_lock(&own); // at: relocker
+  return unused;
+}
+
 int main(int argc, char **argv) {
 #define IS(name) !strcmp(argv[1], name)
   if (IS("crowd")) crowd(atoi(argv[2]));
@@ -147,6 +153,8 @@ int main(int argc, char **argv) {
   if (IS("variable")) variable(500 + argc); // at: main variable
   if (IS("leave")) start(worker), pthread_exit(0);
   if (IS("bystander")) start(napper), join();
+  if (IS("ticker")) pthread_join(start(napper), 0); // at: ticker
+  if (IS("group")) start(worker), start(relocker), await();
   if (IS("exit")) atexit(join);
   return 0;
 }

@@ -34,9 +34,10 @@ int main(void) {
 	AT(threads, PyInterpreterState, tstate_head);
 #endif
 	AT(tupleItems, PyTupleObject, ob_item);
-	printf("asciiText: %zu, wideText: %zu,\n", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
+	printf("asciiText: %zu, wideText: %zu, ", sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject));
+	AT(closure, PyFunctionObject, func_closure);
 
-	printf("thread: threadLayout{");
+	printf("\nthread: threadLayout{");
 	AT(next, PyThreadState, next);
 	AT(interpreter, PyThreadState, interp);
 	AT(pthread, PyThreadState, thread_id);
@@ -55,6 +56,7 @@ int main(void) {
 	printf("},\nframe: frameLayout{");
 #if MINOR >= 11
 	AT(caller, _PyInterpreterFrame, previous);
+	AT(globals, _PyInterpreterFrame, f_globals);
 	AT(locals, _PyInterpreterFrame, localsplus);
 	AT(owner, _PyInterpreterFrame, owner);
 #if MINOR >= 13
@@ -72,6 +74,7 @@ int main(void) {
 	AT(inCoroutine, PyCoroObject, cr_iframe);
 #else
 	AT(caller, PyFrameObject, f_back);
+	AT(globals, PyFrameObject, f_globals);
 	AT(locals, PyFrameObject, f_localsplus);
 	AT(code, PyFrameObject, f_code);
 	AT(instruction, PyFrameObject, f_lasti);
