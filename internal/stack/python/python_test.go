@@ -166,8 +166,11 @@ func TestWhatIsDeclined(t *testing.T) {
 const crowd = `
 import asyncio, threading
 def work(): threading.Event().wait()
-async def main(): await asyncio.Event().wait() # HERE
-for _ in range(%d): threading.Thread(target=work).start()
+async def main():
+    never = asyncio.Event()
+    tasks = asyncio.gather(*[never.wait() for _ in range(%[1]d)])
+    await never.wait() # HERE
+for _ in range(%[1]d): threading.Thread(target=work).start()
 asyncio.run(main())`
 
 func startCrowd(t testing.TB, threads int) stack.Target {
@@ -183,6 +186,6 @@ func FuzzImage(f *testing.F) {
 func BenchmarkRead(b *testing.B) {
 	for _, threads := range []int{0, 500} {
 		target := startCrowd(b, threads)
-		b.Run(fmt.Sprint(threads, " threads"), func(b *testing.B) { stacktest.Benchmark(b, Read, target, nil) })
+		b.Run(fmt.Sprint(threads, " threads and tasks"), func(b *testing.B) { stacktest.Benchmark(b, Read, target, nil) })
 	}
 }
