@@ -31,6 +31,9 @@ type Target interface {
 	// Registers says where a thread stands. A thread that is running is stopped for a moment, unless
 	// the process must not be disturbed.
 	Registers(ctx context.Context, thread int) (arch.Registers, error)
+	// Pause is like Registers, but keeps the thread stopped until resume is called. That reports whether the thread
+	// has stayed where it was.
+	Pause(ctx context.Context, thread int) (registers arch.Registers, resume func() bool, err error)
 }
 
 // Reader reads the stacks of one runtime.

@@ -61,15 +61,18 @@ func (e *Exports) load(base uint64) {
 }
 
 // Address is where a symbol lies in the process, or 0 if this file does not define it.
-func (e Exports) Address(name string) uint64 {
+func (e Exports) Address(name string) uint64 { return e.Symbol(name).Value }
+
+// Symbol is like Address for the whole entry. Its Value is the address in the process.
+func (e Exports) Symbol(name string) Symbol {
 	const headerSize, maxChain = 16, 256
 	if e.hash == 0 {
-		return 0
+		return Symbol{}
 	}
 	m := e.memory
 	bucketCount, firstHashed, filterWords := m.U32(e.hash), m.U32(e.hash+4), m.U32(e.hash+8)
 	if bucketCount == 0 {
-		return 0
+		return Symbol{}
 	}
 	buckets := e.hash + headerSize + uint64(filterWords)*WordSize
 	chains := buckets + uint64(bucketCount)*4
@@ -81,14 +84,15 @@ func (e Exports) Address(name string) uint64 {
 		if link|1 == hash|1 {
 			symbol := entry.Symbol()
 			if symbol.Defined && m.CString(e.names+symbol.Name, len(name)+1) == name {
-				return e.bias + symbol.Value
+				symbol.Value += e.bias
+				return symbol
 			}
 		}
 		if link&1 != 0 {
 			break
 		}
 	}
-	return 0
+	return Symbol{}
 }
 
 func gnuHash(name string) uint32 {

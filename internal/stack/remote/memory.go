@@ -30,7 +30,8 @@ type Memory struct {
 	ctx      context.Context
 	source   io.ReaderAt
 	pages    map[uint64]page
-	snapshot bool
+	// keepsAll means that no page makes room for another, and strict that a read which fails is an error.
+	keepsAll, strict bool
 	err      error
 }
 
@@ -49,7 +50,12 @@ func NewCache(ctx context.Context, source io.ReaderAt) *Memory {
 // at most 16 MiB in all. After the first failure, which Err reports, every read fails, so a chase of
 // pointers ends by itself.
 func NewSnapshot(ctx context.Context, source io.ReaderAt) *Memory {
-	return &Memory{ctx: ctx, source: source, pages: map[uint64]page{}, snapshot: true}
+	return &Memory{ctx: ctx, source: source, pages: map[uint64]page{}, keepsAll: true, strict: true}
+}
+
+// NewHeap is like NewSnapshot for memory in which a pointer to nowhere is usual. A read that fails does not affect the next.
+func NewHeap(ctx context.Context, source io.ReaderAt) *Memory {
+	return &Memory{ctx: ctx, source: source, pages: map[uint64]page{}, keepsAll: true}
 }
 
 // Err is the first failure, or the end of the context.
@@ -136,13 +142,13 @@ func (m *Memory) restOfPage(address uint64) []byte {
 	}
 	data := m.page(address / pageSize)
 	rest := data[min(int(address%pageSize), len(data)):]
-	m.Expect(len(rest) > 0 || !m.snapshot)
+	m.Expect(len(rest) > 0 || !m.strict)
 	return rest
 }
 
 func (m *Memory) page(number uint64) []byte {
 	slot := number
-	if !m.snapshot {
+	if !m.keepsAll {
 		slot %= maxCachedPages
 	}
 	held, found := m.pages[slot]

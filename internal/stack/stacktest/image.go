@@ -150,6 +150,12 @@ func (m *Image) Registers(ctx context.Context, thread int) (arch.Registers, erro
 	return registers, nil
 }
 
+// Pause is like Registers. Only a thread that waits stays where it is during a recording.
+func (m *Image) Pause(ctx context.Context, thread int) (arch.Registers, func() bool, error) {
+	registers, err := m.Registers(ctx, thread)
+	return registers, func() bool { return true }, err
+}
+
 type pagedFile struct {
 	image *Image
 	path  string

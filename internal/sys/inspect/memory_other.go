@@ -30,3 +30,8 @@ func OpenMemory(*Process, bool) (Memory, error) { return nil, errors.ErrUnsuppor
 
 // MemoryKills is not supported by this back end.
 func MemoryKills() (count uint64, known bool) { return 0, false }
+
+// Pause fails.
+func (*Memory) Pause(context.Context, int) (arch.Registers, func() bool, error) {
+	return arch.Registers{}, nil, errors.ErrUnsupported
+}

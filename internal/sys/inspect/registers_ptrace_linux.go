@@ -17,41 +17,51 @@ import (
 	"github.com/timebox/timebox/internal/sys"
 )
 
-// stopTimeout is how long a thread is given to stop, and so how long the reaper may be kept waiting.
-// A thread must get a CPU in order to stop.
-const stopTimeout = 50 * time.Millisecond
+// stopTimeout is how long a thread is given to stop, for which it must get a CPU, and holdTimeout how long it may
+// stay stopped. The reaper is kept waiting meanwhile.
+const stopTimeout, holdTimeout = 50 * time.Millisecond, 50 * time.Millisecond
 
-type sample struct {
-	registers arch.Registers
-	err       error
+// pauseRunning stops a thread and reads its registers.
+func pauseRunning(ctx context.Context, pid, thread int) (arch.Registers, func() bool, error) {
+	if arch.Host().Registers == nil {
+		return arch.Registers{}, nil, errors.ErrUnsupported
+	}
+	stopped, resumed, ended := make(chan arch.Registers, 1), make(chan struct{}), make(chan error, 1)
+	hold := func(registers arch.Registers) error {
+		stopped <- registers
+		select {
+		case <-resumed:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(holdTimeout):
+			return os.ErrDeadlineExceeded
+		}
+	}
+	go trace(ctx, &tracee{pid: pid, thread: thread}, hold, ended)
+	select {
+	case registers := <-stopped:
+		return registers, func() bool { close(resumed); return <-ended == nil }, nil
+	case err := <-ended:
+		return arch.Registers{}, nil, err
+	case <-ctx.Done():
+		return arch.Registers{}, nil, ctx.Err()
+	}
 }
 
-// runningRegisters stops a thread, reads its registers and lets it go.
-func runningRegisters(ctx context.Context, pid, thread int) (arch.Registers, error) {
-	if arch.Host().Registers == nil {
-		return arch.Registers{}, errors.ErrUnsupported
-	}
-	result := make(chan sample, 1)
-	go func() {
-		// Only the thread that attached can detach. It must be unlocked again: Go ends a thread that stays
-		// locked, and if that one had forked the command, the command would get its parent-death signal.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		t := tracee{pid: pid, thread: thread}
-		result <- t.sample(ctx)
-		// A thread cannot be detached before it stops, which one in uninterruptible sleep does only on waking.
-		for pause := time.Millisecond; t.attached; pause = min(2*pause, 20*time.Millisecond) {
-			time.Sleep(pause)
-			sys.Waiting.Lock()
-			t.tryDetach()
-			sys.Waiting.Unlock()
-		}
-	}()
-	select {
-	case s := <-result:
-		return s.registers, s.err
-	case <-ctx.Done():
-		return arch.Registers{}, ctx.Err()
+// trace calls hold while the thread is stopped, and then sends the outcome.
+func trace(ctx context.Context, t *tracee, hold func(arch.Registers) error, ended chan<- error) {
+	// Only the thread that attached can detach. It must be unlocked again: Go ends a thread that stays
+	// locked, and if that one had forked the command, the command would get its parent-death signal.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	ended <- t.stop(ctx, hold)
+	// A thread cannot be detached before it stops, which one in uninterruptible sleep does only on waking.
+	for pause := time.Millisecond; t.attached; pause = min(2*pause, 20*time.Millisecond) {
+		time.Sleep(pause)
+		sys.Waiting.Lock()
+		_, _ = t.tryDetach(func(arch.Registers) error { return nil })
+		sys.Waiting.Unlock()
 	}
 }
 
@@ -61,45 +71,45 @@ type tracee struct {
 	attached    bool
 }
 
-func (t *tracee) sample(ctx context.Context) sample {
+func (t *tracee) stop(ctx context.Context, hold func(arch.Registers) error) error {
 	sys.Waiting.Lock()
 	defer sys.Waiting.Unlock()
 	if ctx.Err() != nil {
-		return sample{err: ctx.Err()}
+		return ctx.Err()
 	}
 	err := unix.PtraceSeize(t.thread)
 	if err != nil {
-		return sample{err: os.NewSyscallError("ptrace", err)}
+		return os.NewSyscallError("ptrace", err)
 	}
 	t.attached = true
 	// This fails only if the thread is gone, which tryDetach finds out.
 	_ = unix.PtraceInterrupt(t.thread)
 	for start := time.Now(); ctx.Err() == nil && time.Since(start) < stopTimeout; {
-		registers, stopped := t.tryDetach()
+		stopped, err := t.tryDetach(hold)
 		if stopped {
-			return sample{registers: registers}
+			return err
 		}
 		if !t.attached {
-			return sample{err: os.ErrProcessDone}
+			return os.ErrProcessDone
 		}
 		// Go's timers would round this up to a millisecond.
 		pause := unix.NsecToTimespec(int64(time.Since(start) / 4))
 		_ = unix.Nanosleep(&pause, nil)
 	}
-	return sample{err: errors.New("the thread did not stop in time")}
+	return errors.New("the thread did not stop in time")
 }
 
-// tryDetach lets the thread go if it has stopped or ended. It asks ptrace about the stop rather than
-// wait, whose report the reaper may have taken.
-func (t *tracee) tryDetach() (registers arch.Registers, stopped bool) {
+// tryDetach lets the thread go if it has ended or, after calling hold, if it has stopped. It asks ptrace about the
+// stop rather than wait, whose report the reaper may have taken.
+func (t *tracee) tryDetach(hold func(arch.Registers) error) (stopped bool, err error) {
 	var info unix.Siginfo
 	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(t.thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
 	if errno != 0 {
 		t.releaseIfEnded()
-		return arch.Registers{}, false
+		return false, nil
 	}
 	var raw unix.PtraceRegs
-	err := unix.PtraceGetRegs(t.thread, &raw)
+	err = unix.PtraceGetRegs(t.thread, &raw)
 	set := unsafe.Slice((*uint64)(unsafe.Pointer(&raw)), unsafe.Sizeof(raw)/8)
 	// Unless this is the stop that was asked for, it holds back a signal, which detaching must pass on.
 	signal := info.Signo
@@ -109,9 +119,12 @@ func (t *tracee) tryDetach() (registers arch.Registers, stopped bool) {
 	if err == nil && info.Code == unix.PTRACE_EVENT_STOP<<8|int32(unix.SIGTRAP) && arch.Host().RestartWait(set) {
 		_ = unix.PtraceSetRegs(t.thread, &raw)
 	}
+	if err == nil {
+		err = hold(arch.Host().Registers(set))
+	}
 	_, _, errno = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(t.thread), 0, uintptr(signal), 0, 0)
 	t.attached = errno != 0
-	return arch.Host().Registers(set), err == nil && !t.attached
+	return true, err
 }
 
 // releaseIfEnded deals with a thread that ends while traced. It stays a zombie until its tracer has
