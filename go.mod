@@ -22,6 +22,7 @@ require (
 )
 
 require (
+	github.com/go-sourcemap/sourcemap v2.1.4+incompatible // indirect
 	github.com/segmentio/asm v1.1.3 // indirect
 	github.com/segmentio/encoding v0.5.4 // indirect
 	github.com/tidwall/match v1.1.1 // indirect

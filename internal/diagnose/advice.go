@@ -17,7 +17,7 @@ type Situation struct {
 	Mute bool
 	// These say which remedies are in use already.
 	PTY, NonInteractive, Job bool
-	// MayInspect means that Node's inspector could be asked for a stack, and was not.
+	// MayInspect means that Node's inspector has not been allowed.
 	MayInspect bool
 	Caller     option.Dialect
 }
@@ -29,15 +29,11 @@ func (f Finding) Suggestion(s Situation) string {
 		return "It was still getting on, so it needs more time unless it has no end; raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
 	}
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
-	inspector := ""
-	if s.MayInspect && node.IsProgram(f.Program) {
-		inspector = inspectorAdvice(f, s)
-	}
 	switch {
 	case f.Swallower != "":
 		return advice + " `| " + f.Swallower + "` has swallowed the output so far; drop it."
-	case inspector != "":
-		return advice + inspector
+	case s.MayInspect && f.WantsInspector:
+		return advice + inspectorAdvice(f, s)
 	case working && s.Mute && !s.PTY && !sys.OnWindows:
 		return advice + s.Caller.Say(" It printed nothing; if it buffers its output, --pty makes it flush.")
 	case f.Kind == envelope.KindThreads && f.Variant == Plain && len(f.Stack) == 0:
@@ -179,6 +175,10 @@ func deadlockAdvice(f Finding, _ Situation) string {
 	switch {
 	case f.Variant == Unvisited:
 		return "Nothing connects to the test's listener; check the client that should."
+	case f.Variant == Unsettled && f.Waker != "":
+		return "Either it awaits an event that does not come, or " + f.Waker + " will end the wait; raise the limit only for the latter."
+	case f.Variant == Unsettled:
+		return "It awaits an event that does not come; look for the path on which that promise is never settled."
 	case f.Variant == IdleLoop:
 		return "It awaits an event that does not come; look for a promise or future that nothing settles, or a handle left open."
 	case f.Variant == WorkerLost:

@@ -27,6 +27,8 @@ type Finding struct {
 	InCaller bool
 	// KeepsAlive names what keeps an idle event loop from ending.
 	KeepsAlive []string
+	// WantsInspector means that the process is a Node whose memory cannot be read.
+	WantsInspector bool
 	// Waker names what may yet end the wait of a blocked thread.
 	Waker string
 	// Growth is how fast memory grows, in bytes a second, for the variant Growing.
@@ -77,6 +79,8 @@ const (
 	// IdleLoop is an event loop for which nothing can come, and Unvisited a test that waits for a client.
 	IdleLoop
 	Unvisited
+	// Unsettled is an await that no timer and no request is known to end.
+	Unsettled
 	// MainReturned is a program that only its other threads keep alive.
 	MainReturned
 	// Growing is work whose memory grows fast, and Looping silent work that stays in the same calls.

@@ -77,7 +77,7 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindFinished,
-			[]rule{{rank: 180, atRest: (*view).finished}, {rank: 244, atRest: (*view).mainReturned}},
+			[]rule{{rank: 180, atRest: (*view).finished}, {rank: 182, atRest: (*view).testsOver}, {rank: 244, atRest: (*view).mainReturned}},
 			finishedWording,
 			finishedAdvice,
 		},
@@ -149,7 +149,7 @@ func kinds() []kind {
 				}
 				return f.pick("blocked with every thread waiting on another", variants{
 					Stuck: "blocked", IdleLoop: "waiting in its event loop, with no timer set", Unvisited: "waiting for a client to connect",
-					WorkerLost: f.lostWorker(),
+					WorkerLost: f.lostWorker(), Unsettled: "awaiting an event",
 				})
 			},
 			deadlockAdvice,

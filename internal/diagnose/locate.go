@@ -11,6 +11,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 )
@@ -27,16 +28,17 @@ func (v *view) locate(f *Finding) {
 	if named == nil || v.history.stacks.ByPID == nil {
 		return
 	}
-	if dump := v.history.stacks.ByPID[f.PID]; dump != nil && f.Kind != envelope.KindBusy {
+	f.WantsInspector = survey.WantsInspector(v.history.stacks.Errors[f.PID])
+	if dump := v.history.stacks.ByPID[f.PID]; dump != nil && leavesOpenWhatKeepsItAlive(f) {
 		for _, resource := range dump.KeepsAlive {
-			f.KeepsAlive = append(f.KeepsAlive, tidy(resource, 40))
+			f.KeepsAlive = append(f.KeepsAlive, tidy(resource, 60))
 		}
 	}
 	var below *inspect.Process
 	var shown *stack.Thread
 	for p := range v.lineage(named) {
 		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), maxName))
-		if f.Location == "" && len(v.threadsOf(p)) > 0 && (below == nil || v.waitsForChild(p, below)) {
+		if f.Location == "" && len(v.threadsOf(p)) > 0 && !v.history.stacks.ByPID[p.PID].Undecided && (below == nil || v.waitsForChild(p, below)) {
 			shown = cmp.Or(v.place(f, p), shown)
 		}
 		below = p
@@ -47,11 +49,19 @@ func (v *view) locate(f *Finding) {
 	}
 }
 
+// leavesOpenWhatKeepsItAlive is false where the wording of the kind names that.
+func leavesOpenWhatKeepsItAlive(f *Finding) bool {
+	return f.Variant != LeftOpen &&
+		slices.Contains([]envelope.Kind{envelope.KindFinished, envelope.KindSleeping, envelope.KindThreads, envelope.KindUnknown}, f.Kind)
+}
+
 // whyNoLine speaks of the process itself or, if that is an installed program, of the nearest script above it.
 func (v *view) whyNoLine(named *inspect.Process) string {
 	for p := range v.lineage(named) {
 		err, name := v.history.stacks.Errors[p.PID], tidy(p.Name, maxTitle)
-		switch {
+		switch dump := v.history.stacks.ByPID[p.PID]; {
+		case dump != nil && dump.Undecided:
+			return "no line: nothing shows which of the related places is the cause"
 		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 			return "no line: there was no time to read the stack of " + name
 		case errors.Is(err, fs.ErrPermission):
@@ -102,11 +112,15 @@ func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 	threads := v.threadsOf(p)
 	sleeper := slices.IndexFunc(threads, func(t stack.Thread) bool { return waitOf(p, t) == stack.Timed })
 	switch {
+	case sleeper >= 0 && hasOwn(threads[sleeper]) && blocked.AwaitsPromise:
+		return "the timer at " + v.locationOf(threads[sleeper].Frames[threads[sleeper].InnermostOwn()])
 	case sleeper >= 0 && hasOwn(threads[sleeper]):
 		at := threads[sleeper].Frames[threads[sleeper].InnermostOwn()]
 		return "the thread that sleeps in " + tidy(at.Function, maxName)
 	case sleeper >= 0:
 		return "another thread, which sleeps"
+	case v.history.stacks.ByPID[p.PID].HiddenTimers && blocked.AwaitsPromise:
+		return "a timer"
 	case v.history.stacks.ByPID[p.PID].HiddenTimers && !awaitsLock(p, blocked):
 		return "a timer, such as a context's deadline"
 	}

@@ -84,7 +84,7 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 			return f
 		}
 		f := v.reply(w.process, s, false)
-		if f.Variant == Midway && w.thread.Call == inspect.CallPoll && !v.history.stacks.ByPID[f.PID].HasOwnFrame() {
+		if dump := v.history.stacks.ByPID[f.PID]; f.Variant == Midway && w.thread.Call == inspect.CallPoll && (!dump.HasOwnFrame() || dump.OnlyKeptAlive()) {
 			f.Variant = Quiet
 			if v.wentOnAfter(s) && !survey.IsRunner(w.process) {
 				f.Kind, f.Variant = envelope.KindFinished, LeftOpen

@@ -12,17 +12,17 @@ import (
 
 // This file holds the rules for test runners and scripts that show no stacks.
 
-// idleNodeTest is for a Node runner in which nothing runs. An awaiting test has no stack, so this goes
+// idleNodeTest is for a Node runner in which nothing runs, and whose awaits have not been read. It goes
 // by the event loop of the worker that has the most to wait for.
 func (v *view) idleNodeTest() *Finding {
 	worker := v.likeliestNodeWorker()
-	if worker == nil || v.watching() != nil {
+	if worker == nil || v.watching() != nil || v.showsTest() || len(v.threadsOf(worker)) > 0 {
 		return nil
 	}
 	loop := threadByID(worker, worker.PID)
 	hasTimer := loop.Timed
-	// The inspector leaves out the timers that keep nothing alive, such as every HTTP server has.
-	if dump := v.history.stacks.ByPID[worker.PID]; dump != nil && len(dump.KeepsAlive) > 0 {
+	// A dump leaves out the timers that keep nothing alive, such as every HTTP server has.
+	if dump := v.history.stacks.ByPID[worker.PID]; dump.OnlyKeptAlive() {
 		hasTimer = dump.HasTimer
 	}
 	f := found(envelope.KindThreads, worker)

@@ -82,6 +82,9 @@ func (v *view) findBlocked(counts func(suspect) bool) *Finding {
 			return f
 		case s.wait == stack.Blocked && (awaitsLock(s.process, s.thread) || !v.othersWaitOutside(s.process)):
 			f.Variant = Stuck
+			if s.thread.AwaitsPromise {
+				f.Variant = Unsettled
+			}
 			return f
 		}
 	}
@@ -111,7 +114,7 @@ func (v *view) findSleeper(counts func(suspect) bool) *Finding {
 func (v *view) pollsItsServer(s suspect) bool {
 	own := s.thread.InnermostOwn()
 	// Frameworks sleep too, further down, as Django's reloader does.
-	if own < 0 || own > 2 || v.history.stacks.ByPID[s.process.PID].MainReturned {
+	if dump := v.history.stacks.ByPID[s.process.PID]; own < 0 || own > 2 || dump.MainReturned || dump.OnlyKeptAlive() {
 		return false
 	}
 	if !listens(s.process) {
@@ -148,6 +151,16 @@ func (v *view) mainReturned() *Finding {
 			f := found(envelope.KindFinished, p)
 			f.Variant = MainReturned
 			return f
+		}
+	}
+	return nil
+}
+
+// testsOver finds a runner that would print its summary if it could exit.
+func (v *view) testsOver() *Finding {
+	for _, p := range v.all() {
+		if dump := v.history.stacks.ByPID[p.PID]; dump != nil && dump.TestsOver && !v.showsTest() && !v.saysWatching() {
+			return found(envelope.KindFinished, p)
 		}
 	}
 	return nil

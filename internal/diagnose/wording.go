@@ -55,6 +55,8 @@ func (f Finding) place() string {
 		return ", with " + cmp.Or(f.Test, "its caller") + " at " + f.Location
 	case f.OtherSide != "":
 		return ", with one thread waiting for a lock at " + f.OtherSide + " and another at " + f.Location
+	case len(f.KeepsAlive) > 0:
+		return ", with its callback at " + f.Location
 	case f.Kind == envelope.KindUnknown || f.Kind == envelope.KindFinished:
 		return "; a thread stands at " + f.Location
 	}

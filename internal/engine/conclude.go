@@ -12,7 +12,6 @@ import (
 	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
-	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
@@ -120,7 +119,7 @@ func (c Cancel) Describe(rep *report.Report, consequence string) {
 func (r *Run) situation(code envelope.Code) diagnose.Situation {
 	return diagnose.Situation{
 		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Mode.IsJob(), Caller: r.spec.Caller,
-		MayInspect: inspect.ReadsMemory && r.spec.Stacks != StacksAll,
+		MayInspect: r.spec.Stacks != StacksAll,
 	}
 }
 

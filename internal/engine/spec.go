@@ -90,8 +90,8 @@ const (
 	Stderr = 1
 )
 
-// Margin is how long after a limit and its grace the caller must have its answer. [StacksAll] adds
-// the time that Node's inspector takes.
+// Margin is how long after a limit and its grace the caller must have its answer. Reading the stacks of
+// Node adds to it.
 const Margin = 250 * time.Millisecond
 
 // StopGrace is the time that a job gets between the first signal and KILL when it is asked to stop,

@@ -14,7 +14,8 @@ const (
 	safeRead = 160 * time.Millisecond
 	// hastyRead is for a caller that has died.
 	hastyRead = 80 * time.Millisecond
-	// inspectorRead comes on top, and is added to the caller's time as far as it is used.
+	// These come on top for Node, and are added to the caller's time as far as they are used.
+	heapRead      = 250 * time.Millisecond
 	inspectorRead = 1400 * time.Millisecond
 	// handOver is how long a reader that is out of time gets to say what it has found.
 	handOver = 10 * time.Millisecond
@@ -38,6 +39,10 @@ func (r *Run) readStacksThenEnd(seen *observation, then ending) {
 		// A tree that takes long to list takes long to end, and needs more of the margin for that.
 		r.finding, work.until = seen.finding, work.until.Add(-min(seen.cost, safeRead/2))
 	}
+	extra := work.inspector
+	if r.cancel.Reason != CallerDied {
+		work.until, extra = work.until.Add(heapTime(seen)), extra+heapTime(seen)
+	}
 	if !r.readsStacks(seen) || time.Until(work.until) <= 0 {
 		r.terminate(then)
 		return
@@ -45,8 +50,8 @@ func (r *Run) readStacksThenEnd(seen *observation, then ending) {
 	ctx, abandon := context.WithCancel(context.Background())
 	found := make(chan diagnose.Finding, 1)
 	r.transition(readingStacks)
-	r.stackRead, r.wake = stackRead{found, abandon, then, work.inspector}, work.until.Add(work.inspector+handOver)
-	r.announceEnd(time.Now().Add(work.inspector + then.grace))
+	r.stackRead, r.wake = stackRead{found, abandon, then, extra}, work.until.Add(work.inspector+handOver)
+	r.announceEnd(time.Now().Add(extra + then.grace))
 	go func() { found <- r.diagnoseWithStacks(ctx, seen, work) }()
 }
 

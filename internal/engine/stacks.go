@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -20,8 +21,16 @@ type effort struct {
 	disturbs bool
 	// repeats allows further readings of a busy process, to see whether it gets anywhere.
 	repeats bool
-	// inspector is the further time for a Node process.
+	// inspector is the further time for a Node process whose memory cannot be read.
 	inspector time.Duration
+}
+
+// heapTime is the further time that a tree's stacks may take.
+func heapTime(seen *observation) time.Duration {
+	if seen != nil && seen.history != nil && slices.ContainsFunc(seen.history.Latest().Processes, survey.IsSlowToRead) {
+		return heapRead
+	}
+	return 0
 }
 
 // stackReader reads one process at a time, so that readers which hang cannot use up the threads of a
@@ -77,7 +86,7 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	}
 	// Only the process that the finding names has its inspector opened.
 	named, allowed := suspects[0], safe
-	inspects := r.spec.Stacks == StacksAll && stacks.ByPID[named.PID] == nil
+	inspects := r.spec.Stacks == StacksAll && survey.WantsInspector(stacks.Errors[named.PID])
 	if inspects {
 		allowed, cancel = context.WithDeadline(ctx, work.until.Add(work.inspector))
 		defer cancel()
@@ -101,6 +110,7 @@ func (r *Run) access(p *inspect.Process, work effort, inspector bool) survey.Acc
 // readAgain spreads its readings over a moment. Each use of the inspector adds lines to stderr, so that gets one.
 func (r *Run) readAgain(ctx context.Context, p *inspect.Process, access survey.Access) (dumps []*stack.Dump) {
 	const readings, gap = 3, 12 * time.Millisecond
+	access.CallsOnly = true
 	for len(dumps) < readings {
 		select {
 		case <-time.After(gap):

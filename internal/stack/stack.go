@@ -49,7 +49,11 @@ type Dump struct {
 	Threads []Thread
 	// MainReturned means that the program's main function is over, and other threads keep it alive.
 	MainReturned bool
-	// KeepsAlive names the kinds of resource that keep an idle event loop from ending.
+	// TestsOver means that it has run all its tests, though its runner says so only when it exits.
+	TestsOver bool
+	// Undecided means that several threads may explain the hang, and their order says nothing.
+	Undecided bool
+	// KeepsAlive names what keeps an event loop from ending, if no work of the program's is known to be under way.
 	KeepsAlive []string
 	// HasTimer means that one of those is a timer.
 	HasTimer bool
@@ -63,6 +67,9 @@ type Dump struct {
 func (d *Dump) HasOwnFrame() bool {
 	return d != nil && slices.ContainsFunc(d.Threads, func(t Thread) bool { return HasOwn(t.Frames) })
 }
+
+// OnlyKeptAlive reports whether it is an event loop in which nothing is known to be under way. A nil Dump is not.
+func (d *Dump) OnlyKeptAlive() bool { return d != nil && len(d.KeepsAlive) > 0 }
 
 // HasOwn reports whether any frame is in the user's code.
 func HasOwn(frames []Frame) bool {
@@ -99,6 +106,8 @@ type Thread struct {
 	UsesPool bool
 	// InExecutor means that a scheduler of tasks has parked it, and another thread may poll on its behalf.
 	InExecutor bool
+	// AwaitsPromise means that it is a chain of JavaScript's awaits.
+	AwaitsPromise bool
 }
 
 // InnermostOwn is the index of the first frame in the user's code, or -1.

@@ -1,67 +1,72 @@
-// Package node asks a Node.js process for its stack through its inspector.
-//
-// While the inspector is open, any local user can run code in that process, and opening it adds
-// notices to the process's stderr. So this reader is only for those who ask for it.
+// Package node reads a Node process from its memory: the JavaScript that its threads run, the awaits that hold it
+// up, the test that is under way, and what keeps its event loop alive.
 package node
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
-	"github.com/timebox/timebox/internal/sys/inspect"
+	v8 "github.com/timebox/timebox/internal/stack/v8"
 )
 
-// How long one process may take to open its inspector, and to be done.
-const (
-	openTimeout = 400 * time.Millisecond
-	timeout     = time.Second
-)
+// afterScan is the time that is kept for making sense of what a scan of the heap has found.
+const afterScan = 40 * time.Millisecond
 
-// portLock is held during a reading, since all processes want the same port.
-var portLock = make(chan struct{}, 1)
+var errNoScan = errors.New("its heap is too large to search for awaits in the time")
 
-// Reader makes a stack.Reader for one process. It sends that USR1 by calling wake; if that is nil,
-// only an inspector that is already open is used. Readings that are started together take turns.
-func Reader(wake func() error) stack.Reader {
-	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-		if !isNode(ctx, target) {
-			return nil, stack.ErrOtherRuntime
-		}
-		select {
-		case portLock <- struct{}{}:
-			defer func() { <-portLock }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		ctx, cancel := context.WithTimeout(ctx, timeout)
-		defer cancel()
-		found, err := ask(ctx, target.Process(), wake)
-		if err != nil {
-			return nil, fmt.Errorf("asking Node's inspector: %w", err)
-		}
-		return explain(found, target), nil
-	}
+// Read is a stack.Reader. Its error for a version that it does not know is [v8.ErrUnknownBuild].
+func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	return read(ctx, target, true)
 }
 
-// Decline is the stack.Reader for those who do not allow the inspector. It keeps other readers from
-// giving the frames of Node's own machine code.
-func Decline(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	if !isNode(ctx, target) {
+// ReadCalls is like Read, but leaves out the awaits, which take a search of the whole heap.
+func ReadCalls(ctx context.Context, target stack.Target) (*stack.Dump, error) {
+	return read(ctx, target, false)
+}
+
+func read(ctx context.Context, target stack.Target, findAwaits bool) (*stack.Dump, error) {
+	image := Image(ctx, target)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	} else if image == "" {
 		return nil, stack.ErrOtherRuntime
 	}
-	return nil, errors.New("only its inspector shows a Node process's stack")
+	engine, err := v8.Identify(ctx, target, image)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{target: target, engine: engine, sources: newSources(target)}
+	err = p.readThreads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.readLoops()
+	var scanErr error
+	if findAwaits && p.mayAwait() {
+		scanErr = p.readAwaits(ctx)
+	}
+	dump := p.explain(scanErr == nil)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case p.heap.Err() != nil:
+		return nil, fmt.Errorf("reading Node's heap: %w", p.heap.Err())
+	case scanErr != nil && !dump.HasOwnFrame():
+		return nil, scanErr
+	}
+	return dump, nil
 }
 
-func isNode(ctx context.Context, target stack.Target) bool {
+// Image returns the mapped file that holds Node, or "" if the process is not Node.
+func Image(ctx context.Context, target stack.Target) string {
 	if !IsProgram(stack.ProgramName(target)) {
-		return false
+		return ""
 	}
 	image := target.Executable()
 	for _, mapping := range target.Mappings() {
@@ -69,66 +74,57 @@ func isNode(ctx context.Context, target stack.Target) bool {
 			image = mapping.Path
 		}
 	}
-	return remote.LoadExports(remote.NewSnapshot(ctx, target), target.Mappings(), image).Address("node_module_register") != 0
+	if remote.LoadExports(remote.NewSnapshot(ctx, target), target.Mappings(), image).Address("node_module_register") == 0 {
+		return ""
+	}
+	return image
 }
 
-func ask(ctx context.Context, process *inspect.Process, wake func() error) (finding, error) {
-	status, err := inspect.ReadStatus(process)
-	if err != nil {
-		return finding{}, err
-	}
-	before, err := inspect.ListeningAddresses(process.PID)
-	if err != nil {
-		return finding{}, err
-	}
-	arguments := inspect.Arguments(process.PID)
-	wanted := parseOptions(append(strings.Fields(inspect.InitialVariable(process.PID, "NODE_OPTIONS")), arguments...))
-	open := slices.IndexFunc(before, wanted.is)
-	switch {
-	case open >= 0 && wanted.port != anyPort:
-		return visit(ctx, before[open], process.PID, leaveOpen)
-	case wake == nil:
-		return finding{}, errors.New("it is closed, and the process must not be disturbed")
-	case arguments == nil || wanted.exposed:
-		return finding{}, errors.New("it might listen beyond this machine")
-	case !status.CatchesUSR1:
-		return finding{}, errors.New("the process does not catch USR1")
-	case wanted.isTaken():
-		return finding{}, fmt.Errorf("its port, %d, is taken", wanted.port)
-	case ctx.Err() != nil:
-		return finding{}, ctx.Err()
-	}
-	err = wake()
-	if err != nil {
-		return finding{}, err
-	}
-	isInspector := func(address netip.AddrPort) bool { return wanted.is(address) && !slices.Contains(before, address) }
-	return visitOnceOpen(ctx, process.PID, isInspector)
+// process is one reading.
+type process struct {
+	target  stack.Target
+	engine  *v8.Engine
+	sources *sources
+	// threads has the main one first.
+	threads []*thread
+	// heap is the look at the memory from which all but the threads' calls are taken.
+	heap *v8.Heap
 }
 
-// visitOnceOpen closes the inspector even if that opens after the caller has given up, as it does
-// when the process is inside a call such as execSync.
-func visitOnceOpen(ctx context.Context, pid int, isInspector func(netip.AddrPort) bool) (finding, error) {
-	ctx, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	opening := time.AfterFunc(openTimeout, func() { giveUp(errors.New("it did not open in time")) })
-	return stack.Errand(ctx, func(lasting context.Context) (finding, error) {
-		var address netip.AddrPort
-		var gone error
-		err := stack.Poll(lasting, func() bool {
-			var addresses []netip.AddrPort
-			addresses, gone = inspect.ListeningAddresses(pid)
-			i := slices.IndexFunc(addresses, isInspector)
-			if i >= 0 {
-				address = addresses[i]
-			}
-			return i >= 0 || gone != nil
-		})
-		opening.Stop()
-		err = errors.Join(err, gone)
-		if err != nil {
-			return finding{}, err
-		}
-		return visit(lasting, address, pid, closeAfter)
-	})
+func (p *process) readLoops() {
+	p.heap = p.engine.Heap()
+	for _, t := range p.threads {
+		t.loop = findLoop(p.heap, t.isolate.Address, t.environment)
+		t.timers, _ = t.loop.timers()
+		t.tests, t.testsOver = p.testsIn(t)
+	}
+}
+
+// mayAwait spares the search where it could add nothing that matters.
+func (p *process) mayAwait() bool {
+	if slices.ContainsFunc(p.threads, func(t *thread) bool { return len(t.tests) > 0 }) {
+		return true
+	}
+	return !stack.HasOwn(p.threads[0].frames) && !isJestWorker(p.target.Process())
+}
+
+func (p *process) readAwaits(ctx context.Context) error {
+	if deadline, has := ctx.Deadline(); has {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-afterScan))
+		defer cancel()
+	}
+	scan, err := p.engine.Scan(ctx)
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, remote.ErrTooLarge) {
+		return errNoScan
+	} else if err != nil {
+		return err
+	}
+	// Timers have come and gone meanwhile, and must be seen at the same moment as the tasks that they resume.
+	p.readLoops()
+	tasks := scan.Tasks(p.heap)
+	for _, t := range p.threads {
+		t.chains = p.chainsIn(t, tasks)
+	}
+	return nil
 }

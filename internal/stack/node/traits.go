@@ -42,3 +42,9 @@ func isRunner(p *inspect.Process) bool {
 		stack.NamesRunner(script, "jest", "vitest", "mocha", "_mocha", "ava", "tap") ||
 		text.ContainsAny(script, "/jest-worker/", "/vitest/dist/", "/tinypool/")
 }
+
+// isJestWorker recognises a process that runs nothing of the user's outside a test or a hook.
+func isJestWorker(p *inspect.Process) bool {
+	_, script := stack.SplitCommand(p)
+	return strings.Contains(script, "/jest-worker/")
+}

@@ -27,12 +27,12 @@ var ErrTooLarge = errors.New("too much memory to read")
 // Memory reads an address space or a file, a page at a time. A read that fails gives zeros. It does not
 // notice changes to a page that it holds, so what may have changed is read through a new Memory.
 type Memory struct {
-	ctx      context.Context
-	source   io.ReaderAt
-	pages    map[uint64]page
+	ctx    context.Context
+	source io.ReaderAt
+	pages  map[uint64]page
 	// keepsAll means that no page makes room for another, and strict that a read which fails is an error.
 	keepsAll, strict bool
-	err      error
+	err              error
 }
 
 type page struct {

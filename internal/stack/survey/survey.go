@@ -13,7 +13,9 @@ import (
 	"github.com/timebox/timebox/internal/stack/java"
 	"github.com/timebox/timebox/internal/stack/native"
 	"github.com/timebox/timebox/internal/stack/node"
+	"github.com/timebox/timebox/internal/stack/node/inspector"
 	"github.com/timebox/timebox/internal/stack/python"
+	v8 "github.com/timebox/timebox/internal/stack/v8"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -22,8 +24,10 @@ import (
 type Access struct {
 	// Signal sends it a signal. If this is nil, it is not disturbed at all: no thread is stopped either.
 	Signal func(sys.Signal) error
-	// Inspector allows the use of Node's.
+	// Inspector has Node's asked, in place of reading its memory.
 	Inspector bool
+	// CallsOnly spares the search for tasks that wait, where that is costly.
+	CallsOnly bool
 }
 
 // Read returns the stacks of one process. It may outlast its context, if the kernel keeps it waiting.
@@ -56,11 +60,20 @@ func readWith(ctx context.Context, target stack.Target, readers ...stack.Reader)
 }
 
 func (a Access) nodeReader(ctx context.Context) stack.Reader {
-	if !a.Inspector {
-		return node.Decline
+	switch {
+	case a.Inspector:
+		return inspector.Reader(a.sender(ctx, sys.User1))
+	case a.CallsOnly:
+		return node.ReadCalls
 	}
-	return node.Reader(a.sender(ctx, sys.User1))
+	return node.Read
 }
+
+// WantsInspector reports whether an error of Read is that of a Node whose inspector may tell more.
+func WantsInspector(err error) bool { return errors.Is(err, v8.ErrUnknownBuild) }
+
+// IsSlowToRead reports whether reading a process may take a search of its whole heap.
+func IsSlowToRead(p inspect.Process) bool { return node.IsProgram(p.Name) }
 
 // sender is nil if no signal may be sent. A reader that has been given up on sends none.
 func (a Access) sender(ctx context.Context, sig sys.Signal) func() error {

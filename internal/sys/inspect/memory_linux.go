@@ -12,9 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReadsMemory says whether this back end can read another process's memory.
-const ReadsMemory = true
-
 // Memory is a read-only hold on one process. Its reads cannot reach a later process with the same pid.
 type Memory struct {
 	process *Process

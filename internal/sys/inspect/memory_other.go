@@ -10,9 +10,6 @@ import (
 	"github.com/timebox/timebox/internal/sys/arch"
 )
 
-// ReadsMemory says whether this back end can read another process's memory.
-const ReadsMemory = false
-
 // Memory is the hold on a process that the Linux back end gives. There is none here.
 type Memory interface {
 	io.ReaderAt
@@ -23,6 +20,7 @@ type Memory interface {
 	Dir() string
 	Open(path string) (Image, error)
 	Registers(ctx context.Context, thread int) (arch.Registers, error)
+	Pause(ctx context.Context, thread int) (arch.Registers, func() bool, error)
 }
 
 // OpenMemory is not supported by this back end.
@@ -30,8 +28,3 @@ func OpenMemory(*Process, bool) (Memory, error) { return nil, errors.ErrUnsuppor
 
 // MemoryKills is not supported by this back end.
 func MemoryKills() (count uint64, known bool) { return 0, false }
-
-// Pause fails.
-func (*Memory) Pause(context.Context, int) (arch.Registers, func() bool, error) {
-	return arch.Registers{}, nil, errors.ErrUnsupported
-}

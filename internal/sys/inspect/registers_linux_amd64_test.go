@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/arch"
 )
 
 type restless struct {
@@ -207,4 +208,12 @@ func TestContextEndsTheWaitForTheReaper(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	r.wantUndisturbed(t)
+}
+
+func runningRegisters(ctx context.Context, pid, thread int) (arch.Registers, error) {
+	registers, resume, err := pauseRunning(ctx, pid, thread)
+	if err == nil {
+		resume()
+	}
+	return registers, err
 }

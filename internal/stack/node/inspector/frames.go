@@ -1,4 +1,4 @@
-package node
+package inspector
 
 import (
 	"net/url"

@@ -1,6 +1,6 @@
 //go:build linux && !standin
 
-package node
+package inspector
 
 import (
 	"context"

@@ -1,0 +1,114 @@
+package node
+
+import (
+	"slices"
+
+	"github.com/timebox/timebox/internal/stack"
+	v8 "github.com/timebox/timebox/internal/stack/v8"
+)
+
+// chain is a task, and then the tasks that await it in turn. It has at least one of the user's.
+type chain struct {
+	tasks  []v8.Task
+	frames []stack.Frame
+	// timed means that a timer will resume it, and lingering that this timer keeps the loop alive.
+	timed, lingering bool
+	// abandoned means that nothing wants its result any more.
+	abandoned bool
+}
+
+// chainsIn returns a thread's chains, each from a task that awaits no other.
+func (p *process) chainsIn(t *thread, scanned []v8.Task) (chains []chain) {
+	tasks := slices.DeleteFunc(slices.Clone(scanned), func(task v8.Task) bool {
+		return task.Function().EmbedderData(environmentIndex) != t.environment
+	})
+	// A task that has begun since the scan is still found if a timer leads to it.
+	lingers := map[v8.Task]bool{}
+	for _, timer := range t.timers {
+		if task := timer.callback.Resumes(); task.Exists() {
+			tasks, lingers[task] = append(tasks, task), lingers[task] || timer.referenced()
+		}
+	}
+	links := linkAll(tasks)
+	awaitsOwn := map[v8.Task]bool{}
+	for _, task := range tasks {
+		if p.isOwn(task) {
+			for _, waiter := range links.from(task)[1:] {
+				awaitsOwn[waiter] = true
+			}
+		}
+	}
+	// Several of a library's tasks may lead to the same one of the user's.
+	indexOf := map[v8.Task]int{}
+	for _, task := range tasks {
+		c := chain{tasks: links.from(task)}
+		own := slices.IndexFunc(c.tasks, p.isOwn)
+		if own < 0 || awaitsOwn[c.tasks[own]] {
+			continue
+		}
+		c.lingering, c.timed = lingers[task]
+		c.abandoned = links[c.tasks[len(c.tasks)-1]].abandoned
+		if index, seen := indexOf[c.tasks[own]]; !seen {
+			indexOf[c.tasks[own]], chains = len(chains), append(chains, c)
+		} else if c.timed || !chains[index].timed && len(c.tasks) > len(chains[index].tasks) {
+			chains[index] = c
+		}
+	}
+	for i, c := range chains {
+		for _, task := range c.tasks {
+			chains[i].frames = append(chains[i].frames, p.sources.locate(task.Frame()))
+		}
+	}
+	return slices.DeleteFunc(chains, func(c chain) bool { return !stack.HasOwn(c.frames) })
+}
+
+func (p *process) isOwn(task v8.Task) bool { return p.sources.isOwn(task.Function().Script()) }
+
+type link struct {
+	waiter    v8.Task
+	abandoned bool
+}
+
+type links map[v8.Task]link
+
+func linkAll(tasks []v8.Task) links {
+	all := links{}
+	for _, task := range tasks {
+		for _, known := all[task]; task.Exists() && !known; _, known = all[task] {
+			waiter, abandoned := task.Waiter()
+			all[task], task = link{waiter, abandoned && !waiter.Exists()}, waiter
+		}
+	}
+	return all
+}
+
+// from returns a task and those that await it. Tasks may await each other in a circle.
+func (l links) from(task v8.Task) (tasks []v8.Task) {
+	const maxLength = 64
+	for ; task.Exists() && len(tasks) < maxLength && !slices.Contains(tasks, task); task = l[task].waiter {
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
+
+// holds returns the test whose function is in the chain. Failing that, held says whether a runner awaits the chain,
+// which it does not once a test has timed out.
+func (c chain) holds(tests []test) (name string, held bool) {
+	for _, t := range tests {
+		if !c.abandoned && slices.ContainsFunc(c.tasks, func(task v8.Task) bool { return task.Function() == t.function }) {
+			return t.name, true
+		}
+	}
+	held = slices.ContainsFunc(c.frames[c.outermostOwn():], func(f stack.Frame) bool { return isRunnerCode(f.File) })
+	if held && len(tests) == 1 {
+		return tests[0].name, true
+	}
+	return "", held
+}
+
+func (c chain) outermostOwn() int { return stack.Thread{Frames: c.frames}.OutermostOwn() }
+
+// isMain reports whether the program itself waits for the chain: at the top level of a module, or in its main function.
+func (c chain) isMain() bool {
+	return !c.abandoned && (c.tasks[c.outermostOwn()].IsModuleBody() || c.frames[c.outermostOwn()].Function == "main")
+}

@@ -1,0 +1,132 @@
+package node
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/timebox/timebox/internal/stack"
+	v8 "github.com/timebox/timebox/internal/stack/v8"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/units"
+)
+
+// keeper is something that keeps an event loop alive.
+type keeper struct {
+	name string
+	// secondary means that it mostly comes with another, as a pipe does with a child.
+	secondary bool
+	wait      stack.Wait
+	// mayAnswer means that an await may well be for it, though no promise shows that.
+	mayAnswer bool
+	// callback is the user's function that it would call, if there is one.
+	callback v8.Value
+}
+
+func (p *process) keepersOf(t *thread) (keepers []keeper) {
+	handles, _ := t.loop.handles()
+	for _, h := range handles {
+		if !h.referenced || h.address == t.loop.clock {
+			continue
+		}
+		owner := h.wrap.Get("Symbol(owner_symbol)")
+		k := p.describeHandle(h, owner)
+		for _, event := range []string{"request", "connection", "data", "message", "change", "exit", "close"} {
+			for _, listener := range each(owner.Get("_events", event)) {
+				if !k.callback.Exists() {
+					k.callback = p.unwrap(listener)
+				}
+			}
+		}
+		if k.name != "" {
+			keepers = append(keepers, k)
+		}
+	}
+	if t.loop.hasRequests() {
+		keepers = append(keepers, keeper{name: "an operation that has not returned", wait: stack.ForIO, mayAnswer: true})
+	}
+	for _, timer := range t.timers {
+		if timer.referenced() {
+			keepers = append(keepers, p.describeTimer(timer))
+		}
+	}
+	return keepers
+}
+
+func (p *process) describeTimer(t timer) keeper {
+	delay := units.Rough(time.Duration(t.object.Get("_idleTimeout").Number()) * time.Millisecond)
+	k := keeper{name: "a timer of " + delay, wait: stack.Timed}
+	if t.object.Get("_repeat").Exists() {
+		k.name = "an interval of " + delay
+	}
+	// The await that it resumes is the better place.
+	if !t.callback.Resumes().Exists() {
+		k.callback = p.unwrap(t.callback)
+	}
+	return k
+}
+
+// describeHandle gives no name to one that is only a part of another.
+func (p *process) describeHandle(h handle, owner v8.Value) keeper {
+	switch h.kind {
+	case tcpHandle, pipeHandle, terminalHandle:
+		return p.describeStream(h, owner)
+	case udpHandle:
+		return keeper{name: "a UDP socket", wait: stack.ForIO}
+	case pollHandle:
+		return keeper{name: "a socket", wait: stack.ForIO, mayAnswer: true}
+	case watcherHandle, pollingWatcherHandle:
+		return keeper{name: "a file watcher", wait: stack.ForIO}
+	case childHandle:
+		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", wait: stack.ForChild, mayAnswer: true}
+	case timerHandle:
+		return keeper{name: "a timer", wait: stack.Timed}
+	case asyncHandle:
+		if h.wrap.Exists() {
+			return keeper{name: "a message port", secondary: true, wait: stack.Blocked}
+		} else if len(p.threads) > 1 {
+			return keeper{name: "a worker thread", wait: stack.Blocked}
+		}
+		return keeper{name: "a native addon", wait: stack.ForIO, mayAnswer: true}
+	}
+	return keeper{}
+}
+
+func (p *process) describeStream(h handle, owner v8.Value) keeper {
+	process, fd := p.target.Process(), p.heap.Int(h.address+streamFileAt)
+	var socket *inspect.Socket
+	if file := process.File(fd); file != nil {
+		socket = file.Socket
+	}
+	switch {
+	case fd == 0:
+		return keeper{name: "stdin", wait: stack.ForIO, mayAnswer: true}
+	case h.kind == pipeHandle && p.heap.Int(h.address+pipeIsChannelAt) != 0:
+		return keeper{name: "a channel to another process", secondary: true, wait: stack.Blocked}
+	case socket == nil && h.kind == tcpHandle:
+		return keeper{name: "a socket", wait: stack.ForIO, mayAnswer: true}
+	case socket != nil && socket.State == inspect.Listening && socket.Protocol == inspect.TCP:
+		return keeper{name: "a server on port " + strconv.Itoa(int(socket.Local.Port())), wait: stack.ForClient}
+	case socket != nil && socket.State == inspect.Listening:
+		return keeper{name: "a server on a Unix socket", wait: stack.ForClient}
+	case socket == nil || socket.Address() == "":
+		return keeper{name: "a pipe", secondary: true, wait: stack.ForChild, mayAnswer: true}
+	case socket.Protocol == inspect.TCP && slices.Contains(process.ListeningPorts(), int(socket.Local.Port())):
+		return keeper{}
+	}
+	// The client of a database keeps its connection between queries. One of HTTP keeps the loop alive only during a request.
+	isRequest := !owner.IsObject() || owner.Get("_httpMessage").IsObject() || owner.Get("Symbol(parser)").IsObject()
+	return keeper{name: "a connection to " + socket.Address(), wait: stack.ForIO, mayAnswer: isRequest || socket.SegmentsOut < 2}
+}
+
+// namesOf names each keeper once.
+func namesOf(keepers []keeper) (names []string) {
+	const enough = 16
+	hasPrimary := slices.ContainsFunc(keepers, func(k keeper) bool { return !k.secondary })
+	for _, k := range keepers {
+		if k.secondary != hasPrimary && len(names) < enough && !slices.Contains(names, k.name) {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
