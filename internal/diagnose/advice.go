@@ -57,6 +57,8 @@ func finishedAdvice(f Finding, _ Situation) string {
 	switch {
 	case f.Variant == MainReturned:
 		return "Its work is done; shut down the pool, timer or thread that remains, or make it a daemon thread."
+	case f.Variant == IdleHelpers:
+		return "Its helpers are idle too; unless a callback still waits for an answer, end them when the work is done."
 	case f.Variant == Lingering:
 		return "The results are in the output; have whatever started the server end it when the tests are over."
 	case f.Variant == LeftOpen:

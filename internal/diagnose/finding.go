@@ -25,6 +25,8 @@ type Finding struct {
 	Test string
 	// InCaller means that the stack is that of a process which waits for the one named.
 	InCaller bool
+	// AtCallback means that the location is that of a callback which waits to be called.
+	AtCallback bool
 	// KeepsAlive names what keeps an idle event loop from ending.
 	KeepsAlive []string
 	// WantsInspector means that the process is a Node whose memory cannot be read.
@@ -83,6 +85,8 @@ const (
 	Unsettled
 	// MainReturned is a program that only its other threads keep alive.
 	MainReturned
+	// IdleHelpers is an event loop that only its idle workers or children keep alive.
+	IdleHelpers
 	// Growing is work whose memory grows fast, and Looping silent work that stays in the same calls.
 	Growing
 	Looping

@@ -77,7 +77,12 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindFinished,
-			[]rule{{rank: 180, atRest: (*view).finished}, {rank: 182, atRest: (*view).testsOver}, {rank: 244, atRest: (*view).mainReturned}},
+			[]rule{
+				{rank: 180, atRest: (*view).finished},
+				{rank: 182, atRest: (*view).testsOver},
+				{rank: 244, atRest: (*view).mainReturned},
+				{rank: 245, atRest: (*view).idleHelpers},
+			},
 			finishedWording,
 			finishedAdvice,
 		},

@@ -38,7 +38,10 @@ func (v *view) locate(f *Finding) {
 	var shown *stack.Thread
 	for p := range v.lineage(named) {
 		f.Test = cmp.Or(f.Test, tidy(v.testIn(p), maxName))
-		if f.Location == "" && len(v.threadsOf(p)) > 0 && !v.history.stacks.ByPID[p.PID].Undecided && (below == nil || v.waitsForChild(p, below)) {
+		// A callback that has yet to be called gives way to a line that waits for its process.
+		threads := v.threadsOf(p)
+		isBetter := len(threads) > 0 && (f.Location == "" || f.AtCallback && !threads[0].Uncalled)
+		if isBetter && !v.history.stacks.ByPID[p.PID].Undecided && (below == nil || v.waitsForChild(p, below)) {
 			shown = cmp.Or(v.place(f, p), shown)
 		}
 		below = p
@@ -88,7 +91,7 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 	thread := *used
 	own := thread.InnermostOwn()
 	if own >= 0 && thread.Frames[own].Line > 0 {
-		f.Location, f.InCaller = v.locationOf(thread.Frames[own]), p.PID != f.PID
+		f.Location, f.InCaller, f.AtCallback = v.locationOf(thread.Frames[own]), p.PID != f.PID, thread.Uncalled
 	} else if p.PID != f.PID {
 		return nil
 	}
@@ -156,7 +159,7 @@ func isNewer(a, b *inspect.Process) bool {
 func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack.Thread) int {
 	i := slices.IndexFunc(threads, func(t stack.Thread) bool {
 		// No other line may stand in for that of a running thread which could not be read.
-		return (hasOwn(t) || len(t.Frames) == 0) && v.shows(kind, p, t)
+		return (hasOwn(t) || len(t.Frames) == 0) && t.Uncalled == threads[0].Uncalled && v.shows(kind, p, t)
 	})
 	return max(i, 0)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/timebox/timebox/envelope"
+	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
@@ -108,7 +109,7 @@ func (v *view) wentOnAfter(s *inspect.Socket) bool {
 func (v *view) listening() *Finding {
 	var server *inspect.Process
 	for _, p := range v.all() {
-		if survey.IsRunner(p) || v.testIn(p) != "" {
+		if survey.IsRunner(p) || v.testIn(p) != "" || v.awaitsOwnServer(p) {
 			continue
 		}
 		for _, file := range p.Files {
@@ -125,6 +126,15 @@ func (v *view) listening() *Finding {
 	f := found(envelope.KindListening, server)
 	f.Ports = v.ports[:min(len(v.ports), 20)]
 	return f
+}
+
+// awaitsOwnServer recognises a script that has started a server only to be its client.
+func (v *view) awaitsOwnServer(p *inspect.Process) bool {
+	threads := v.threadsOf(p)
+	return len(threads) > 0 && threads[0].Role == stack.RunsMain && threads[0].Wait == stack.ForIO &&
+		slices.ContainsFunc(p.Files, func(file inspect.File) bool {
+			return v.isClientEnd(&file) && slices.Contains(p.ListeningPorts(), int(file.Socket.Remote.Port()))
+		})
 }
 
 func hasWaits(p *inspect.Process) bool {

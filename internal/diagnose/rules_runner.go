@@ -10,7 +10,7 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// This file holds the rules for test runners and scripts that show no stacks.
+// This file holds the rules for the event loops of Node, and for scripts that show no stacks.
 
 // idleNodeTest is for a Node runner in which nothing runs, and whose awaits have not been read. It goes
 // by the event loop of the worker that has the most to wait for.
@@ -102,3 +102,35 @@ func (v *view) pollingScript() *Finding {
 
 // outlasts reports whether the tree's servers were up in an earlier sample already.
 func (v *view) outlasts(earlier *Sample) bool { return slices.Equal(Ports(earlier.Snapshot), v.ports) }
+
+// testsOver finds a runner that would print its summary if it could exit.
+func (v *view) testsOver() *Finding {
+	for _, p := range v.all() {
+		if dump := v.history.stacks.ByPID[p.PID]; dump != nil && dump.TestsOver && !v.showsTest() && !v.saysWatching() {
+			return found(envelope.KindFinished, p)
+		}
+	}
+	return nil
+}
+
+// idleHelpers finds a Node program that has printed its results, and left its workers or forked children waiting for more work.
+func (v *view) idleHelpers() *Finding {
+	isIdle := func(p *inspect.Process) bool {
+		dump := v.history.stacks.ByPID[p.PID]
+		return dump != nil && dump.OnlyHelpers
+	}
+	if v.Bytes == 0 || v.showsTest() {
+		return nil
+	}
+	for _, p := range v.all() {
+		isOccupied := func(below *inspect.Process) bool {
+			return v.within(below, p.PID) && !v.isResidentCompiler(below) && !isIdle(below)
+		}
+		if isIdle(p) && v.history.stacks.ByPID[p.PID].HasHelper && !survey.IsRunner(p) && !slices.ContainsFunc(v.all(), isOccupied) {
+			f := found(envelope.KindFinished, p)
+			f.Variant = IdleHelpers
+			return f
+		}
+	}
+	return nil
+}

@@ -155,13 +155,3 @@ func (v *view) mainReturned() *Finding {
 	}
 	return nil
 }
-
-// testsOver finds a runner that would print its summary if it could exit.
-func (v *view) testsOver() *Finding {
-	for _, p := range v.all() {
-		if dump := v.history.stacks.ByPID[p.PID]; dump != nil && dump.TestsOver && !v.showsTest() && !v.saysWatching() {
-			return found(envelope.KindFinished, p)
-		}
-	}
-	return nil
-}

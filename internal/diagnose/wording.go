@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -28,7 +29,7 @@ func (f Finding) Brief() string {
 func (f Finding) Clause(verb string) string {
 	subject := f.process()
 	if f.Test != "" && !f.InCaller {
-		subject, verb = f.Test, "is"
+		subject, verb = f.test(), "is"
 	}
 	clause := subject + " " + verb + " " + f.Wording()
 	switch {
@@ -45,18 +46,26 @@ func (f Finding) Clause(verb string) string {
 	return clause + f.place()
 }
 
+// test sets off a name that is a sentence itself.
+func (f Finding) test() string {
+	if strings.Contains(f.Test, " ") {
+		return "the test '" + f.Test + "'"
+	}
+	return f.Test
+}
+
 func (f Finding) place() string {
 	switch {
 	case f.LibraryThread != "":
 		return "; a library's thread remains in " + f.LibraryThread
 	case f.Location == "":
 		return ""
+	case f.AtCallback:
+		return ", with a callback at " + f.Location
 	case f.InCaller:
-		return ", with " + cmp.Or(f.Test, "its caller") + " at " + f.Location
+		return ", with " + cmp.Or(f.test(), "its caller") + " at " + f.Location
 	case f.OtherSide != "":
 		return ", with one thread waiting for a lock at " + f.OtherSide + " and another at " + f.Location
-	case len(f.KeepsAlive) > 0:
-		return ", with its callback at " + f.Location
 	case f.Kind == envelope.KindUnknown || f.Kind == envelope.KindFinished:
 		return "; a thread stands at " + f.Location
 	}
@@ -105,6 +114,7 @@ func lockWording(f Finding) string {
 func finishedWording(f Finding) string {
 	return f.pick("idle after its tests had finished", variants{
 		MainReturned: "kept alive by idle threads after its main function had returned",
+		IdleHelpers:  "idle, with no await pending",
 		Lingering:    "still listening after the tests had finished",
 		LeftOpen:     "idle, with its connection to " + f.Address + " left open",
 	})

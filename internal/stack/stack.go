@@ -55,6 +55,9 @@ type Dump struct {
 	Undecided bool
 	// KeepsAlive names what keeps an event loop from ending, if no work of the program's is known to be under way.
 	KeepsAlive []string
+	// HasHelper means that one of those is a worker or a child. OnlyHelpers means that all are, or are channels, and
+	// that no await is pending.
+	HasHelper, OnlyHelpers bool
 	// HasTimer means that one of those is a timer.
 	HasTimer bool
 	// HiddenTimers means that the runtime has timers which belong to no thread, and may wake a blocked one.
@@ -108,6 +111,8 @@ type Thread struct {
 	InExecutor bool
 	// AwaitsPromise means that it is a chain of JavaScript's awaits.
 	AwaitsPromise bool
+	// Uncalled means that it is no thread, but the callback of something that keeps an event loop alive.
+	Uncalled bool
 }
 
 // InnermostOwn is the index of the first frame in the user's code, or -1.

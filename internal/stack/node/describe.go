@@ -30,7 +30,7 @@ type place struct {
 func (p *process) explain(scanned bool) *stack.Dump {
 	dump := &stack.Dump{}
 	var places []place
-	var mainKeepers []keeper
+	var mainKeepers, allKeepers []keeper
 	for i, t := range p.threads {
 		keepers := p.keepersOf(t)
 		places = slices.Concat(places, callsOf(t), p.awaitsOf(t, keepers))
@@ -40,6 +40,7 @@ func (p *process) explain(scanned bool) *stack.Dump {
 		if i == 0 {
 			mainKeepers = keepers
 		}
+		allKeepers = append(allKeepers, keepers...)
 		dump.TestsOver = dump.TestsOver || t.testsOver
 		dump.HiddenTimers = dump.HiddenTimers || slices.ContainsFunc(t.timers, func(t timer) bool { return p.unwrap(t.callback).Exists() })
 	}
@@ -52,8 +53,9 @@ func (p *process) explain(scanned bool) *stack.Dump {
 	if scanned && !slices.ContainsFunc(places, func(pl place) bool { return pl.standing == pending && pl.Wait == stack.ForIO }) {
 		dump.KeepsAlive = namesOf(mainKeepers)
 		dump.HasTimer = slices.ContainsFunc(mainKeepers, func(k keeper) bool { return k.wait == stack.Timed })
-		onlyWorkers := slices.Equal(dump.KeepsAlive, []string{"a worker thread"})
-		dump.MainReturned = onlyWorkers && !slices.ContainsFunc(places, func(pl place) bool { return pl.standing == pending })
+		dump.HasHelper = slices.ContainsFunc(mainKeepers, func(k keeper) bool { return k.isHelper && !k.secondary })
+		dump.OnlyHelpers = len(mainKeepers) > 0 && !slices.ContainsFunc(allKeepers, func(k keeper) bool { return !k.isHelper }) &&
+			!slices.ContainsFunc(places, func(pl place) bool { return pl.standing == pending })
 	}
 	return dump
 }
@@ -159,7 +161,7 @@ func (p *process) isCalling(t *thread, running test) bool {
 func (p *process) callbacksOf(t *thread, keepers []keeper) (places []place) {
 	for _, k := range keepers {
 		if frame := p.sources.locate(k.callback.Start()); frame.Own {
-			thread := stack.Thread{ID: t.id, Frames: []stack.Frame{frame}, Wait: k.wait}
+			thread := stack.Thread{ID: t.id, Frames: []stack.Frame{frame}, Wait: k.wait, Uncalled: true}
 			places = append(places, place{stack.Candidate{Thread: thread}, uncalled})
 		}
 	}

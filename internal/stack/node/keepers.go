@@ -3,7 +3,6 @@ package node
 import (
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/timebox/timebox/internal/stack"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
@@ -16,7 +15,9 @@ type keeper struct {
 	name string
 	// secondary means that it mostly comes with another, as a pipe does with a child.
 	secondary bool
-	wait      stack.Wait
+	// isHelper means that it is a worker, a child, or a way to talk to one.
+	isHelper bool
+	wait     stack.Wait
 	// mayAnswer means that an await may well be for it, though no promise shows that.
 	mayAnswer bool
 	// callback is the user's function that it would call, if there is one.
@@ -30,8 +31,12 @@ func (p *process) keepersOf(t *thread) (keepers []keeper) {
 			continue
 		}
 		owner := h.wrap.Get("Symbol(owner_symbol)")
+		// The channel to the parent has no object of its own.
+		if h.kind == pipeHandle && h.wrap == t.loop.process().Get("Symbol(kChannelHandle)") {
+			owner = t.loop.process()
+		}
 		k := p.describeHandle(h, owner)
-		for _, event := range []string{"request", "connection", "data", "message", "change", "exit", "close"} {
+		for _, event := range []string{"request", "connection", "data", "message", "change", "close"} {
 			for _, listener := range each(owner.Get("_events", event)) {
 				if !k.callback.Exists() {
 					k.callback = p.unwrap(listener)
@@ -54,7 +59,7 @@ func (p *process) keepersOf(t *thread) (keepers []keeper) {
 }
 
 func (p *process) describeTimer(t timer) keeper {
-	delay := units.Rough(time.Duration(t.object.Get("_idleTimeout").Number()) * time.Millisecond)
+	delay := units.Format(t.delay())
 	k := keeper{name: "a timer of " + delay, wait: stack.Timed}
 	if t.object.Get("_repeat").Exists() {
 		k.name = "an interval of " + delay
@@ -78,14 +83,15 @@ func (p *process) describeHandle(h handle, owner v8.Value) keeper {
 	case watcherHandle, pollingWatcherHandle:
 		return keeper{name: "a file watcher", wait: stack.ForIO}
 	case childHandle:
-		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", wait: stack.ForChild, mayAnswer: true}
+		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", isHelper: true, wait: stack.ForChild, mayAnswer: true}
 	case timerHandle:
 		return keeper{name: "a timer", wait: stack.Timed}
 	case asyncHandle:
 		if h.wrap.Exists() {
-			return keeper{name: "a message port", secondary: true, wait: stack.Blocked}
+			listener := h.wrap.Get("Symbol(kEvents)").Entry("message").Get("next", "listener")
+			return keeper{name: "a message port", secondary: true, isHelper: true, wait: stack.Blocked, callback: p.unwrap(listener)}
 		} else if len(p.threads) > 1 {
-			return keeper{name: "a worker thread", wait: stack.Blocked}
+			return keeper{name: "a worker thread", isHelper: true, wait: stack.Blocked}
 		}
 		return keeper{name: "a native addon", wait: stack.ForIO, mayAnswer: true}
 	}
@@ -102,7 +108,7 @@ func (p *process) describeStream(h handle, owner v8.Value) keeper {
 	case fd == 0:
 		return keeper{name: "stdin", wait: stack.ForIO, mayAnswer: true}
 	case h.kind == pipeHandle && p.heap.Int(h.address+pipeIsChannelAt) != 0:
-		return keeper{name: "a channel to another process", secondary: true, wait: stack.Blocked}
+		return keeper{name: "a channel to another process", secondary: true, isHelper: true, wait: stack.Blocked}
 	case socket == nil && h.kind == tcpHandle:
 		return keeper{name: "a socket", wait: stack.ForIO, mayAnswer: true}
 	case socket != nil && socket.State == inspect.Listening && socket.Protocol == inspect.TCP:
@@ -110,7 +116,7 @@ func (p *process) describeStream(h handle, owner v8.Value) keeper {
 	case socket != nil && socket.State == inspect.Listening:
 		return keeper{name: "a server on a Unix socket", wait: stack.ForClient}
 	case socket == nil || socket.Address() == "":
-		return keeper{name: "a pipe", secondary: true, wait: stack.ForChild, mayAnswer: true}
+		return keeper{name: "a pipe", secondary: true, isHelper: true, wait: stack.ForChild, mayAnswer: true}
 	case socket.Protocol == inspect.TCP && slices.Contains(process.ListeningPorts(), int(socket.Local.Port())):
 		return keeper{}
 	}

@@ -64,6 +64,9 @@ func findLoop(h *v8.Heap, isolate, environment uint64) loop {
 	return l
 }
 
+// process is JavaScript's object of that name.
+func (l *loop) process() v8.Value { return l.processTicks.Variable("process") }
+
 // isLinked reports whether the next node of a doubly linked list points back to this one.
 func (l *loop) isLinked(node uint64) bool {
 	return l.heap.Word(l.heap.Word(node)+remote.WordSize) == node

@@ -47,6 +47,9 @@ func read(ctx context.Context, target stack.Target, findAwaits bool) (*stack.Dum
 		return nil, err
 	}
 	p.readLoops()
+	for _, t := range p.threads {
+		t.frames = p.sources.locateAll(t.calls)
+	}
 	var scanErr error
 	if findAwaits && p.mayAwait() {
 		scanErr = p.readAwaits(ctx)
@@ -92,11 +95,12 @@ type process struct {
 }
 
 func (p *process) readLoops() {
-	p.heap = p.engine.Heap()
+	p.heap, p.sources.vitestModules = p.engine.Heap(), nil
 	for _, t := range p.threads {
 		t.loop = findLoop(p.heap, t.isolate.Address, t.environment)
 		t.timers, _ = t.loop.timers()
 		t.tests, t.testsOver = p.testsIn(t)
+		p.sources.vitestModules = append(p.sources.vitestModules, t.loop.vitest().Get("evaluatedModules", "idToModuleMap"))
 	}
 }
 

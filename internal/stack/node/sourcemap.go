@@ -5,30 +5,42 @@ import (
 	"encoding/base64"
 	"math"
 	"path"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/go-sourcemap/sourcemap"
 
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// loadMap takes the source map that a script's last comment has or names. One that is damaged counts as none.
+// loadMap takes one that is damaged for none.
 func (s *sources) loadMap(script *script, units []byte) {
+	var content []byte
+	content, script.mapFolder = s.findMap(script.file, units)
+	s.budget = max(0, s.budget-len(content))
+	script.sourceMap, _ = sourcemap.Parse("", content)
+}
+
+// findMap returns the source map that a script's last comment has or names, and the folder of its paths.
+func (s *sources) findMap(file string, units []byte) (content []byte, folder string) {
 	const comment = "//# sourceMappingURL="
+	for _, modules := range s.vitestModules {
+		if content = modules.Entry(file).Get("meta", "sourceMap").Units(s.budget); len(content) > 0 {
+			return content, path.Dir(file)
+		}
+	}
 	at := bytes.LastIndex(units, []byte(comment))
 	if at < 0 {
-		return
+		return nil, ""
 	}
 	address, _, _ := bytes.Cut(units[at+len(comment):], []byte("\n"))
-	address, script.mapFolder = bytes.TrimSpace(address), path.Dir(script.file)
-	var content []byte
+	address = bytes.TrimSpace(address)
 	if _, encoded, isInline := bytes.Cut(address, []byte(";base64,")); isInline {
 		content, _ = base64.StdEncoding.AppendDecode(nil, encoded)
-	} else {
-		file := resolve(script.mapFolder, string(address))
-		content, script.mapFolder = []byte(stack.Content(s.target, file, int64(s.budget))), path.Dir(file)
-		s.budget -= len(content)
+		return content, path.Dir(file)
 	}
-	script.sourceMap, _ = sourcemap.Parse("", content)
+	file = resolve(path.Dir(file), string(address))
+	return []byte(stack.Content(s.target, file, int64(s.budget))), path.Dir(file)
 }
 
 func resolve(folder, name string) string {
@@ -55,6 +67,10 @@ func (s *script) original(line, column int) (file string, originalLine int) {
 	found, earlier := lookUp(line, column), lookUp(line-1, math.MaxInt32)
 	if found.source == "" || found == earlier && lookUp(line, math.MaxInt32) == earlier {
 		return "", 0
+	}
+	// A map that was read from the heap has lost the characters of a name that are not ASCII.
+	if strings.ContainsRune(found.source, utf8.RuneError) {
+		return s.file, max(0, found.line)
 	}
 	return resolve(s.mapFolder, found.source), max(0, found.line)
 }

@@ -26,6 +26,8 @@ type sources struct {
 	own     map[string]bool
 	scripts map[v8.Identity]*script
 	budget  int
+	// vitestModules are Maps by path. Since version 5 they have the source maps, and the scripts do not.
+	vitestModules []v8.Value
 }
 
 // script is the text that V8 has compiled, which a runner may have transformed.

@@ -23,11 +23,11 @@ func isRunnerCode(script string) bool {
 
 // testsIn asks each runner's own state. over means that it has run all its tests, and says so only when it exits.
 func (p *process) testsIn(t *thread) (tests []test, over bool) {
-	listeners := t.loop.processTicks.Variable("process").Get("_events")
+	listeners := t.loop.process().Get("_events")
 	for _, timer := range t.timers {
 		tests = append(tests, jestTests(timer.callback)...)
 	}
-	tests = append(tests, vitestTests(t.loop.processTimers.Global().Get("__vitest_worker__", "current"))...)
+	tests = append(tests, vitestTests(t.loop.vitest().Get("current"))...)
 	for _, listener := range each(listeners.Get("uncaughtException")) {
 		_, runner := listener.Bound()
 		tests = append(tests, mochaTests(runner)...)
@@ -57,12 +57,12 @@ func each(listeners v8.Value) []v8.Value {
 func (p *process) unwrap(function v8.Value) v8.Value {
 	const maxWrappers = 12
 	for range maxWrappers {
-		target, this := function.Bound()
+		target, _ := function.Bound()
 		switch script := function.Script(); {
 		case p.sources.isOwn(script):
 			return function
-		case this.Get("listener").IsObject():
-			function = this.Get("listener")
+		case function.Get("listener").IsObject():
+			function = function.Get("listener")
 		case target.IsObject():
 			function = target
 		case strings.Contains(script, "/jest-each/"):
@@ -123,6 +123,9 @@ func jestTests(callback v8.Value) []test {
 	}
 	return []test{found}
 }
+
+// vitest is the state of its worker, or nothing in any other thread.
+func (l *loop) vitest() v8.Value { return l.processTimers.Global().Get("__vitest_worker__") }
 
 func vitestTests(current v8.Value) (tests []test) {
 	suites := tree{"name", "suite", "tasks"}

@@ -20,8 +20,10 @@ type thread struct {
 	isolate v8.Isolate
 	// environment is the address of Node's C++ object of that name.
 	environment uint64
-	// frames is empty if no JavaScript is under way. running means that it was not in a system call.
-	frames  []stack.Frame
+	// calls is empty if no JavaScript is under way, and frames is the same with lines.
+	calls  []v8.Frame
+	frames []stack.Frame
+	// running means that it was not in a system call.
 	running bool
 
 	loop      loop
@@ -52,54 +54,73 @@ func (p *process) readThreads(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// readThread is nil for one that runs no JavaScript. A running thread is often caught where its line is not known, as
+// readThread is nil for one that runs no JavaScript. A running thread is often caught where its place is not known, as
 // in a stub or the garbage collector, and so is sampled until it shows one.
 func (p *process) readThread(ctx context.Context, id int) (best *thread, err error) {
 	const samples, gap = 12, 500 * time.Microsecond
-	for sample := 0; sample < samples && ctx.Err() == nil; sample++ {
+	for range samples {
 		var t *thread
-		var calls []v8.Frame
-		t, calls, err = p.sample(ctx, id)
+		t, err = p.sample(ctx, id)
 		switch {
 		case errors.Is(err, errMoved):
 			continue
-		case err != nil, t == nil && best == nil && (id != p.target.Process().PID || sample > 1):
-			return best, err
 		case t == nil:
-			continue
-		}
-		t.frames = p.sources.locateAll(calls)
-		own := slices.IndexFunc(t.frames, func(f stack.Frame) bool { return f.Own })
-		hasLine := own >= 0 && t.frames[own].Line > 0
-		if hasLine && !calls[own].AtStart() || !t.running && !(best != nil && stack.HasOwn(best.frames)) {
-			return t, nil
-		}
-		if best == nil || hasLine || len(best.frames) == 0 || own >= 0 && !stack.HasOwn(best.frames) {
+			return best, err
+		case best == nil || p.precision(t) >= p.precision(best):
 			best = t
+		}
+		if !t.running || p.precision(t) == atLine {
+			break
 		}
 		time.Sleep(gap)
 	}
 	return best, err
 }
 
+// precision is how much a sample tells.
+type precision int
+
+const (
+	inNoCode precision = iota
+	inOthersCode
+	inFunction
+	atFunctionStart
+	atLine
+)
+
+func (p *process) precision(t *thread) precision {
+	own := slices.IndexFunc(t.calls, func(call v8.Frame) bool { return p.sources.isOwn(call.Script) })
+	switch {
+	case len(t.calls) == 0:
+		return inNoCode
+	case own < 0:
+		return inOthersCode
+	case t.calls[own].Position == v8.NoPosition:
+		return inFunction
+	case t.calls[own].AtStart():
+		return atFunctionStart
+	}
+	return atLine
+}
+
 var errMoved = errors.New("its main thread did not stand still for long enough")
 
 // sample does no more than it must while the thread is stopped.
-func (p *process) sample(ctx context.Context, id int) (t *thread, calls []v8.Frame, err error) {
+func (p *process) sample(ctx context.Context, id int) (t *thread, err error) {
 	registers, resume, err := p.target.Pause(ctx, id)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() {
 		if !resume() {
-			t, calls, err = nil, nil, errMoved
+			t, err = nil, errMoved
 		}
 	}()
 	heap := p.engine.Heap()
 	isolate, found := heap.FindIsolate(registers.SP)
 	if !found {
-		return nil, nil, nil
+		return nil, nil
 	}
-	t = &thread{id: id, isolate: isolate, environment: isolate.EmbedderData(heap, environmentIndex), running: registers.FP != 0}
-	return t, isolate.Stack(heap, registers), nil
+	calls, scope := isolate.Stack(heap, registers)
+	return &thread{id: id, isolate: isolate, environment: scope.EmbedderData(environmentIndex), calls: calls, running: registers.FP != 0}, nil
 }

@@ -2,6 +2,7 @@ package node
 
 import (
 	"strings"
+	"time"
 
 	v8 "github.com/timebox/timebox/internal/stack/v8"
 )
@@ -32,3 +33,7 @@ func (l *loop) timers() (timers []timer, whole bool) {
 }
 
 func (t timer) referenced() bool { return t.object.Get("Symbol(refed)").IsTrue() }
+
+func (t timer) delay() time.Duration {
+	return time.Duration(t.object.Get("_idleTimeout").Number()) * time.Millisecond
+}

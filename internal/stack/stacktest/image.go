@@ -15,7 +15,8 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-const pageSize = 4096
+// A read of more than searchSize is part of a search.
+const pageSize, searchSize = 4096, 128 << 10
 
 // Image is a [stack.Target] that holds the pages of memory and of files that a reader asked for.
 type Image struct {
@@ -27,7 +28,8 @@ type Image struct {
 	registers       map[int]arch.Registers
 	sizes           map[string]int64
 	pages           map[pageKey][]byte
-	// order has the pages that hold anything, as they were first read.
+	// order has the pages that hold anything, as they were first read. Those that a search has only passed over are
+	// left out, since damage to them would test nothing.
 	order []pageKey
 }
 
@@ -178,7 +180,7 @@ func (f pagedFile) ReadAt(into []byte, offset int64) (int, error) {
 		if at < 0 {
 			return done, os.ErrInvalid
 		}
-		page := f.page(at / pageSize)
+		page := f.page(at/pageSize, len(into) > searchSize)
 		if int(at%pageSize) >= len(page) {
 			return done, io.EOF
 		}
@@ -187,17 +189,20 @@ func (f pagedFile) ReadAt(into []byte, offset int64) (int, error) {
 	return done, nil
 }
 
-func (f pagedFile) page(number int64) []byte {
+func (f pagedFile) page(number int64, searched bool) []byte {
 	key := pageKey{f.path, number}
 	page, known := f.image.pages[key]
-	if known || f.live == nil {
+	if f.live == nil {
 		return page
 	}
-	page = make([]byte, pageSize)
-	n, _ := f.live.ReadAt(page, number*pageSize)
-	f.image.pages[key] = page[:n]
-	if n > 0 {
+	if !known {
+		page = make([]byte, pageSize)
+		n, _ := f.live.ReadAt(page, number*pageSize)
+		page = page[:n]
+		f.image.pages[key] = page
+	}
+	if len(page) > 0 && !searched && !slices.Contains(f.image.order, key) {
 		f.image.order = append(f.image.order, key)
 	}
-	return page[:n]
+	return page
 }

@@ -1,6 +1,7 @@
 package v8
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -45,28 +46,21 @@ func (h *Heap) FindIsolate(sp uint64) (Isolate, bool) {
 			continue
 		}
 		for state := address + limitAt; state < address+maxState; state += remote.WordSize {
-			i := Isolate{address, state, mapping.End}
-			if h.Word(state) == address && i.currentScope(h).Exists() {
-				return i, true
+			// Compiled code keeps the current scope in a register, and may leave none here.
+			current := state + uint64(h.currentContext)
+			if h.Word(state) == address && (h.Word(current) == 0 || h.ValueAt(current).kind() == scope) {
+				return Isolate{address, state, mapping.End}, true
 			}
 		}
 	}
 	return Isolate{}, false
 }
 
-func (i Isolate) currentScope(h *Heap) Value {
-	return h.ValueAt(i.state + uint64(h.currentContext)).as(scope)
-}
-
-// EmbedderData returns one of the pointers that the host keeps with the global scope in which the isolate runs.
-func (i Isolate) EmbedderData(h *Heap, index int) uint64 {
-	return i.currentScope(h).embedderData(index)
-}
-
-// EmbedderData is like that of [Isolate], for the global scope of a function.
-func (v Value) EmbedderData(index int) uint64 { return v.scope().embedderData(index) }
-
-func (v Value) embedderData(index int) uint64 {
+// EmbedderData returns one of the pointers that the host keeps with the global scope around a function or a scope.
+func (v Value) EmbedderData(index int) uint64 {
+	if v.kind() == function {
+		v = v.scope()
+	}
 	data := v.globalScope().field(48)
 	if index >= data.length() {
 		return 0
@@ -80,21 +74,23 @@ const (
 	markerBelow, functionBelow, bytecodeBelow, bytecodeOffsetBelow = 8, 16, 32, 40
 )
 
-// Stack returns the JavaScript that a thread is in, the innermost first. The thread must stand still meanwhile. One that
-// waits in a system call needs only its stack pointer, and has no frames if its event loop is idle.
-func (i Isolate) Stack(h *Heap, registers arch.Registers) (frames []Frame) {
+// Stack returns the JavaScript that a thread is in, the innermost first, and one of the isolate's scopes. The thread
+// must stand still meanwhile. One that waits in a system call needs only its stack pointer, and has no frames if its
+// event loop is idle.
+func (i Isolate) Stack(h *Heap, registers arch.Registers) (frames []Frame, someScope Value) {
 	const maxFrames, maxSteps = 256, 4096
+	someScope = h.ValueAt(i.state + uint64(h.currentContext)).as(scope)
 	fp, pc := h.Word(i.state+uint64(h.exitFrame)), uint64(0)
 	inJavaScript := fp < registers.SP || fp >= i.stackEnd || !slices.Contains(h.exitMarkers, h.Word(fp-markerBelow))
 	if inJavaScript {
 		fp, pc = registers.FP, h.innermostPC(registers)
 	}
 	for step, inner := 0, registers.SP; fp >= inner && fp < i.stackEnd && step < maxSteps && len(frames) < maxFrames; step++ {
-		frames = append(frames, h.framesAt(fp, pc)...)
+		frames, someScope = append(frames, h.framesAt(fp, pc)...), cmp.Or(someScope, h.ValueAt(fp-functionBelow).scope())
 		// A return address is just past its call.
 		inner, pc, fp = fp+remote.WordSize, h.Word(fp+returnAddressAbove)-1, h.Word(fp)
 	}
-	return frames
+	return frames, someScope
 }
 
 // innermostPC allows for code that has no frame of its own, such as a built-in stub or a prologue. If compiled code

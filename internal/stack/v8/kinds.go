@@ -28,6 +28,7 @@ const (
 	object
 	globalObject
 	array
+	keyedMap
 	weakMap
 	promise
 	function
@@ -56,6 +57,7 @@ var typeSymbols = [...]string{
 	generatorRequest: "AsyncGeneratorRequest__ASYNC_GENERATOR_REQUEST",
 	globalObject:     "JSGlobalObject__JS_GLOBAL_OBJECT",
 	array:            "JSArray__JS_ARRAY",
+	keyedMap:         "JSMap__JS_MAP",
 	weakMap:          "JSWeakMap__JS_WEAK_MAP",
 	promise:          "JSPromise__JS_PROMISE",
 	boundFunction:    "JSBoundFunction__JS_BOUND_FUNCTION",

@@ -90,6 +90,18 @@ func (v Value) Elements() iter.Seq[Value] {
 	}
 }
 
+// Entry returns what a Map holds for a string.
+func (v Value) Entry(key string) Value {
+	const bucketCountSlot, firstBucket, entrySize = 2, 3, 3
+	table := v.as(keyedMap).field(firstFieldAt)
+	for index, candidate := range table.slots(firstBucket+max(0, table.slot(bucketCountSlot).small()), entrySize) {
+		if candidate.Text() == key {
+			return table.slot(index + 1)
+		}
+	}
+	return Value{}
+}
+
 // Lookup returns what a WeakMap holds for a key.
 func (v Value) Lookup(key Value) Value {
 	const firstKey = 3

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"net"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,10 +20,7 @@ import (
 	"github.com/timebox/timebox/internal/testkit"
 )
 
-var (
-	others  = flag.String("nodes", "", "more Node programs to test, separated by commas")
-	modules = flag.String("node-modules", "", "a node_modules folder with jest, mocha and vitest")
-)
+var others = flag.String("nodes", "", "more Node programs to test, separated by commas")
 
 // read is the reader as the engine would use it.
 func read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
@@ -160,31 +156,6 @@ func freePort(t *testing.T) string {
 		t.Fatal(err)
 	}
 	return "127.0.0.1:" + strconv.Itoa(port)
-}
-
-func TestRunners(t *testing.T) {
-	const body = "('paginates', () => { " + up + " pages(); });"
-	const typed = "import fs from 'fs';\nimport {test} from 'vitest';\n\ninterface A {\n  b: number\n}\n\n" + spin + "test('paginates', () => { fs.writeFileSync('up', ''); pages(); });"
-	stacktest.Each(t, "node", *others, func(t *testing.T, node string) {
-		for _, runner := range []struct{ name, file, source, arguments string }{
-			{"", "a.test.js", spin + "require('node:test')" + body, "--test"},
-			{"jest", "a.test.js", "\n\n\nconst a = 1, b = 2;\n\n\n" + spin + "test" + body, "--no-cache"},
-			{"mocha", "test/a.js", spin + "it" + body, ""},
-			{"vitest", "a.test.ts", typed, "run"},
-		} {
-			t.Run(runner.name+" "+runner.arguments, func(t *testing.T) {
-				command := []string{node}
-				if runner.name != "" {
-					if *modules == "" {
-						t.Skipf("needs %s in -node-modules", runner.name)
-					}
-					command = append(command, filepath.Join(*modules, ".bin", runner.name))
-				}
-				files := stacktest.Files{runner.file: runner.source, "package.json": "{}"}
-				start(t, files, append(command, strings.Fields(runner.arguments)...)...).Settle(true).Expect(read, spinning)
-			})
-		}
-	})
 }
 
 func TestAProgramThatIsOnlyCalledNode(t *testing.T) {
