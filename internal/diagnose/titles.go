@@ -45,7 +45,7 @@ func programOf(p *inspect.Process) string {
 
 // hasNoReader recognises an interpreter of which only its own machine code can be read.
 func hasNoReader(p *inspect.Process) bool {
-	return slices.Contains([]string{"sh", "dash", "ash", "ksh", "zsh", "pypy", "ruby", "perl", "php", "bun", "deno"}, programOf(p))
+	return slices.Contains([]string{"sh", "dash", "ash", "ksh", "zsh", "pypy", "perl", "bun", "deno"}, programOf(p))
 }
 
 // script returns the file or the module that the words name, or "", and the words after it.

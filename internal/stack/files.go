@@ -60,3 +60,8 @@ func Installed(file string) bool {
 		text.ContainsAny(file, "/site-packages/", "/dist-packages/", "/node_modules/", "/.pyenv/", "/.rbenv/", "/.nvm/",
 			"/.asdf/", "/.sdkman/")
 }
+
+// Vendored reports whether a file lies in a folder named vendor, other than one in which the process itself works.
+func Vendored(target Target, file string) bool {
+	return strings.Contains("/"+strings.TrimPrefix(file, target.Dir()+"/"), "/vendor/")
+}

@@ -14,7 +14,9 @@ import (
 	"github.com/timebox/timebox/internal/stack/native"
 	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/stack/node/inspector"
+	"github.com/timebox/timebox/internal/stack/php"
 	"github.com/timebox/timebox/internal/stack/python"
+	"github.com/timebox/timebox/internal/stack/ruby"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
@@ -38,7 +40,7 @@ func Read(ctx context.Context, p *inspect.Process, access Access) (*stack.Dump, 
 	}
 	defer memory.Close()
 	// The interpreters come before the reader of machine code, which would take their own sources for the user's.
-	return readWith(ctx, memory, bash.Read, python.Read, java.Reader(access.sender(ctx, sys.Quit)),
+	return readWith(ctx, memory, bash.Read, python.Read, ruby.Read, php.Read, java.Reader(access.sender(ctx, sys.Quit)),
 		access.nodeReader(ctx), golang.Read, native.Read)
 }
 

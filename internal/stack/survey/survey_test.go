@@ -33,6 +33,7 @@ func TestAnAbandonedReaderSendsNoSignal(t *testing.T) {
 func TestRunnersAreKnownByTheirCommandLines(t *testing.T) {
 	for line, want := range map[string]bool{
 		"python3 -m pytest": true, "node --test": true, "node /x/.bin/jest -i": true, "node a.spec.js": true, "/t/debug/deps/a-1f": true,
+		"ruby /usr/bin/rspec": true, "ruby -Ilib test/cart_test.rb": true, "php vendor/bin/phpunit": true, "ruby app.rb": false, "php artisan": false,
 		"python3 serve.py pytest": false, "node server.js --test": false, "/t/debug/a": false, "java -jar shop.jar": false,
 	} {
 		words := strings.Fields(line)

@@ -8,12 +8,14 @@ import (
 	"github.com/timebox/timebox/internal/stack/java"
 	"github.com/timebox/timebox/internal/stack/native"
 	"github.com/timebox/timebox/internal/stack/node"
+	"github.com/timebox/timebox/internal/stack/php"
 	"github.com/timebox/timebox/internal/stack/python"
+	"github.com/timebox/timebox/internal/stack/ruby"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // traits has a row for each runtime of which something is known without its stacks.
-var traits = []*stack.Traits{&python.Traits, &java.Traits, &node.Traits, &golang.Traits, &native.Traits}
+var traits = []*stack.Traits{&python.Traits, &ruby.Traits, &php.Traits, &java.Traits, &node.Traits, &golang.Traits, &native.Traits}
 
 // IsHousekeeping reports whether a thread is one that some runtime keeps ticking whatever the program does.
 func IsHousekeeping(p *inspect.Process, t *inspect.Thread) bool {

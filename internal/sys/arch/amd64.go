@@ -14,10 +14,10 @@ var amd64 = Arch{
 }
 
 // Indexes in the kernel's user_regs_struct.
-const rbp, rax, origRAX, rip, cs, rsp = 4, 10, 15, 16, 17, 19
+const r15, rbp, rax, origRAX, rip, cs, rsp = 0, 4, 10, 15, 16, 17, 19
 
 func amd64Registers(set []uint64) Registers {
-	return Registers{PC: set[rip], SP: set[rsp], FP: set[rbp]}
+	return Registers{PC: set[rip], SP: set[rsp], FP: set[rbp], Pinned: set[r15]}
 }
 
 func amd64RestartWait(set []uint64) bool {

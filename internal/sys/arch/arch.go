@@ -44,6 +44,8 @@ type Registers struct {
 	PC, SP uint64
 	// FP and LR, the frame pointer and the link register, are 0 if unknown.
 	FP, LR uint64
+	// Pinned is the register that PHP's interpreter reserves for its current instruction, or 0 if unknown.
+	Pinned uint64
 }
 
 // Memory is a process's address space. What cannot be read is 0 or nil.
