@@ -29,7 +29,7 @@ var interpreters = []interpreter{
 	{[]string{"python", "pypy"}, "c", []string{"-W", "-X"}},
 	{[]string{"node", "nodejs"}, "ep", []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"}},
 	{[]string{"ruby", "perl"}, "eE", []string{"-I", "-r"}},
-	{[]string{"php"}, "r", []string{"-d", "-c"}},
+	{[]string{"php"}, "r", []string{"-d", "-c", "-S", "-t"}},
 }
 
 func (i interpreter) runs(p *inspect.Process) bool { return slices.Contains(i.names, programOf(p)) }

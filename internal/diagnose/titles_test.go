@@ -22,6 +22,7 @@ func TestAnInterpreterIsNamedByItsScriptAndNoOtherArgument(t *testing.T) {
 	for line, want := range map[string]string{
 		"python3.12 -u -W ignore ./tools/seed.py SECRET":               "tools/seed.py",
 		"python -m http.server SECRET":                                 "http.server",
+		"php -S 127.0.0.1:8000 -t public router.php":                   "router.php",
 		"/app/.venv/bin/python /app/.venv/bin/pytest -k SECRET":        "pytest",
 		"node -r ./hook.js --inspect=0 /app/src/a.js SECRET":           "src/a.js",
 		"node --enable-source-maps /app/node_modules/.bin/jest SECRET": "jest",
