@@ -78,6 +78,8 @@ func (h *heap) waitOf(t thread) stack.Wait {
 		if t.system == nil || t.system.State == inspect.Running || t.system.Call == inspect.CallFutex {
 			return stack.Running
 		}
+	case t.state != stopped:
+		// It is being ended.
 	case t.waitsIn("sleep", "pop", "shift", "deq", "push", "<<", "enq", "join") && h.typeOf(t.frames[0].self) != fileType:
 		return stack.Timed
 	case h.typeOf(t.frames[0].self) == fileType && strings.Contains(t.frames[0].Function, "accept"):
