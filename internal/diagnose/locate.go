@@ -89,6 +89,9 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 		used = &threads[v.threadFor(f.Kind, p, threads)]
 	}
 	thread := *used
+	if thread.Uncalled && !callbackExplains(f, p, thread.Wait) {
+		return nil
+	}
 	own := thread.InnermostOwn()
 	if own >= 0 && thread.Frames[own].Line > 0 {
 		f.Location, f.InCaller, f.AtCallback = v.locationOf(thread.Frames[own]), p.PID != f.PID, thread.Uncalled
@@ -100,6 +103,26 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 		f.Waker = v.wakerOf(p, thread)
 	}
 	return used
+}
+
+// callbackExplains reports whether what a callback waits for is what the finding is about.
+func callbackExplains(f *Finding, p *inspect.Process, wait stack.Wait) bool {
+	if p.PID != f.PID {
+		return wait == stack.ForChild
+	}
+	switch f.Kind {
+	case envelope.KindFinished:
+		return f.Variant != LeftOpen || wait == stack.ForIO
+	case envelope.KindSleeping:
+		return wait == stack.Timed
+	case envelope.KindThreads:
+		return wait == stack.Blocked
+	case envelope.KindListening:
+		return wait == stack.ForClient
+	case envelope.KindReply, envelope.KindStdin, envelope.KindWatching:
+		return wait == stack.ForIO
+	}
+	return false
 }
 
 func (v *view) stackOf(thread stack.Thread) (frames []envelope.Frame) {

@@ -3,7 +3,11 @@
 package e2e
 
 import (
+	"debug/elf"
+	"fmt"
 	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -68,4 +72,48 @@ func TestALocationIsRelativeToALinkedFolder(t *testing.T) {
 	b := boxWithWaiter(t)
 	must(t, os.Symlink(".", b.path("link")))
 	cancelWaiter(b, "-C", b.path("link")).is("error.diagnosis.location", waiterPlace)
+}
+
+// unknownNode is a copy of Node that claims another version of V8.
+func (b *box) unknownNode() string {
+	node, err := exec.LookPath("node")
+	if err != nil {
+		b.t.Skip("needs node")
+	}
+	path := b.install("node", node)
+	program, err := elf.Open(path)
+	if err != nil {
+		b.t.Skip("needs a node that is no script")
+	}
+	defer program.Close()
+	symbols, err := program.DynamicSymbols()
+	must(b.t, err)
+	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool {
+		return s.Name == "_ZN2v88internal7Version6minor_E" && s.Section != elf.SHN_UNDEF
+	})
+	if at < 0 || program.Sections[symbols[at].Section].Type == elf.SHT_NOBITS {
+		b.t.Skip("needs a node that has V8's version in its own file")
+	}
+	section := program.Sections[symbols[at].Section]
+	must(b.t, exec.Command("sh", "-c", `printf c | dd of="$0" bs=1 seek=$1 conv=notrunc`, path, fmt.Sprint(symbols[at].Value-section.Addr+section.Offset)).Run())
+	return path
+}
+
+func TestTheInspectorIsOnlyForANodeThatCannotBeRead(t *testing.T) {
+	needStacks(t)
+	b := newBox(t)
+	unknown := b.unknownNode()
+	b.env = append(b.env, "NODE_OPTIONS=--inspect-port=0")
+	const idler = "setInterval(() => {}, 6e5); setTimeout(() => require('fs').writeSync(3, 'idle\\n'), 700)"
+	cancel := func(args ...string) result {
+		c := b.timebox(append(args, "-e", idler)...).start()
+		c.report()
+		must(t, c.Process.Signal(syscall.SIGTERM))
+		return c.finish().fails("CANCELLED")
+	}
+	r := cancel(unknown).is("error.diagnosis.reason", "no line: this version of Node cannot be read").is("data.stderr", "")
+	equal(t, strings.Contains(r.Get("error.suggestion").Str, "--stacks all"), true)
+	equal(t, strings.Contains(cancel("--stacks", "all", unknown).Get("data.stderr").Str, "Debugger attached"), true)
+	cancel("--stacks", "all", "node").is("data.stderr", "")
+	equal(t, strings.Contains(cancel("node").Raw, "--stacks"), false)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/survey"
+	v8 "github.com/timebox/timebox/internal/stack/v8"
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
@@ -24,6 +26,7 @@ type fakeTree struct {
 	killFails error
 	blind     bool
 	isTool    bool
+	name      string
 	// read stands in for the readers of stacks. Without it, no process can be read.
 	read func(context.Context, survey.Access) *stack.Dump
 	// measure, if set, fills in the processes of each snapshot.
@@ -97,7 +100,7 @@ func (f *fakeTree) living() (members []inspect.Process) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.exit == nil {
-		members = append(members, inspect.Process{PID: 10, Name: "command"})
+		members = append(members, inspect.Process{PID: 10, Name: cmp.Or(f.name, "command")})
 	}
 	if f.child {
 		members = append(members, inspect.Process{PID: 11, Parent: 10, Name: "child"})
@@ -177,7 +180,10 @@ func startScene(t *testing.T, spec Spec, host Host, tree *fakeTree) scene {
 		if tree.read == nil {
 			return nil, stack.ErrOtherRuntime
 		}
-		return tree.read(ctx, access), nil
+		if dump := tree.read(ctx, access); dump != nil {
+			return dump, nil
+		}
+		return nil, v8.ErrUnknownBuild
 	}
 	r.supervise()
 	return scene{r, tree, source.written}

@@ -60,9 +60,12 @@ func TestAStackReadKeepsTheClock(t *testing.T) {
 		"KILL as first signal":  {Spec{Timeout: second, Signal: sys.Kill}, &fakeTree{read: quick}, at(0), "[KILL at 1.02s] TIMEOUT@/app.py:7 124 at 1.02s"},
 		"an exit meanwhile":     {limit, &fakeTree{read: quick}, at(1010*ms, exits(0)), "[TERM at 1.02s] TIMEOUT@/app.py:7 124 at 1.02s"},
 
-		"no inspector unasked":    {limit, &fakeTree{read: inspectorTakes(second)}, at(0), "[TERM at 1s] TIMEOUT 124 at 1s"},
-		"the inspector":           {all, &fakeTree{read: inspectorTakes(second), ignores: true}, at(0), "[TERM at 2s KILL at 2.5s] TIMEOUT@/app.py:7 124 at 2.5s"},
-		"an inspector that hangs": {all, &fakeTree{read: inspectorTakes(time.Hour)}, at(0), "[TERM at 2.56s] TIMEOUT 124 at 2.56s"},
+		"a heap":                   {limit, &fakeTree{name: "node", read: takes(300 * ms)}, at(0), "[TERM at 1.3s] TIMEOUT@/app.py:7 124 at 1.3s"},
+		"a heap that is too large": {limit, &fakeTree{name: "node", read: hangs, ignores: true}, at(0), "[TERM at 1.41s KILL at 1.91s] TIMEOUT 124 at 1.91s"},
+		"no inspector unneeded":    {all, &fakeTree{read: quick}, at(0), "[TERM at 1.02s] TIMEOUT@/app.py:7 124 at 1.02s"},
+		"no inspector unasked":     {limit, &fakeTree{read: inspectorTakes(second)}, at(0), "[TERM at 1s] TIMEOUT 124 at 1s"},
+		"the inspector":            {all, &fakeTree{read: inspectorTakes(second), ignores: true}, at(0), "[TERM at 2s KILL at 2.5s] TIMEOUT@/app.py:7 124 at 2.5s"},
+		"an inspector that hangs":  {all, &fakeTree{read: inspectorTakes(time.Hour)}, at(0), "[TERM at 2.56s] TIMEOUT 124 at 2.56s"},
 
 		"a cancel":                    {Spec{}, &fakeTree{read: quick}, at(1500*ms, term), "[TERM at 1.52s] CANCELLED@/app.py:7 143 at 1.52s"},
 		"one that wants no diagnosis": {Spec{StatusOnly: true}, &fakeTree{read: quick}, at(1500*ms, term), "[TERM at 1.5s] CANCELLED 143 at 1.5s"},

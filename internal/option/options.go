@@ -54,7 +54,7 @@ type Run struct {
 	Signal          *string `group:"Ending" short:"s" placeholder:"SIG" unset:"TERM, but INT for pytest and hook runners" values:"TERM,INT,HUP,QUIT,ABRT,KILL,USR1,USR2" go:"Signal" help:"The first signal." mcphelp:"First signal."`
 	KillAfter       *string `group:"Ending" short:"k" placeholder:"D" unset:"a quarter of the limit, 0.5s to 5s" go:"KillAfter" help:"The grace before KILL; 0 never sends it." mcphelp:"Grace before KILL."`
 	Leftovers       *string `group:"Ending" placeholder:"WHAT" unset:"keep" values:"keep,kill" mcp:"-" go:"KillLeftovers" help:"keep or kill the processes that outlive a command that ends by itself."`
-	Stacks          *string `group:"Ending" placeholder:"HOW" unset:"safe" values:"off,safe,all" go:"Stacks" help:"Read stacks to name the line of a hang: off, safe, or all, which briefly opens Node's inspector." mcphelp:"all also opens Node's inspector."`
+	Stacks          *string `group:"Ending" placeholder:"HOW" unset:"safe" values:"off,safe,all" go:"Stacks" help:"Read stacks to name the line of a hang: off, safe, or all, which opens the inspector of a Node that cannot be read." mcphelp:"all may open Node's inspector."`
 	TimeoutExitCode *int    `group:"Ending" placeholder:"N" unset:"124" mcp:"-" help:"The exit code when a limit fires, 1 to 255."`
 	PreserveStatus  bool    `group:"Ending" short:"p" mcp:"-" help:"When a limit fires, exit with the command's status."`
 	Foreground      bool    `group:"Ending" short:"f" mcp:"-" help:"Accepted as in timeout(1); changes nothing."`
