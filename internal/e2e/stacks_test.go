@@ -74,7 +74,7 @@ func TestALocationIsRelativeToALinkedFolder(t *testing.T) {
 	cancelWaiter(b, "-C", b.path("link")).is("error.diagnosis.location", waiterPlace)
 }
 
-// unknownNode is a copy of Node that claims another version of V8.
+// unknownNode is a copy of Node that claims to have compressed pointers.
 func (b *box) unknownNode() string {
 	node, err := exec.LookPath("node")
 	if err != nil {
@@ -89,13 +89,13 @@ func (b *box) unknownNode() string {
 	symbols, err := program.DynamicSymbols()
 	must(b.t, err)
 	at := slices.IndexFunc(symbols, func(s elf.Symbol) bool {
-		return s.Name == "_ZN2v88internal7Version6minor_E" && s.Section != elf.SHN_UNDEF
+		return s.Name == "v8dbg_TaggedSize" && s.Section != elf.SHN_UNDEF
 	})
 	if at < 0 || program.Sections[symbols[at].Section].Type == elf.SHT_NOBITS {
-		b.t.Skip("needs a node that has V8's version in its own file")
+		b.t.Skip("needs a node that has V8 in its own file")
 	}
 	section := program.Sections[symbols[at].Section]
-	must(b.t, exec.Command("sh", "-c", `printf c | dd of="$0" bs=1 seek=$1 conv=notrunc`, path, fmt.Sprint(symbols[at].Value-section.Addr+section.Offset)).Run())
+	must(b.t, exec.Command("sh", "-c", `printf '\4' | dd of="$0" bs=1 seek=$1 conv=notrunc`, path, fmt.Sprint(symbols[at].Value-section.Addr+section.Offset)).Run())
 	return path
 }
 

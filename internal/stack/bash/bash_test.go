@@ -41,6 +41,8 @@ var hangs = []struct {
 	{name: "a trap's function", want: stuck{Function: "f", Wait: stack.ForChild}, script: "f() {\n sleep 60 # HERE\n :\n}\ntrap f EXIT\nsleep 0"},
 	{name: "eval", want: waits, script: "sleep $n\nn=60\neval 'sleep $n; :' # HERE\n:"},
 	{name: "wait", want: waits, script: "sleep 60 &\nwait # HERE"},
+	{name: "wait for a substituted pid", want: waits, script: "{\n sleep 60 &\n wait $(echo $!) # HERE\n :\n}"},
+	{name: "after a substitution", want: waits, script: "for n in $(echo 60); do\n sleep $(echo $n) # HERE\n :\ndone"},
 	{name: "read", want: stuck{Function: "main"}, script: "while read -r x; do # HERE\n :\ndone < <(exec sleep 60)"},
 	{name: "computing", want: stuck{Function: "f"}, script: "f() {\n while :; do x=$((x + 1)); done # HERE\n}\nf"},
 	{name: "sourced", want: stuck{Function: "source", Wait: stack.ForChild}, script: "sleep $n\nn=60\n. ./sub/lib.sh", library: "\nsleep $n # HERE\n:"},
@@ -103,6 +105,14 @@ func TestNoLineRatherThanAStaleOne(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A running shell may have reused the memory of its last command for a word of the next.
+func TestAWordIsNotTakenForAFunctionsHead(t *testing.T) {
+	line := confirmLine("f() {\n x=$((x + 1))\n}", progress{command: "$((x + 1))", line: 1})
+	if line != 0 {
+		t.Errorf("got line %d", line)
+	}
 }
 
 func TestTextHasNoFile(t *testing.T) {

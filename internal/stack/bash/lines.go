@@ -69,8 +69,8 @@ func squeeze(text string) string {
 			if word[0] == '#' {
 				break
 			}
-			for _, b := range []byte(word) {
-				if b != '\\' && b != ';' && b != '$' {
+			for i, b := range []byte(word) {
+				if b != '\\' && b != ';' && (b != '$' || strings.HasPrefix(word[i:], "$(")) {
 					kept.WriteByte(b)
 				}
 			}

@@ -2,8 +2,8 @@ package bash
 
 import (
 	"errors"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
@@ -16,12 +16,15 @@ const (
 	maxBuckets = 1 << 16
 )
 
+// versions are those that have passed this package's tests. They differ in nothing that is read.
+var versions = [...]string{"4.4", "5.0", "5.1", "5.2", "5.3"}
+
 // globals are the addresses of the shell's own variables.
 type globals struct {
 	variables, command, commandString  uint64
 	line, lastCommandLine, waiting     uint64
 	parseDepth, sourceDepth, evalDepth uint64
-	lastChild, substitution            uint64
+	pipeline                           uint64
 	trap, commandInTrap                uint64
 }
 
@@ -38,8 +41,8 @@ func findGlobals(memory *remote.Memory, target stack.Target) (globals, error) {
 		commandString: find("command_execution_string"), waiting: exports.Address("waiting_for_child"),
 		line: find("line_number"), lastCommandLine: find("line_number_for_err_trap"),
 		parseDepth: find("parse_and_execute_level"), sourceDepth: find("sourcelevel"), evalDepth: find("evalnest"),
-		lastChild: find("last_made_pid"), substitution: find("current_command_subst_pid"),
-		trap: find("running_trap"), commandInTrap: find("the_printed_command"),
+		pipeline: find("the_pipeline"),
+		trap:     find("running_trap"), commandInTrap: find("the_printed_command"),
 	}
 	version := memory.CString(memory.Word(find("dist_version")), maxText)
 	switch {
@@ -47,7 +50,7 @@ func findGlobals(memory *remote.Memory, target stack.Target) (globals, error) {
 		return globals{}, errors.New("this bash does not export its state")
 	case memory.Err() != nil:
 		return globals{}, memory.Err()
-	case version != "4.4" && !strings.HasPrefix(version, "5."):
+	case !slices.Contains(versions[:], version):
 		return globals{}, errors.New("this version of bash cannot be read")
 	}
 	return found, nil
@@ -98,7 +101,8 @@ func takeSample(m *remote.Memory, g globals, process *inspect.Process) (sample, 
 		s.waiting = len(process.Threads) > 0 && process.Threads[0].Call == inspect.CallChild
 	}
 	// While it waits for a command, though not for a substitution, line_number is back at the enclosing block.
-	if s.waiting && m.Int(g.lastChild) != m.Int(g.substitution) {
+	// A command's processes have become a job by then, while a substitution's stays in the_pipeline.
+	if s.waiting && m.Word(g.pipeline) == 0 {
 		s.line = m.Int(g.lastCommandLine)
 	}
 	s.command = m.CString(m.Word(g.command), maxText)

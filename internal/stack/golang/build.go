@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
@@ -11,15 +12,12 @@ import (
 	"github.com/timebox/timebox/internal/sys/arch"
 )
 
-// The minor versions of Go whose tables are known.
-const oldestMinor, newestMinor = 21, 26
-
 const timeboxPackage = "github.com/timebox/timebox"
 
 // build is what the executable's file says.
 type build struct {
-	minor int
-	arch  *arch.Arch
+	version
+	arch *arch.Arch
 	// moduleArea is the stretch of memory that holds the runtime's moduledata.
 	moduleArea span
 }
@@ -39,34 +37,35 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 	if err != nil || file.Section(".go.buildinfo") == nil {
 		return build{}, stack.ErrOtherRuntime
 	}
-	version, mainPackage := readBuildInfo(remote.NewCache(ctx, image).At(file.Section(".go.buildinfo").Offset))
+	release, mainPackage := readBuildInfo(remote.NewCache(ctx, image).At(file.Section(".go.buildinfo").Offset))
 	if mainPackage == timeboxPackage || isToolchain(mainPackage) {
 		return build{}, ErrNoUserCode
 	}
 	var minor int
-	_, err = fmt.Sscanf(version, "go1.%d", &minor)
-	if err != nil || minor < oldestMinor || minor > newestMinor {
-		return build{}, fmt.Errorf("unknown version of Go: %.40q", version)
+	_, err = fmt.Sscanf(release, "go1.%d", &minor)
+	row := slices.IndexFunc(versions[:], func(v version) bool { return v.minor == minor })
+	if err != nil || row < 0 {
+		return build{}, fmt.Errorf("unknown version of Go: %.40q", release)
 	}
 	area, err := moduleArea(file, target, path)
-	return build{minor: minor, arch: file.Arch, moduleArea: area}, err
+	return build{version: versions[row], arch: file.Arch, moduleArea: area}, err
 }
 
 // isToolchain knows the go command, the compiler, vet and the like. No module may have such a path.
 func isToolchain(mainPackage string) bool { return strings.HasPrefix(mainPackage, "cmd/") }
 
 // readBuildInfo reads only the start of what debug/buildinfo would, without its parsers for five other formats.
-func readBuildInfo(c remote.Cursor) (version, mainPackage string) {
+func readBuildInfo(c remote.Cursor) (release, mainPackage string) {
 	const headerSize, sentinelSize, enough = 32, 16, 256
 	c.Skip(headerSize)
-	version = string(c.Bytes(int(min(c.Varint(), enough))))
+	release = string(c.Bytes(int(min(c.Varint(), enough))))
 	size := min(c.Varint(), enough)
 	if size <= sentinelSize {
-		return version, ""
+		return release, ""
 	}
 	c.Skip(sentinelSize)
 	firstLine, _, _ := strings.Cut(string(c.Bytes(int(size-sentinelSize))), "\n")
-	return version, strings.TrimPrefix(firstLine, "path\t")
+	return release, strings.TrimPrefix(firstLine, "path\t")
 }
 
 func moduleArea(file *remote.ELF, target stack.Target, path string) (span, error) {

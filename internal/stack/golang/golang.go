@@ -28,7 +28,7 @@ type program struct {
 	sampled int
 }
 
-// Read is the [stack.Reader] for Go 1.21 to 1.26.
+// Read is the [stack.Reader] for the versions of Go that versions.go lists.
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	p := &program{ctx: ctx, target: target, memory: remote.NewCache(ctx, target), places: map[uint64]*place{}}
 	threads, err := p.read()

@@ -83,6 +83,8 @@ var hangs = []stacktest.Want{
 	{Test: "TestSelect", Function: "TestSelect", Mark: "at: select", Wait: stack.Blocked},
 	{Test: "TestAccept", Function: "TestAccept", Mark: "at: accept", Wait: stack.ForClient},
 	{Test: "TestRequest", Function: "TestRequest", Mark: "at: request", Wait: stack.ForIO},
+	{Test: "TestHTTP2Request", Function: "TestHTTP2Request", Mark: "at: HTTP/2 request", Wait: stack.ForIO},
+	{Test: "TestHTTP2Body", Function: "TestHTTP2Body", Mark: "at: HTTP/2 body", Wait: stack.ForIO},
 	{Test: "TestSystemCall", Function: "TestSystemCall", Mark: "at: read", Wait: stack.Unclear},
 	{Test: "TestChild", Function: "TestChild", Mark: "at: child", Wait: stack.ForChild},
 	{Test: "TestSpin", Function: "spin", Mark: "at: spin", Wait: stack.Running},

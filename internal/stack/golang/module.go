@@ -16,11 +16,13 @@ const (
 
 // module is the runtime's moduledata: where the linker put its tables.
 type module struct {
-	arch                                   *arch.Arch
-	memory                                 *remote.Memory
-	names, unitFiles, pcTables, funcs      uint64
-	fileNames, funcIndex, text, bss, links span
-	types, funcData                        uint64
+	arch                              *arch.Arch
+	memory                            *remote.Memory
+	names, unitFiles, pcTables, funcs uint64
+	fileNames, funcIndex, text, bss   span
+	types, funcData                   uint64
+	// links lists the unnamed types, unless they lie side by side in unnamed.
+	links, unnamed span
 }
 
 // findModule looks for a pointer to the header of the function tables, followed by the slice of names
@@ -44,16 +46,18 @@ func readModule(memory *remote.Memory, address uint64, built build) *module {
 	slice := func(index, elementSize uint64) span {
 		return span{word(index), word(index) + word(index+1)*elementSize}
 	}
-	links := uint64(44)
-	if built.minor >= 26 {
-		links++
-	}
-	return &module{
+	m := &module{
 		arch: built.arch, memory: memory,
 		names: word(1), unitFiles: word(4), fileNames: slice(7, 1), pcTables: word(10), funcs: word(13),
 		funcIndex: slice(16, 8), text: span{word(22), word(21)}, bss: span{word(28), word(29)},
-		types: word(37), funcData: word(40), links: slice(links, 4),
+		types: word(built.types), funcData: word(built.funcData),
 	}
+	if built.typeLinks != 0 {
+		m.links = slice(built.typeLinks, 4)
+	} else {
+		m.unnamed = span{m.types + remote.WordSize, m.types + word(built.typesSize)}
+	}
+	return m
 }
 
 // files yields the name of every source file.

@@ -47,6 +47,8 @@ func waitIn(function string) stack.Wait {
 		return stack.ForClient
 	case "internal/poll.runtime_pollWait", "net/http.(*persistConn).roundTrip", "net/http.(*Transport).getConn",
 		"net/http.(*http2Transport).RoundTripOpt", "net/http.http2transportResponseBody.Read",
+		"net/http/internal/http2.(*ClientConn).roundTrip", "net/http/internal/http2.(*Transport).RoundTripOpt",
+		"net/http/internal/http2.transportResponseBody.Read",
 		"net.(*Resolver).lookupIPAddr", "net.(*sysDialer).dialParallel", "os/exec.(*Cmd).awaitGoroutines":
 		return stack.ForIO
 	case "os.(*Process).Wait", "syscall.Wait4":

@@ -189,6 +189,10 @@ func (h *heap) coroutineIn(awaited uint64) (coroutine uint64) {
 
 // awaited is the top of a suspended frame's value stack, which is what it awaits.
 func (h *heap) awaited(address uint64) uint64 {
+	if h.minor >= 15 {
+		// An iterator's index lies above it.
+		return h.reference(h.Word(address+h.frame.top) - 2*remote.WordSize)
+	}
 	if h.frame.top != 0 {
 		return h.reference(h.Word(address+h.frame.top) - remote.WordSize)
 	}

@@ -38,7 +38,7 @@ type codeLayout struct {
 	localNames, cellNames uint64
 }
 
-// layouts has one row for each version, as testdata/layout.c prints it from that version's headers.
+// layouts has one row for each version, as TestVersionHasItsRow prints it from that version's headers.
 var layouts = [...]layout{
 	{
 		minor: 8, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72, closure: 48,
@@ -79,6 +79,12 @@ var layouts = [...]layout{
 	{
 		minor: 14, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, frame: 72},
+		frame:  frameLayout{caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
+		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
+	},
+	{
+		minor: 15, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
+		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, id: 184, frame: 72},
 		frame:  frameLayout{caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
 		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
 	},

@@ -1,4 +1,4 @@
-// Package python reads the stacks of CPython 3.8 to 3.14 from its memory, without stopping it.
+// Package python reads the stacks of CPython from its memory, without stopping it. layouts.go lists the versions.
 package python
 
 import (

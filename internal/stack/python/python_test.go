@@ -7,6 +7,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
+	"os/exec"
+	"strings"
 	"testing"
 
 	"github.com/timebox/timebox/internal/stack"
@@ -30,6 +33,29 @@ func ready(t testing.TB, files stacktest.Files, command ...string) *stacktest.Pr
 }
 
 const sleeper = "import time\nprint('up', flush=True); time.sleep(60)"
+
+func TestVersionHasItsRow(t *testing.T) {
+	squeeze := func(source []byte) string {
+		return strings.ReplaceAll(strings.Join(strings.Fields(string(source)), ""), ",}", "}")
+	}
+	table, _ := os.ReadFile("layouts.go")
+	stacktest.Each(t, "python3", *others, func(t *testing.T, python string) {
+		stacktest.Need(t, python)
+		headers, _ := exec.Command(python, "-c", "import sysconfig; print(end=sysconfig.get_path('include'))").Output()
+		if _, err := os.Stat(string(headers) + "/Python.h"); err != nil {
+			t.Skip("needs Python's headers")
+		}
+		printer := t.TempDir() + "/layout"
+		stacktest.Run(t, "testdata", "cc", "-I"+string(headers), "-o", printer, "layout.c")
+		row, err := exec.Command(printer).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !strings.Contains(squeeze(table), strings.TrimSuffix(squeeze(row), ",")) {
+			t.Errorf("layouts.go needs this row:\n%s", row)
+		}
+	})
+}
 
 func TestCodeThatIsNotTheUsers(t *testing.T) {
 	files := stacktest.Files{

@@ -42,14 +42,16 @@ func (h *heap) weaklyHeldTasks(turn frame, add func(task uint64)) {
 }
 
 // linkedTasks goes round a thread's ring of tasks. Offsets here differ between patch releases, so both ends are
-// found by the loop: the ring's head lies two words after it in the thread state, and each task begins with it.
+// found by the loop: the ring's head is the first link after it in the thread state, and each task begins with it.
 func (h *heap) linkedTasks(state, loop uint64, add func(task uint64)) {
 	const largestState, largestTask = 2048, 512
 	head := state
 	for h.Word(head) != loop && h.Expect(head < state+largestState) {
 		head += remote.WordSize
 	}
-	head += 2 * remote.WordSize
+	for !h.isLink(head) && h.Expect(head < state+largestState) {
+		head += remote.WordSize
+	}
 	for before, node := head, h.Word(head); node != head && h.taskBudget > 0; before, node = node, h.Word(node) {
 		if !h.Expect(h.Word(node+remote.WordSize) == before) {
 			return
@@ -62,4 +64,10 @@ func (h *heap) linkedTasks(state, loop uint64, add func(task uint64)) {
 		}
 		h.visit(node)
 	}
+}
+
+// isLink reports whether an address holds a pointer to the next node of a ring, which points back at it.
+func (h *heap) isLink(address uint64) bool {
+	var back uint64
+	return h.Try(func() { back = h.Word(h.Word(address) + remote.WordSize) }) && back == address
 }

@@ -1,6 +1,4 @@
-// Prints the row of layouts.go for the CPython whose headers it is built with:
-//
-//	cc $(python3-config --includes) layout.c -o /tmp/layout && /tmp/layout
+// Prints the row of layouts.go for the CPython whose headers it is built with.
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>

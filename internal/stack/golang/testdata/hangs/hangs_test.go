@@ -85,6 +85,31 @@ func TestRequest(t *testing.T) {
 	http.Get("http://" + listener.Addr().String()) // at: request
 }
 
+// serveHTTP2 answers with a head at most, and then sleeps.
+func serveHTTP2(head bool) *httptest.Server {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if head {
+			w.(http.Flusher).Flush()
+		}
+		ready()
+		time.Sleep(time.Hour)
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	return server
+}
+
+func TestHTTP2Request(t *testing.T) {
+	server := serveHTTP2(false)
+	server.Client().Get(server.URL) // at: HTTP/2 request
+}
+
+func TestHTTP2Body(t *testing.T) {
+	server := serveHTTP2(true)
+	response, _ := server.Client().Get(server.URL)
+	response.Body.Read(make([]byte, 1)) // at: HTTP/2 body
+}
+
 func TestSystemCall(t *testing.T) {
 	var ends [2]int
 	syscall.Pipe(ends[:])
