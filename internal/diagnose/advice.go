@@ -73,6 +73,7 @@ func replyAdvice(f Finding, _ Situation) string {
 	const check = "the request may have taken effect, so check before you retry."
 	return f.pick("The peer may still be at work or, if a database, be waiting for a lock; "+check, variants{
 		NotTaking: "The peer has stopped reading; " + check,
+		Proxied:   "The host may be unreachable or only slow, which the proxy hides; if it was reached, " + check,
 		Quiet:     "The peer had the last word, so either the connection was left open and should be closed, or an answer stopped midway.",
 	})
 }

@@ -63,6 +63,8 @@ const (
 	Refused
 	// WorkerLost is a wait for a pool, one of whose workers has ended.
 	WorkerLost
+	// Proxied is a wait for a proxy, which may not have reached the host behind it.
+	Proxied
 	// NotTaking is a peer that does not read what is sent to it.
 	NotTaking
 	// Unopened is a FIFO whose other end nobody opens, and Unwritten a pipe to which nobody writes.

@@ -32,6 +32,8 @@ type History struct {
 	Stdin string
 	// Command is the pid of the command itself.
 	Command int
+	// Proxies are those that the command's environment names.
+	Proxies []Proxy
 	// Hog is set once the tree has passed its memory limit.
 	Hog *Hog
 
@@ -69,7 +71,7 @@ func (h *History) Add(s Sample) {
 		h.uncounted.at, h.uncounted.channels = s.At, unseen
 	}
 	if unseen&inspect.ThroughNetwork != 0 && !change.network {
-		change.network = true
+		change.network, h.uncounted.networkAt = true, s.At
 		h.uncounted.besideConnect = h.uncounted.besideConnect || len(attemptsIn(now)) > 0
 	}
 	h.connect.update(previous, now, change)
@@ -90,6 +92,13 @@ func (h *History) Clone() *History {
 	clone := *h
 	clone.samples = slices.Clone(h.samples)
 	return &clone
+}
+
+// WithLatest returns a history whose last sample is replaced by a fuller view of the same moment.
+func (h *History) WithLatest(snapshot inspect.Snapshot) *History {
+	clone := h.Clone()
+	clone.last().Snapshot = snapshot
+	return clone
 }
 
 // activity is what happened between two samples.

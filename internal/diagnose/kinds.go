@@ -35,7 +35,7 @@ func kinds() []kind {
 		{
 			envelope.KindConnect,
 			[]rule{{rank: 10, overTime: (*History).findHandshake}},
-			withAddress("connecting to "), failsSooner("Check the address and that the host is reachable from here"),
+			connectWording, failsSooner("Check the address and that the host is reachable from here"),
 		},
 		{
 			envelope.KindDNS,
@@ -121,6 +121,7 @@ func kinds() []kind {
 			func(f Finding) string {
 				return f.pick("waiting for a reply from ", variants{
 					Midway: "waiting for more from ", Quiet: "idle, with a silent connection to ", NotTaking: "blocked sending to ",
+					Proxied: "waiting for a host behind the proxy at ",
 				}) + f.Address
 			},
 			replyAdvice,

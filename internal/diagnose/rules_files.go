@@ -173,8 +173,7 @@ func (v *view) blockedPipe() *Finding {
 	}
 	for w := range waiters(v.all()) {
 		// Node connects its children through socket pairs rather than pipes.
-		s := w.file.Socket
-		if w.Write && (w.file.Kind == inspect.FilePipe || s != nil && s.Protocol == inspect.Unix && s.Peer == "") {
+		if w.Write && (w.file.Kind == inspect.FilePipe || isUnnamed(w.file.Socket)) {
 			return found(envelope.KindPipe, w.process)
 		}
 	}

@@ -31,13 +31,21 @@ func (v *view) isClientEnd(file *inspect.File) bool {
 }
 
 func (v *view) reply(p *inspect.Process, s *inspect.Socket, sending bool) *Finding {
+	if v.mayBeTransferring(p) {
+		f := found(envelope.KindUnknown, p)
+		f.Reason = "it waits for " + s.Address() + ", but " + uncountedConnection
+		return f
+	}
 	f := found(envelope.KindReply, p)
 	if f.Address = s.Address(); s.Counted {
 		f.Lasted = min(s.SinceSend, s.SinceRecv, v.At)
 	}
-	if sending {
+	switch {
+	case sending:
 		f.Variant = NotTaking
-	} else if s.Received > 0 && !awaitsReply(s) {
+	case v.history.reachedOnlyProxy(s):
+		f.Variant = Proxied
+	case s.Received > 0 && !awaitsReply(s):
 		f.Variant = Midway
 	}
 	return f

@@ -10,31 +10,49 @@ import (
 	"github.com/timebox/timebox/internal/text"
 )
 
-// This file is for a system that counts no bytes on pipes and connections and shows few waits, as macOS.
-// There a limit must not take what cannot be seen for a stall.
+// This file is for a system that leaves some traffic uncounted or shows few waits, as macOS and gVisor do.
+// There a limit must not take what cannot be seen for a stall. It is for the back end to say what that is.
 
 // uncountedTraffic is traffic that may have taken place unseen.
 type uncountedTraffic struct {
 	at       time.Duration
 	channels inspect.Channels
+	// networkAt is when it may last have been on a connection.
+	networkAt time.Duration
 	// besideConnect means that there was some, at least once, while a handshake went unanswered.
 	besideConnect bool
 }
 
 // uncountedChannels returns the channels through which data may have gone between two samples.
-// A process that has not run at all has used none.
 func uncountedChannels(earlier, now *Sample) (channels inspect.Channels) {
+	lostChild := map[int]bool{}
+	pairs(now, earlier, func(later, p *inspect.Process) { lostChild[p.Parent] = lostChild[p.Parent] || later == nil })
 	pairs(earlier, now, func(before, p *inspect.Process) {
-		if before == nil || before.IO == nil || p.IO == nil || before.CPU == p.CPU && before.ChildFaults == p.ChildFaults {
+		if before == nil || before.IO == nil || p.IO == nil {
 			return
 		}
 		used := before.IO.Uncounted | p.IO.Uncounted
-		if before.ChildFaults == p.ChildFaults {
+		if used == 0 || !mayHaveRun(before, p) {
+			return
+		}
+		if before.ChildFaults == p.ChildFaults && !lostChild[p.PID] {
 			used &^= inspect.ThroughChildren
+		}
+		if before.IO.ReadBytes == p.IO.ReadBytes {
+			used &^= inspect.ByReading
+		}
+		if before.IO.NetworkBytes == p.IO.NetworkBytes && p.IO.NetworkBytes != 0 {
+			used &^= inspect.ThroughNetwork
 		}
 		channels |= used
 	})
 	return channels
+}
+
+// mayHaveRun is false only if the system shows that a process has not run at all.
+func mayHaveRun(before, p *inspect.Process) bool {
+	return p.IO.RunsUnseen || before.CPU != p.CPU || before.ChildFaults != p.ChildFaults ||
+		!slices.EqualFunc(before.Threads, p.Threads, func(was, t inspect.Thread) bool { return was.Wakeups == t.Wakeups })
 }
 
 // StallDoubt says why a tree that has shown no work within the limit does not count as stalled, or returns "".
@@ -45,7 +63,9 @@ func (h *History) StallDoubt(limit time.Duration) string {
 	case h.uncounted.channels&inspect.ThroughNetwork != 0:
 		return uncountedConnection
 	case h.uncounted.channels&inspect.ThroughPipes != 0:
-		return "the system does not count what passes through a pipe"
+		return "the system does not count what passes through a pipe or a Unix socket"
+	case h.uncounted.channels&(inspect.ThroughFiles|inspect.ByReading) != 0:
+		return "the system does not show progress through a file"
 	}
 	return "the system does not show what the children that have ended did"
 }
@@ -60,9 +80,17 @@ func (h *History) ConnectDoubt() string {
 
 const uncountedConnection = "the system does not count what passes over a connection"
 
+// mayBeTransferring reports whether a process that waits for a connection may have been fed a moment ago, for all
+// that can be seen of it.
+func (v *view) mayBeTransferring(p *inspect.Process) bool {
+	const moment = 600 * time.Millisecond
+	at := v.history.uncounted.networkAt
+	return p.IO != nil && p.IO.RunsUnseen && p.IO.Uncounted&inspect.ThroughNetwork != 0 && (at != 0 && v.At-at < moment || len(v.history.samples) == 1)
+}
+
 // waitsUnseen is true of a process at rest whose wait such a system does not show.
 func waitsUnseen(p *inspect.Process) bool {
-	return p != nil && p.IO != nil && p.IO.Uncounted != 0 && hasCall(p, inspect.CallHidden) && !isRunning(p)
+	return p != nil && p.IO != nil && hasCall(p, inspect.CallHidden) && !isRunning(p)
 }
 
 // unseenDialogue is for a pager or an editor that has a terminal open, and for a prompt for a password.

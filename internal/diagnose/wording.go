@@ -104,6 +104,10 @@ func withAddress(wording string) func(Finding) string {
 	return func(f Finding) string { return wording + f.Address }
 }
 
+func connectWording(f Finding) string {
+	return "connecting to " + cmp.Or(f.Address, "an address that the system does not show")
+}
+
 func lockWording(f Finding) string {
 	if f.HolderPID == 0 {
 		return "waiting for a lock on " + f.Path

@@ -10,26 +10,27 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// findEscapees returns what holds the output open and is not in the tree, or nil. A descriptor can be
-// handed to a stranger, so holding one is reason enough to name a process, but not to signal it.
+// findEscapees returns what holds the output open or bears the tree's mark and is not in the tree, or nil.
+// Either can be handed to a stranger, so it is reason enough to name a process, but not to signal it.
 func (r *Run) findEscapees() *remains {
 	var files []string
+	mark := r.tree.Mark()
 	for _, p := range r.pumps {
-		if p.heldOpen && inspect.LosesOrphans {
+		if p.heldOpen && (inspect.LosesOrphans || mark != "") {
 			files = append(files, p.file)
 		}
 	}
-	if len(files) == 0 {
+	if len(files) == 0 && mark == "" {
 		return nil
 	}
 	// With an empty tree, the open output proves that there is some holder.
 	unlisted := &remains{}
-	if r.remains != nil {
+	if r.remains != nil || len(files) == 0 {
 		unlisted = nil
 	}
 	answer := make(chan *remains, 1)
 	go func() {
-		holders, complete := inspect.Escapees(files, os.Getpid())
+		holders, complete := inspect.Escapees(files, mark, os.Getpid())
 		named := slices.DeleteFunc(namesOf(holders), r.remains.include)
 		switch {
 		case len(named) > 0:

@@ -204,3 +204,5 @@ func (s scene) story() string {
 	}
 	return fmt.Sprintf("%v %s %d at %v", s.tree.log, outcome, e.Meta.ExitCode, time.Since(s.tree.began))
 }
+
+func (*fakeTree) Mark() string { return "" }

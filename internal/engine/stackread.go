@@ -52,7 +52,7 @@ func (r *Run) readStacksThenEnd(seen *observation, then ending) {
 	r.transition(readingStacks)
 	r.stackRead, r.wake = stackRead{found, abandon, then, extra}, work.until.Add(work.inspector+handOver)
 	r.announceEnd(time.Now().Add(extra + then.grace))
-	go func() { found <- r.diagnoseWithStacks(ctx, seen, work) }()
+	go func() { found <- r.diagnoseWithStacks(ctx, seen.withCalls(ctx, work.until), work) }()
 }
 
 func (r *Run) effortBefore(then ending) effort {

@@ -11,6 +11,7 @@ import (
 // tree is what a run needs of a proc.Tree, which documents the methods.
 type tree interface {
 	PID() int
+	Mark() string
 	TellsWhenEmpty() bool
 	Changed() <-chan struct{}
 	Exit() (exit sys.Exit, ended bool)

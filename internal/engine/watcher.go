@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,21 @@ type observation struct {
 	ports   []int
 	at      time.Time
 	cost    time.Duration
+}
+
+// withCalls adds the calls that show only if each thread is stopped, for a tree that is about to be ended.
+// It leaves half of the time for the stacks.
+func (o *observation) withCalls(ctx context.Context, until time.Time) *observation {
+	ctx, cancel := context.WithTimeout(ctx, time.Until(until)/2)
+	defer cancel()
+	snapshot, revealed := inspect.RevealCalls(ctx, o.history.Latest())
+	if !revealed {
+		return o
+	}
+	better := *o
+	better.history = o.history.WithLatest(snapshot)
+	better.finding = better.history.Diagnose()
+	return &better
 }
 
 type question struct {
@@ -190,8 +206,11 @@ func (w *watcher) depth() inspect.Depth {
 
 func (w *watcher) sample(depth inspect.Depth) {
 	r := w.run
-	if w.lastAt.Equal(r.started) && r.sharesStdin() {
-		w.history.Stdin = inspect.Identify(int(r.host.Stdin))
+	if w.lastAt.Equal(r.started) {
+		w.history.Proxies = diagnose.ProxiesIn(r.spec.Program(r.host.Env).Env)
+		if r.sharesStdin() {
+			w.history.Stdin = inspect.Identify(int(r.host.Stdin))
+		}
 	}
 	w.lastAt = time.Now()
 	s := w.take(depth)

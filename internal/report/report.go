@@ -121,10 +121,12 @@ func (r *Report) Warn(code envelope.WarningCode, message string, context *envelo
 const Unexamined = "some of the output could not be matched against the pattern in time"
 
 // Escaped opens the warning of processes that have left a tree, which no stop reaches.
-const Escaped = "left running, since only the open output links them to the command: "
+const Escaped = leftRunning + "an inherited file or variable links them to the command: "
+
+const leftRunning = "left running, since only "
 
 // IsEscape reports whether a warning, which may be a stored one, is of such processes.
-func IsEscape(w envelope.Warning) bool { return strings.HasPrefix(w.Message, Escaped) }
+func IsEscape(w envelope.Warning) bool { return strings.HasPrefix(w.Message, leftRunning) }
 
 // View is a look at a run that goes on.
 type View struct {

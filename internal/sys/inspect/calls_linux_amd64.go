@@ -27,3 +27,8 @@ func (c *call) decodeLegacy(n uint64) bool {
 	}
 	return true
 }
+
+// callIn returns the system call that a ptrace stop has interrupted.
+func callIn(r *unix.PtraceRegs) (n uint64, args [6]uint64, ok bool) {
+	return r.Orig_rax, [...]uint64{r.Rdi, r.Rsi, r.Rdx, r.R10, r.R8, r.R9}, int64(r.Orig_rax) >= 0
+}

@@ -19,23 +19,18 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 		return Snapshot{Blind: errNoProc.Error()}
 	}
 	for i := range processes {
-		p := &processes[i]
-		readFiles(p)
-		readOffsets(p)
-		readThreads(p)
-		if counters := readFile(procDir(p.PID) + "io"); counters != "" {
-			p.IO = &IO{
-				ReadBytes: valueOf(counters, "rchar"), WriteBytes: valueOf(counters, "wchar"),
-				WriteCalls: valueOf(counters, "syscw"),
-				Storage:    valueOf(counters, "read_bytes") + valueOf(counters, "write_bytes"),
-			}
-		}
+		readFiles(&processes[i])
 	}
+	blind := attachSockets(processes)
+	for i := range processes {
+		readThreads(&processes[i])
+	}
+	readTraffic(processes)
 	if depth == Deep {
 		attachLocks(processes)
 		attachArguments(processes)
 	}
-	return Snapshot{Processes: processes, Blind: attachSockets(processes)}
+	return Snapshot{Processes: processes, Blind: blind}
 }
 
 // Sockets is like Inspect but fills in only Files, with their sockets.
@@ -66,7 +61,7 @@ func readFiles(p *Process) {
 			continue
 		}
 		file.Kind = kindOf(file.Path)
-		if file.Kind == FileWatcher && !strings.Contains(fdInfo(p.PID, fd), " ino:") {
+		if file.Kind == FileWatcher && !strings.HasPrefix(file.Path, gVisorInotify) && !strings.Contains(fdInfo(p.PID, fd), " ino:") {
 			file.Kind = FileOther
 		}
 		p.Files = append(p.Files, file)
@@ -81,13 +76,16 @@ func stillAlive(p *Process) bool {
 	return ok && !now.Exiting
 }
 
+// gVisorInotify starts the path of an inotify instance whose watches are not listed.
+const gVisorInotify = "anon_inode:[inotifyfd:"
+
 func kindOf(target string) FileKind {
 	switch {
 	case strings.HasPrefix(target, "socket:"):
 		return FileSocket
 	case strings.HasPrefix(target, "pipe:"):
 		return FilePipe
-	case target == "anon_inode:inotify", target == "anon_inode:[fanotify]":
+	case target == "anon_inode:inotify", target == "anon_inode:[fanotify]", strings.HasPrefix(target, gVisorInotify):
 		return FileWatcher
 	case target == "anon_inode:[timerfd]":
 		return FileTimer
@@ -105,26 +103,30 @@ func kindOf(target string) FileKind {
 	return FileRegular
 }
 
-// readOffsets covers the highest descriptors, which are the files opened last.
-func readOffsets(p *Process) {
-	budget := 32
-	for i := len(p.Files) - 1; i >= 0 && budget > 0; i-- {
-		if file := &p.Files[i]; file.Kind == FileRegular {
-			file.Offset = int64(valueOf(fdInfo(p.PID, file.FD), "pos"))
-			budget--
+// markKind reclassifies a file that a thread sleeps on, if its path does not show what it is. That holds for
+// a named pipe, and for what gVisor was handed by its host.
+func markKind(pid int, file *File) {
+	if file == nil || file.Kind != FileRegular && !strings.HasPrefix(file.Path, "host:") {
+		return
+	}
+	switch statPromptly(fdPath(pid, file.FD)).Mode & unix.S_IFMT {
+	case unix.S_IFIFO:
+		file.Kind = FilePipe
+	case unix.S_IFSOCK:
+		file.Kind = FileSocket
+	case unix.S_IFCHR:
+		if file.Kind == FileOther {
+			file.Kind = FileTerminal
 		}
 	}
 }
 
-// markFIFO reclassifies a file that a thread sleeps on if it is a named pipe.
-func markFIFO(pid int, file *File) {
-	if file != nil && file.Kind == FileRegular && isFIFO(procDir(pid)+"fd/"+strconv.Itoa(file.FD)) {
-		file.Kind = FilePipe
-	}
-}
+func fdPath(pid, fd int) string { return procDir(pid) + "fd/" + strconv.Itoa(fd) }
 
-func isFIFO(path string) bool {
-	var stat unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &stat)
-	return err == nil && stat.Mode&unix.S_IFMT == unix.S_IFIFO
+func isFIFO(path string) bool { return statPromptly(path).Mode&unix.S_IFMT == unix.S_IFIFO }
+
+// statPromptly gives a file's type and inode without asking a network file system's server, or else zeros.
+func statPromptly(path string) (stat unix.Statx_t) {
+	_ = unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_INO, &stat)
+	return stat
 }

@@ -47,7 +47,8 @@ type Process struct {
 	// StopSignal is what stopped it, if known.
 	StopSignal              sys.Signal
 	IgnoresTTIN, IgnoresINT bool
-	// CPU includes the children that it has reaped, and ChildFaults changes whenever it reaps one.
+	// CPU includes the children that it has reaped, and ChildFaults changes whenever it reaps one. Where faults
+	// are not counted, it changes only for a child that has had a tick of CPU time.
 	CPU         time.Duration
 	ChildFaults uint64
 	ThreadCount int
@@ -80,9 +81,13 @@ type IO struct {
 	ReadBytes, WriteBytes, WriteCalls uint64
 	// Storage counts bytes fetched from or bound for a disk.
 	Storage uint64
-	// Uncounted is 0 unless the system counts only Storage. The process's CPU time is then exact, so
-	// that it shows whether the process could have used one of these at all.
-	Uncounted Channels
+	// Uncounted are the ways in which the process could move data without any count showing it. It can have
+	// done so only if it has run, which its CPU time or its threads' wake-ups show, unless RunsUnseen is set.
+	Uncounted  Channels
+	RunsUnseen bool
+	// NetworkBytes is what has arrived for anyone in the process's network namespace, or 0 if that is unknown.
+	// It is read only with ThroughNetwork.
+	NetworkBytes uint64
 }
 
 // Channels is a set of ways to move data.
@@ -95,6 +100,10 @@ const (
 	// ThroughPipes includes Unix sockets.
 	ThroughPipes
 	ThroughNetwork
+	// ThroughFiles is any read or write at all.
+	ThroughFiles
+	// ByReading is progress through a file. ReadBytes counts that, but among all other reads.
+	ByReading
 )
 
 // Footprint is the memory of one process, as far as the system shows it.
@@ -215,6 +224,8 @@ const (
 	Connected SocketState = iota
 	Connecting
 	Listening
+	// PeerUnknown is a connected Unix socket, of which the system does not say where it leads.
+	PeerUnknown
 )
 
 // Socket is one socket.
@@ -238,10 +249,13 @@ type Socket struct {
 	AckedLater bool
 }
 
-// Address names the peer.
+// Address names the peer. It is "" if the system does not, as gVisor during a handshake.
 func (s *Socket) Address() string {
-	if s.Protocol == Unix {
+	switch {
+	case s.Protocol == Unix:
 		return s.Peer
+	case s.Remote.Port() == 0:
+		return ""
 	}
 	return s.Remote.String()
 }

@@ -50,7 +50,7 @@ func attachLocks(processes []Process) {
 				table, loaded = locksIn(readFile("/proc/locks")), true
 			}
 			info := fdInfo(p.PID, file.FD)
-			suffix, own := ":"+strconv.FormatUint(valueOf(info, "ino"), 10), locksIn(info)
+			suffix, own := ":"+strconv.FormatUint(inodeOf(p.PID, file.FD, info), 10), locksIn(info)
 			for _, lock := range table {
 				if !strings.HasSuffix(lock.file, suffix) {
 					continue
@@ -64,6 +64,14 @@ func attachLocks(processes []Process) {
 			}
 		}
 	}
+}
+
+// inodeOf prefers fdinfo's number, which is always the one in the table of locks but is new in Linux 5.14.
+func inodeOf(pid, fd int, info string) uint64 {
+	if inode := valueOf(info, "ino"); inode != 0 {
+		return inode
+	}
+	return statPromptly(fdPath(pid, fd)).Ino
 }
 
 // lockCandidates returns the file on which a thread is blocked or, if the process sleeps as a poller

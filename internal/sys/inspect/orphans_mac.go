@@ -12,6 +12,9 @@ import (
 // LosesOrphans says whether a descendant can get out of a supervisor's reach.
 const LosesOrphans = true
 
+// ReadsEnvironments says whether [Escapees] can go by a mark.
+const ReadsEnvironments = false
+
 // MayDescendFrom reports whether p could be a descendant of the ancestor, of which the links were lost:
 // it hangs below an orphan that is the younger of the two.
 func MayDescendFrom(p Process, ancestor int) bool {
@@ -31,7 +34,7 @@ func hangsBelowYoungerOrphan(p, older Process) bool {
 
 // Escapees returns the processes that may descend from the ancestor and have one of the files open.
 // The files are named as by [Identify]. The list is not complete if the system has hidden any such process.
-func Escapees(files []string, ancestor int) (found []Process, complete bool) {
+func Escapees(files []string, _ string, ancestor int) (found []Process, complete bool) {
 	origin, err := xnu.System().Process(ancestor)
 	if err != nil || slices.Contains(files, "") {
 		return nil, false

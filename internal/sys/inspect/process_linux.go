@@ -27,27 +27,38 @@ func Get(pid int) (Process, bool) {
 	return p, ok
 }
 
-// parseStat reads a line of /proc/PID/stat, whose fields proc(5) numbers from 1.
+// statLine holds the fields of /proc/PID/stat that follow the name.
+type statLine []string
+
+func statFields(line string) statLine {
+	return strings.Fields(line[strings.LastIndexByte(line, ')')+1:])
+}
+
+// number takes a field's number in proc(5), and gives 0 for one that is missing.
+func (s statLine) number(field int) uint64 {
+	const first = 3
+	if field-first >= len(s) {
+		return 0
+	}
+	return number(s[field-first])
+}
+
+// parseStat reads a line of /proc/PID/stat.
 func parseStat(line string) (Process, bool) {
 	open, end := strings.IndexByte(line, '('), strings.LastIndexByte(line, ')')
 	if open < 1 || end < open {
 		return Process{}, false
 	}
-	fields := strings.Fields(line[end+1:])
+	fields := statFields(line)
 	if len(fields) == 0 {
 		return Process{}, false
 	}
-	field := func(n int) uint64 {
-		if n-3 >= len(fields) {
-			return 0
-		}
-		return number(fields[n-3])
-	}
+	field := fields.number
 	const tick, flagExiting, flagForked = 10 * time.Millisecond, 0x4, 0x40
 	p := Process{
 		PID: int(number(line[:open-1])), Name: line[open+1 : end], State: State(fields[0][0]),
 		Parent: int(field(4)), Group: int(field(5)), Start: field(22),
-		ChildFaults: field(11), ThreadCount: int(field(20)),
+		ChildFaults: field(11) + field(16) + field(17), ThreadCount: int(field(20)),
 		CPU:         time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
 		Resident:    int64(field(24)) * int64(os.Getpagesize()),
 		IgnoresTTIN: field(33)&(1<<(syscall.SIGTTIN-1)) != 0,

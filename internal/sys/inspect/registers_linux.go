@@ -13,8 +13,8 @@ import (
 )
 
 // Registers says where a thread stands. For a blocked thread that wakes nothing, and gives only PC and SP.
-// A running one is stopped for a moment if that is allowed. The error for a thread that has ended is
-// [os.ErrProcessDone].
+// A running one is stopped for a moment if that is allowed, and so is any where /proc has no registers.
+// The error for a thread that has ended is [os.ErrProcessDone].
 func (m *Memory) Registers(ctx context.Context, thread int) (arch.Registers, error) {
 	registers, resume, err := m.Pause(ctx, thread)
 	if err == nil {
@@ -37,12 +37,12 @@ func (m *Memory) Pause(ctx context.Context, thread int) (registers arch.Register
 	switch {
 	case !exists || !stat.Same(m.process) || hasEnded(dir):
 		return arch.Registers{}, nil, os.ErrProcessDone
-	case len(fields) != 1:
+	case len(fields) != 1 && offered().calls:
 		return arch.Registers{}, nil, errors.New("the thread's registers are hidden")
 	case !m.mayStop:
-		return arch.Registers{}, nil, errors.New("the thread is running and must not be stopped")
+		return arch.Registers{}, nil, errors.New("the thread must not be stopped")
 	}
-	return pauseRunning(ctx, m.process.PID, thread)
+	return pauseThread(ctx, &tracee{pid: m.process.PID, thread: thread})
 }
 
 func threadDir(pid, thread int) string { return procDir(pid) + "task/" + strconv.Itoa(thread) + "/" }

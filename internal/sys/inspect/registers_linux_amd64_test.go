@@ -211,7 +211,7 @@ func TestContextEndsTheWaitForTheReaper(t *testing.T) {
 }
 
 func runningRegisters(ctx context.Context, pid, thread int) (arch.Registers, error) {
-	registers, resume, err := pauseRunning(ctx, pid, thread)
+	registers, resume, err := pauseThread(ctx, &tracee{pid: pid, thread: thread})
 	if err == nil {
 		resume()
 	}

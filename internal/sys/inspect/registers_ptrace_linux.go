@@ -21,8 +21,8 @@ import (
 // stay stopped. The reaper is kept waiting meanwhile.
 const stopTimeout, holdTimeout = 50 * time.Millisecond, 50 * time.Millisecond
 
-// pauseRunning stops a thread and reads its registers.
-func pauseRunning(ctx context.Context, pid, thread int) (arch.Registers, func() bool, error) {
+// pauseThread stops a thread and reads its registers.
+func pauseThread(ctx context.Context, t *tracee) (arch.Registers, func() bool, error) {
 	if arch.Host().Registers == nil {
 		return arch.Registers{}, nil, errors.ErrUnsupported
 	}
@@ -38,7 +38,7 @@ func pauseRunning(ctx context.Context, pid, thread int) (arch.Registers, func() 
 			return os.ErrDeadlineExceeded
 		}
 	}
-	go trace(ctx, &tracee{pid: pid, thread: thread}, hold, ended)
+	go trace(ctx, t, hold, ended)
 	select {
 	case registers := <-stopped:
 		return registers, func() bool { close(resumed); return <-ended == nil }, nil
@@ -69,6 +69,8 @@ func trace(ctx context.Context, t *tracee, hold func(arch.Registers) error, ende
 type tracee struct {
 	pid, thread int
 	attached    bool
+	// raw is the whole register set. It may be read while the thread is held.
+	raw unix.PtraceRegs
 }
 
 func (t *tracee) stop(ctx context.Context, hold func(arch.Registers) error) error {
@@ -120,6 +122,7 @@ func (t *tracee) tryDetach(hold func(arch.Registers) error) (stopped bool, err e
 		_ = unix.PtraceSetRegs(t.thread, &raw)
 	}
 	if err == nil {
+		t.raw = raw
 		err = hold(arch.Host().Registers(set))
 	}
 	_, _, errno = unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_DETACH, uintptr(t.thread), 0, uintptr(signal), 0, 0)
@@ -140,7 +143,8 @@ func (t *tracee) releaseIfEnded() {
 	const lastEndCode = 3 // CLD_DUMPED. A tracer is told of stops too, under later codes.
 	var info unix.Siginfo
 	err := unix.Waitid(unix.P_PID, t.thread, &info, ended|unix.WNOWAIT, nil)
-	if err != nil || info.Signo == 0 || info.Code > lastEndCode {
+	// Older versions of gVisor give a stop the code of a kill.
+	if err != nil || info.Signo == 0 || info.Code > lastEndCode || !hasEnded(threadDir(t.pid, t.thread)) {
 		return
 	}
 	t.attached = false

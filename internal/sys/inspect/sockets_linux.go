@@ -59,8 +59,8 @@ func loadSockets(pid int, ourNamespace bool) (socketTable, error) {
 	if !viaNetlink || table.addFromNetlink(UDP) != nil {
 		table.addFromProc(pid, UDP)
 	}
-	if viaNetlink {
-		_ = table.addUnixFromNetlink()
+	if !viaNetlink || table.addUnixFromNetlink() != nil {
+		table.addUnixLines(readFile(procDir(pid) + "net/unix"))
 	}
 	return table, nil
 }

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"crypto/rand"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type Tree struct {
 	adopts    bool
 	strangers strangers
 	probe     childProbe
+	// mark is set if the system has refused this process its orphans.
+	mark string
 	// leader, if not nil, is a held child whose session has nothing but the tree in it.
 	leader *Child
 
@@ -52,6 +55,11 @@ func StartTree(c Command, adopt bool) (*Tree, error) {
 		var err error
 		t.strangers, err = findStrangers()
 		t.adopts = err == nil && becomeSubreaper()
+	}
+	if adopt && !t.adopts && inspect.ReadsEnvironments {
+		// Each tree has a name of its own, so that a nested one leaves the mark of the outer in place.
+		t.mark = "TIMEBOX_TREE_" + rand.Text() + "=1"
+		c.Env = append(slices.Clip(c.Env), t.mark)
 	}
 	// Without its orphans, only the command itself can keep its group's number from being reused.
 	command, err := reaper.register(c.fork, !t.adopts)
@@ -98,6 +106,9 @@ func (t *Tree) releaseCommand() {
 
 // PID is the command's pid.
 func (t *Tree) PID() int { return t.root }
+
+// Mark is the entry of the environment by which descendants that have left the tree can be named, or "".
+func (t *Tree) Mark() string { return t.mark }
 
 // TellsWhenEmpty reports whether Changed fires when the last process of the tree ends.
 // If not, Empty has to be polled.

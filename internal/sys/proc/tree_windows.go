@@ -61,6 +61,9 @@ func (t *Tree) PID() int {
 	return t.command.pid
 }
 
+// Mark is "", since no descendant leaves the tree unasked.
+func (*Tree) Mark() string { return "" }
+
 // TellsWhenEmpty is true: Changed fires when the last process of the tree ends.
 func (*Tree) TellsWhenEmpty() bool { return true }
 

@@ -23,5 +23,11 @@ func waitid(idType, id, options int) (news, error) {
 		_                [0]uintptr
 		pid, uid, status int32
 	})(unsafe.Pointer(&info))
-	return news{pid: int(fields.pid), code: int(info.Code), status: int(fields.status)}, err
+	n := news{pid: int(fields.pid), code: int(info.Code), status: int(fields.status)}
+	// Older versions of gVisor take the mark of a stop for the number of a fatal signal.
+	const stopMark = 0x7f
+	if n.code == codeKilled && n.status == stopMark {
+		n.code, n.status = codeStop, int(unix.SIGSTOP)
+	}
+	return n, err
 }
