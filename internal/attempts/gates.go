@@ -3,6 +3,7 @@ package attempts
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 
 // gate is something that must open before the command starts.
 type gate interface {
-	// await returns the context's error if that ends first.
+	// await returns the context's error if that ends first, and an *envelope.Error if the gate can never open.
 	await(ctx context.Context) error
 	wait() wait
 	// problem returns the error for a gate that was still shut when the given limit fell.
@@ -84,9 +85,12 @@ func (c *Series) pass(gates []gate) (result engine.Result, passed bool) {
 	for _, g := range append(gates, &c.suspension) {
 		c.setWaiting(g.wait)
 		err := g.await(ctx)
+		refusal, shutForGood := errors.AsType[*envelope.Error](err)
 		switch {
 		case c.interrupted.Err() != nil:
 			return c.cancelled(result, "nothing was started, since it was "+g.wait().doing), false
+		case shutForGood:
+			return c.shutOut(refusal), false
 		case err != nil && ctx.Err() != nil:
 			return c.shutOut(g.problem(code, length)), false
 		case err != nil:

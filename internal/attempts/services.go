@@ -9,6 +9,7 @@ import (
 
 	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/reach"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/text"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -33,15 +34,31 @@ func newServices(targets []string) (all services, err error) {
 }
 
 func (all services) await(ctx context.Context) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	var trying sync.WaitGroup
 	for _, s := range all {
-		trying.Go(func() { s.up.Store(s.Await(ctx)) })
+		trying.Go(func() {
+			s.up.Store(s.Await(ctx))
+			if s.Forbidden() {
+				giveUp(forbidden(s.Target))
+			}
+		})
 	}
 	trying.Wait()
 	if len(all.down()) > 0 {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return nil
+}
+
+// forbidden is the error for a service that no wait would bring within reach.
+func forbidden(service *reach.Target) *envelope.Error {
+	return &envelope.Error{
+		Code: envelope.NotReady, Phase: envelope.PhaseConnect,
+		Message:    "the sandbox forbids connecting to " + service.String() + " (" + service.Refusal() + ")",
+		Suggestion: "Nothing was started, and waiting will not help. Have the sandbox allow that connection, or run this outside it.",
+	}
 }
 
 func (all services) down() (down []*service) {
@@ -64,9 +81,13 @@ func (all services) wait() wait {
 }
 
 func (all services) problem(_ envelope.Code, length time.Duration) *envelope.Error {
+	advice := "Nothing was started. Check the address and the service's own log, or raise the limit."
+	if inspect.InFleetingSandbox() && reach.OnlyLoopback() {
+		advice += " This call's sandbox has a network of its own, so it reaches what runs outside only through a proxy, if at all."
+	}
 	return &envelope.Error{
 		Code: envelope.NotReady, Phase: envelope.PhaseConnect,
 		Message:    "not ready after " + units.Format(length) + ": still " + all.wait().doing,
-		Suggestion: "Nothing was started. Check the address and the service's own log, or raise the limit.",
+		Suggestion: advice,
 	}
 }

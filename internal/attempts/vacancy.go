@@ -20,7 +20,10 @@ type vacancy struct {
 func (v vacancy) await(ctx context.Context) error {
 	try, cancel := context.WithTimeout(ctx, v.timeout)
 	defer cancel()
-	if !v.url.Answers(try) {
+	switch answers := v.url.Answers(try); {
+	case v.url.Forbidden():
+		return forbidden(v.url)
+	case !answers:
 		return ctx.Err()
 	}
 	return report.Problemf(envelope.PortBusy, "%s answers already, so the command was not started", v.url).

@@ -32,6 +32,10 @@ func (c Client) List(all bool) (report.Report, error) {
 	for _, err := range problems[:min(len(problems), 5)] {
 		r.Warn(envelope.WarnUnreadableFile, report.ProblemOf(err).Message, nil)
 	}
+	if ids := store.LiveOutside(); len(ids) > 0 {
+		r.Warn(envelope.WarnSandboxed, "the jobs that run outside this sandbox are not listed: "+text.List(ids, 5)+
+			". The MCP server's proc tool reaches them.", nil)
+	}
 	return r, nil
 }
 

@@ -34,7 +34,9 @@ func lockDir(dir string) (*ipc.Lock, error) {
 }
 
 // Remove forgets a record that is finished, lost or damaged.
-func (s *Store) Remove(id string) error { return s.removeIf(id, func(*Record) bool { return true }) }
+func (s *Store) Remove(id string) error {
+	return s.explainMissing(id, s.removeIf(id, func(*Record) bool { return true }))
+}
 
 // removeIf passes wanted the record, or nil if it is damaged.
 func (s *Store) removeIf(id string, wanted func(*Record) bool) error {

@@ -25,7 +25,11 @@ const (
 )
 
 // Store is the folder that holds one user's records.
-type Store struct{ dir string }
+type Store struct {
+	dir string
+	// outside are the stores that would have come first, had they not been read-only.
+	outside []*Store
+}
 
 // Open finds or makes the store. A folder named by TIMEBOX_STATE_DIR must work; the others are tried in turn.
 func Open() (*Store, error) {
@@ -47,14 +51,23 @@ func Open() (*Store, error) {
 	if home := os.Getenv("HOME"); home != "" && checkOwner(home, os.Stat) == nil {
 		candidates = append(candidates, filepath.Join(home, ".local", "state", "timebox"))
 	}
+	var outside []*Store
 	for _, dir := range candidates {
 		store, err := openAt(dir, os.Stat)
 		if err == nil {
+			store.outside = outside
 			return store, nil
+		}
+		if errors.Is(err, ErrReadOnly) {
+			outside = append(outside, &Store{dir: filepath.Join(dir, "jobs")})
 		}
 	}
 	// Anyone can plant a link in the temp directory, so none is followed there.
-	return openAt(filepath.Join(os.TempDir(), "timebox-"+strconv.Itoa(os.Geteuid())), os.Lstat)
+	store, err := openAt(filepath.Join(os.TempDir(), "timebox-"+strconv.Itoa(os.Geteuid())), os.Lstat)
+	if err == nil {
+		store.outside = outside
+	}
+	return store, err
 }
 
 func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) {
@@ -77,6 +90,9 @@ func openAt(dir string, stat func(string) (fs.FileInfo, error)) (*Store, error) 
 }
 
 func unusable(place string, err error) error {
+	if ipc.IsReadOnly(err) {
+		return errors.Join(readOnly(place), ErrReadOnly)
+	}
 	return report.Problemf(envelope.Internal, "cannot keep records in %s: %v", place, err).Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
 }
 
@@ -121,8 +137,11 @@ func (s *Store) Get(id string) (*Record, error) {
 	if err := CheckID(id); err != nil {
 		return nil, err
 	}
-	return load(filepath.Join(s.dir, id), id)
+	record, err := load(s.recordDir(id), id)
+	return record, s.explainMissing(id, err)
 }
+
+func (s *Store) recordDir(id string) string { return filepath.Join(s.dir, id) }
 
 // List reads all records, the live ones first and then the newest. problems are for those it cannot read.
 func (s *Store) List() (records []*Record, problems []error) {
@@ -134,7 +153,7 @@ func (s *Store) List() (records []*Record, problems []error) {
 		if CheckID(entry.Name()) != nil {
 			continue
 		}
-		record, err := s.Get(entry.Name())
+		record, err := load(s.recordDir(entry.Name()), entry.Name())
 		if err == nil {
 			records = append(records, record)
 		} else if !isNotFound(err) {

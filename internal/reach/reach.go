@@ -22,7 +22,8 @@ type Target struct {
 	address string
 	url     *url.URL
 
-	refusal atomic.Pointer[string]
+	refusal   atomic.Pointer[string]
+	forbidden atomic.Bool
 }
 
 // Parse reads HOST:PORT or an http(s) URL. Its error does not repeat what may hold a secret.
@@ -88,6 +89,9 @@ func (t *Target) Refusal() string {
 	return noAnswer
 }
 
+// Forbidden reports whether a try has shown that a sandbox allows no connection to it. Refusal then says how.
+func (t *Target) Forbidden() bool { return t.forbidden.Load() }
+
 const (
 	noAnswer = "no answer"
 	// firstTimeout is how long a first try waits for its answer.
@@ -112,7 +116,7 @@ func (t *Target) answers(ctx context.Context, connectTimeout time.Duration) bool
 	return one.run(ctx) == nil
 }
 
-// Await tries until the service is up, and reports false if the context ends first.
+// Await tries until the service is up. It reports false if the context ends first, or at once if that is forbidden.
 func (t *Target) Await(ctx context.Context) bool { return t.await(ctx, firstTimeout) }
 
 // await gives the first try that timeout.
@@ -133,10 +137,14 @@ func (t *Target) await(ctx context.Context, timeout time.Duration) bool {
 		switch {
 		case err == nil:
 			return true
+		case t.Forbidden():
+			return false
 		case !unanswered:
 			t.refusal.Store(new(cause(err)))
 		case ctx.Err() != nil && lastAccepted:
 			// The end of the wait has cut this try short, and the server's last answer says more.
+		case one.accepted.Load() && one.proxied.Load():
+			t.refusal.Store(new("no answer through the proxy"))
 		case one.accepted.Load():
 			t.refusal.Store(new("it accepts, but does not answer"))
 		case time.Since(began) > holdTime:
@@ -155,6 +163,9 @@ func (t *Target) await(ctx context.Context, timeout time.Duration) bool {
 
 // cause leaves out the layers of an error that repeat the target.
 func cause(err error) string {
+	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "proxyconnect" {
+		return "the proxy: " + cause(operation.Err)
+	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}

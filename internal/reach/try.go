@@ -22,14 +22,22 @@ type try struct {
 	hold time.Duration
 	// accepted is set once a connection is made.
 	accepted atomic.Bool
+	// proxied means that this connection is only to a proxy.
+	proxied atomic.Bool
 }
 
 // run returns nil if the service is up.
 func (t *try) run(ctx context.Context) error {
+	ask := t.get
 	if t.url == nil {
-		return t.connect(ctx)
+		ask = t.connect
 	}
-	return t.get(ctx)
+	err := ask(ctx)
+	if isForbidden(err) {
+		t.refusal.Store(new(cause(err)))
+		t.forbidden.Store(true)
+	}
+	return err
 }
 
 var errHungUp = errors.New("it accepts and hangs up, as a forwarder does that has nothing behind it")
@@ -65,27 +73,44 @@ func (t *try) get(ctx context.Context) error {
 	// Some dev servers answer only a request that accepts their pages.
 	request.Header.Set("Accept", "*/*")
 	// A transport follows no redirect.
-	transport := http.Transport{Proxy: proxy, DialContext: t.dialPlain, DialTLSContext: t.dialTLS, DisableKeepAlives: true}
+	transport := http.Transport{
+		Proxy: t.proxy, DialContext: t.dialPlain, DialTLSContext: t.dialTLS, DisableKeepAlives: true,
+		OnProxyConnectResponse: func(_ context.Context, _ *url.URL, _ *http.Request, tunnel *http.Response) error {
+			return t.judge(tunnel)
+		},
+	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return err
 	}
 	_ = response.Body.Close()
-	if response.StatusCode < 200 || response.StatusCode > 399 {
+	return t.judge(response)
+}
+
+func (t *try) judge(response *http.Response) error {
+	switch {
+	case response.StatusCode >= 200 && response.StatusCode <= 399:
+		return nil
+	case !t.proxied.Load():
 		return fmt.Errorf("status %d", response.StatusCode)
+	case blockedByProxy(response):
+		return errBlocked
 	}
-	return nil
+	// A proxy answers for a host that it cannot reach.
+	return fmt.Errorf("status %d, from the proxy or the host behind it", response.StatusCode)
 }
 
 func isLocalhost(host string) bool {
 	return strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }
 
-func proxy(request *http.Request) (*url.URL, error) {
+func (t *try) proxy(request *http.Request) (*url.URL, error) {
 	if host := request.URL.Hostname(); isLocalhost(host) || net.ParseIP(host).IsUnspecified() {
 		return nil, nil //nolint:nilnil // That is how a transport is told to use none.
 	}
-	return http.ProxyFromEnvironment(request)
+	proxy, err := http.ProxyFromEnvironment(request)
+	t.proxied.Store(proxy != nil)
+	return proxy, err
 }
 
 func (t *try) dial(ctx context.Context, network, address string) (net.Conn, error) {

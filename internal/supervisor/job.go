@@ -41,7 +41,8 @@ func (s *supervisor) superviseJob() {
 	}
 	if err != nil {
 		problem := report.ProblemOf(err)
-		s.link.send(notice{Kind: noticeFailed, Problem: problem, NoRecord: j.owner == nil && problem.Code == envelope.Internal})
+		noRecord := store == nil || j.owner == nil && problem.Code == envelope.Internal
+		s.link.send(notice{Kind: noticeFailed, Problem: problem, NoRecord: noRecord})
 		return
 	}
 	s.link.send(notice{Kind: noticeStarted, PID: s.run.PID(), Record: new(j.owner.Record())})

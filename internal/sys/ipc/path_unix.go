@@ -3,6 +3,7 @@
 package ipc
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -52,6 +53,10 @@ func (f File) IsNamedBy(path string) bool {
 
 // CheckWritable says why this user could not write to a file or in a folder.
 func CheckWritable(path string) error { return unix.Access(path, unix.W_OK) }
+
+// IsReadOnly reports whether a write has failed by a rule that holds for every user: that of a read-only
+// mount, which is how sandboxes on Linux forbid it, or that of a sandbox on macOS.
+func IsReadOnly(err error) bool { return errors.Is(err, unix.EROFS) || errors.Is(err, unix.EPERM) }
 
 // CheckOwner fails for a file that belongs to another user.
 func CheckOwner(info fs.FileInfo) error {

@@ -90,6 +90,9 @@ func NamesOpenFile(path string) bool {
 // IsNamedBy is false: no path stands for a standard file.
 func (File) IsNamedBy(string) bool { return false }
 
+// IsReadOnly is false, since a sandbox refuses a write here as any folder of another user's does.
+func IsReadOnly(error) bool { return false }
+
 // CheckWritable says why this user could not write to a file or in a folder.
 func CheckWritable(path string) error {
 	f, err := open(path, windows.FILE_WRITE_DATA, windows.OPEN_EXISTING, windows.FILE_FLAG_BACKUP_SEMANTICS)
