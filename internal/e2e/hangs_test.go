@@ -72,8 +72,8 @@ func TestHangs(t *testing.T) {
 func needStacks(t testing.TB) {
 	t.Helper()
 	needLinuxBackEnd(t)
-	if runtime.GOARCH != "amd64" {
-		t.Skip("needs amd64")
+	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
+		t.Skip("needs amd64 or arm64")
 	}
 }
 

@@ -1,13 +1,11 @@
-//go:build linux && amd64 && !standin
+//go:build linux && (amd64 || arm64) && !standin
 
 package golang_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +15,7 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/golang"
 	"github.com/timebox/timebox/internal/stack/stacktest"
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 var (
@@ -26,27 +25,22 @@ var (
 
 const hangsDir, prefix = "testdata/hangs", "example.com/hangs."
 
-// programsDir holds each program that has been built, since linking takes far longer than reading.
-var programsDir string
-
 func TestMain(m *testing.M) {
-	var err error
-	programsDir, err = os.MkdirTemp("", "timebox-programs-")
-	if err != nil {
-		panic(err)
+	// Linking takes far longer than reading, so each program is kept.
+	if os.Getenv("TIMEBOX_TEST_PROGRAMS") == "" {
+		dir, err := os.MkdirTemp("", "timebox-programs-")
+		if err != nil {
+			panic(err)
+		}
+		defer os.RemoveAll(dir)
+		os.Setenv("TIMEBOX_TEST_PROGRAMS", dir)
 	}
-	defer os.RemoveAll(programsDir)
 	m.Run()
 }
 
 func build(t testing.TB, arguments ...string) string {
 	t.Helper()
-	program := filepath.Join(programsDir, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(arguments, " ")))), "program")
-	_, err := os.Stat(program)
-	if err != nil {
-		stacktest.Run(t, hangsDir, append([]string{*goCommand, arguments[0], "-o", program}, arguments[1:]...)...)
-	}
-	return program
+	return testkit.Build(t, hangsDir, append([]string{*goCommand, arguments[0], "-o", testkit.Output}, arguments[1:]...)...)
 }
 
 // buildTests strips the binary, as "go test" does when it runs one.

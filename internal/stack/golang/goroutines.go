@@ -36,8 +36,8 @@ type goroutine struct {
 	address, id, parentID, startPC uint64
 	status                         uint32
 	stack                          span
-	// sp and pc mean nothing while it runs.
-	sp, pc uint64
+	// sp, pc and lr mean nothing while it runs.
+	sp, pc, lr uint64
 }
 
 func (p *program) goroutineAt(memory *remote.Memory, address uint64) goroutine {
@@ -47,10 +47,10 @@ func (p *program) goroutineAt(memory *remote.Memory, address uint64) goroutine {
 		parentID: memory.Word(address + l.parentID),
 		status:   memory.U32(address+l.status) &^ statusScanned,
 		stack:    span{memory.Word(address + l.stack), memory.Word(address + l.stack + remote.WordSize)},
-		sp:       memory.Word(address + l.sp), pc: memory.Word(address + l.pc),
+		sp:       memory.Word(address + l.sp), pc: memory.Word(address + l.pc), lr: memory.Word(address + l.lr),
 	}
 	if g.status == statusSyscall {
-		g.sp, g.pc = memory.Word(address+l.syscallSP), memory.Word(address+l.syscallPC)
+		g.sp, g.pc, g.lr = memory.Word(address+l.syscallSP), memory.Word(address+l.syscallPC), 0
 	}
 	return g
 }

@@ -4,8 +4,8 @@ import "errors"
 
 // layout has the offsets of the fields that are read. Those of the last three groups are optional.
 type layout struct {
-	stack, status, sp, pc, self, syscallSP, syscallPC uint64
-	id, parentID, startPC, goPC, m, threadID          uint64
+	stack, status, sp, pc, lr, self, syscallSP, syscallPC uint64
+	id, parentID, startPC, goPC, m, threadID              uint64
 
 	hasChannels                                  bool
 	waiting, nextWait, channel, element, buffers uint64
@@ -37,7 +37,8 @@ func readLayout(m *module) (*layout, error) {
 	}
 	l := &layout{
 		stack: offset(g, "stack"), status: offset(g, "atomicstatus"),
-		sp: offset(g, "sched", "sp"), pc: offset(g, "sched", "pc"), self: offset(g, "sched", "g"),
+		sp: offset(g, "sched", "sp"), pc: offset(g, "sched", "pc"), lr: offset(g, "sched", "lr"),
+		self:      offset(g, "sched", "g"),
 		syscallSP: offset(g, "syscallsp"), syscallPC: offset(g, "syscallpc"),
 		id: offset(g, "goid"), parentID: offset(g, "parentGoid"), startPC: offset(g, "startpc"), goPC: offset(g, "gopc"),
 		m: offset(g, "m"), threadID: offset(pointee(g, "m"), "procid"),

@@ -30,10 +30,10 @@ func (p *program) testOf(memory *remote.Memory, g goroutine, frames []stack.Fram
 	return ""
 }
 
-// runnerArgument finds the *testing.T of a goroutine that began with "go tRunner(t, fn)". It lies above
-// that call's return address, at the bottom of the stack, which holds still even while the goroutine runs.
+// runnerArgument finds the *testing.T of a goroutine that began with "go tRunner(t, fn)". It lies in the frame
+// that made that call, at the bottom of the stack, which holds still even while the goroutine runs.
 func (p *program) runnerArgument(memory *remote.Memory, g goroutine) uint64 {
-	const bottomWords = 24
+	const bottomWords = 40
 	start := p.placeAt(g.startPC).function
 	for i := range uint64(bottomWords) {
 		slot := g.stack.end - (i+1)*remote.WordSize
@@ -43,7 +43,8 @@ func (p *program) runnerArgument(memory *remote.Memory, g goroutine) uint64 {
 		}
 		target, _ := p.module.arch.CallBefore(p.memory, pc, p.module.text.holds)
 		if p.placeAt(target).function == "testing.tRunner" {
-			return memory.Word(slot + remote.WordSize)
+			caller := p.module.arch.GoFrameCaller(memory, slot-remote.WordSize)
+			return memory.Word(caller.SP + p.module.arch.GoArguments)
 		}
 	}
 	return 0

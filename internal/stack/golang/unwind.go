@@ -22,7 +22,7 @@ type place struct {
 	function string
 	frames   []stack.Frame
 	special  bool
-	// frameSize is the distance from the stack pointer to the return address, or -1.
+	// frameSize is how far the function has moved the stack pointer, or -1.
 	frameSize int
 }
 
@@ -83,9 +83,9 @@ func (p *program) unwind(memory *remote.Memory, within span, frame arch.Register
 			return frames
 		}
 		frames, callee = append(frames, at.frames...), at
-		frame = p.module.arch.GoCaller(memory, frame, uint64(at.frameSize))
 		// A signal handler fakes the calls to these.
 		exact = at.function == "runtime.asyncPreempt" || at.function == "runtime.sigpanic"
+		frame = p.module.arch.GoCaller(memory, frame, uint64(at.frameSize), exact)
 	}
 	return frames
 }
@@ -103,7 +103,7 @@ func (p *program) trace(g goroutine) (goroutine, []stack.Frame) {
 			break
 		}
 		if g.status != statusRunning {
-			frames := p.unwind(memory, g.stack, arch.Registers{PC: g.pc, SP: g.sp}, g.pc == g.startPC)
+			frames := p.unwind(memory, g.stack, arch.Registers{PC: g.pc, SP: g.sp, LR: g.lr}, g.pc == g.startPC)
 			if frames != nil && p.goroutineAt(p.fresh(), g.address) == g {
 				return g, frames
 			}
@@ -140,8 +140,7 @@ func (p *program) unwindRunning(g goroutine, registers arch.Registers) []stack.F
 	for hop := 0; hop < maxHops && !g.stack.holds(fp); hop++ {
 		fp = memory.Word(fp)
 	}
-	caller := arch.Registers{PC: memory.Word(fp + remote.WordSize), SP: fp + 2*remote.WordSize}
-	frames := p.unwind(memory, g.stack, caller, false)
+	frames := p.unwind(memory, g.stack, p.module.arch.GoFrameCaller(memory, fp), false)
 	// That skips one frame, which must not be the user's.
 	if !stack.HasOwn(frames) || !inPackage(frames[0], "runtime") && !inPackage(frames[0], "time") {
 		return nil

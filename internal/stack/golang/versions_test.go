@@ -1,4 +1,4 @@
-//go:build linux && amd64 && !standin
+//go:build linux && (amd64 || arm64) && !standin
 
 package golang_test
 

@@ -121,6 +121,7 @@ func (d *description) readCommon(c remote.Cursor, columnPC uint64) (encoding uin
 			c.Skip(1)
 		case 'S':
 			d.signal = true
+		case 'B', 'G': // arm64's second key for return addresses, and its tagged stacks.
 		default:
 			c.Fail()
 		}

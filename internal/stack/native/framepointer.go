@@ -6,7 +6,7 @@ import (
 
 // prologue is what a function's code says of the size of its frame.
 type prologue struct {
-	// locals is the space that it takes below the registers that it saves.
+	// locals is the space that it takes below the registers that it saves or, with a link register, below its frame pointer.
 	locals uint64
 	// fixed means that this size is known, and the same in every call.
 	fixed bool
@@ -19,10 +19,15 @@ type prologue struct {
 // prologue, and must then hold the return address of a call to this very function.
 func (p *program) recoverFramePointer(memory *remote.Memory, f frame, s *site) uint64 {
 	const alignment, maxPushed = 16, 64
-	if s.prologue == nil {
-		s.prologue = p.readPrologue(s)
+	if p.arch.LinkRegister {
+		fp := p.framePointerAbove(f, s)
+		// A verification that is under way goes on through this frame.
+		if fp != 0 && (p.verifying || p.unwindsFrom(memory, f, s, fp)) {
+			return fp
+		}
+		return 0
 	}
-	if !s.prologue.fixed {
+	if !p.prologueOf(s).fixed {
 		return 0
 	}
 	cfa := (f.SP + uint64(s.rules.saved) + s.prologue.locals + alignment - 1) &^ (alignment - 1)
@@ -47,6 +52,14 @@ func (p *program) recoverFramePointer(memory *remote.Memory, f frame, s *site) u
 	return 0
 }
 
+// framePointerAbove is where the code of a processor with a link register puts the frame pointer, or 0.
+func (p *program) framePointerAbove(f frame, s *site) uint64 {
+	if !p.prologueOf(s).fixed {
+		return 0
+	}
+	return f.SP + s.prologue.locals
+}
+
 func (p *program) returnsFromSignal(address uint64) bool {
 	s := p.siteAt(address - 1)
 	return s != nil && s.signal
@@ -60,20 +73,31 @@ func (p *program) unwindsFrom(memory *remote.Memory, f frame, s *site, fp uint64
 	p.verifying = true
 	defer func() { p.verifying = false }()
 	f.FP = fp
-	caller, ok := f.caller(memory, s)
+	caller, ok := p.caller(memory, f, s)
 	if ok {
 		_, ok = p.unwind(memory, caller)
 	}
 	return ok
 }
 
+func (p *program) prologueOf(s *site) *prologue {
+	if s.prologue == nil {
+		s.prologue = p.readPrologue(s)
+	}
+	return s.prologue
+}
+
 func (p *program) readPrologue(s *site) *prologue {
 	const maxFunction = 256 << 10
-	if s.framed < s.function.start || s.framed >= s.function.end || s.function.end-s.framed > maxFunction {
+	start, measure := s.framed, p.arch.LocalsSize
+	if p.arch.LinkRegister {
+		start, measure = s.function.start, p.arch.FrameDepth
+	}
+	if !s.function.holds(start) || s.function.end-start > maxFunction {
 		return &prologue{}
 	}
-	code := p.code.Bytes(s.framed, int(s.function.end-s.framed))
-	locals, fixed := p.arch.LocalsSize(code)
+	code := p.code.Bytes(start, int(s.function.end-start))
+	locals, fixed := measure(code)
 	return &prologue{locals: locals, fixed: fixed && code != nil}
 }
 
@@ -84,6 +108,13 @@ func (p *program) leadsTo(target uint64, function span) bool {
 		return true
 	}
 	s := p.siteAt(target)
-	return s != nil && target < s.function.end &&
-		p.arch.JumpsTo(p.code, target, min(s.function.end, target+maxSearched), function.start)
+	if s == nil || target >= s.function.end {
+		return false
+	}
+	for jump := range p.arch.Jumps(p.code, target, min(s.function.end, target+maxSearched)) {
+		if jump == function.start {
+			return true
+		}
+	}
+	return false
 }

@@ -62,11 +62,22 @@ func (p *program) lookUpLines(byObject map[*object][]uint64) map[*site][]debugin
 	return lines
 }
 
-// framesOf leaves out the calls of which nothing is known but an address.
+// framesOf leaves out the calls of which nothing is known but an address. Of a call that may stand on
+// several lines it gives only the function. If one of those is the user's, it stops there, so that no caller's line
+// passes for the location.
 func framesOf(calls []call) []stack.Frame {
 	var frames []stack.Frame
 	for _, c := range calls {
+		oneFunction := !slices.ContainsFunc(c.candidates, func(s *site) bool { return s.symbol != c.site.symbol })
+		oneLine := !slices.ContainsFunc(c.candidates, func(s *site) bool { return !slices.Equal(s.frames, c.site.frames) })
 		switch {
+		case !oneFunction || !oneLine:
+			if oneFunction && c.site.symbol != "" {
+				frames = append(frames, stack.Frame{Function: c.site.symbol})
+			}
+			if slices.ContainsFunc(c.candidates, func(s *site) bool { return stack.HasOwn(s.frames) }) {
+				return frames
+			}
 		case c.site.frames != nil:
 			frames = append(frames, c.site.frames...)
 		case c.site.symbol != "":

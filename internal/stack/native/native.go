@@ -32,7 +32,10 @@ type program struct {
 	objects map[string]*object
 	sites   map[uint64]*site
 	files   stack.Presence
-	// verifying is set while the stack is unwound from a recovered frame pointer, to keep that from nesting.
+	// links and reached keep what the search for a leaf's caller has learnt of the code.
+	links   map[route][]uint64
+	reached map[uint64][]span
+	// verifying is set while the stack is unwound from a recovered register, to keep that from nesting.
 	verifying bool
 }
 
@@ -52,6 +55,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	p := &program{
 		ctx: ctx, target: target, code: remote.NewCache(ctx, target),
 		objects: map[string]*object{}, sites: map[uint64]*site{}, files: stack.Presence{},
+		links: map[route][]uint64{}, reached: map[uint64][]span{},
 	}
 	defer p.closeObjects()
 	main := p.object(target.Executable())

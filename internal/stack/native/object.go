@@ -7,6 +7,9 @@ import (
 	"github.com/timebox/timebox/internal/stack/remote"
 )
 
+// vdso is the name of the mapping that has the kernel's own library.
+const vdso = "[vdso]"
+
 // object is the executable or a library.
 type object struct {
 	path  string
@@ -51,7 +54,7 @@ func (p *program) openImage(path string) io.ReaderAt {
 		return image
 	}
 	for _, mapping := range p.target.Mappings() {
-		if path == "[vdso]" && mapping.Path == path {
+		if path == vdso && mapping.Path == path {
 			return io.NewSectionReader(p.target, int64(mapping.Start), int64(mapping.End-mapping.Start))
 		}
 	}

@@ -97,6 +97,8 @@ const (
 	opDefineCFASigned
 	opDefineCFAOffsetSigned
 
+	// opToggleSigned says that arm64 has signed the return address, or has checked it.
+	opToggleSigned  = 0x2d
 	opArgumentsSize = 0x2e
 	opAdvance       = 0x40
 	opOffset        = 0x80
@@ -111,7 +113,7 @@ func (m *machine) step(c *remote.Cursor) {
 		op &= 0xc0
 	}
 	switch op {
-	case opNop:
+	case opNop, opToggleSigned:
 	case opAdvance:
 		m.location += operand * m.codeUnit
 	case opAdvance1, opAdvance2, opAdvance4:

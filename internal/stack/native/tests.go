@@ -16,7 +16,8 @@ func testOf(t *thread, isMain bool, frames []stack.Frame) string {
 			stack.Disown(frames[i+1:])
 			return googleTestName(class)
 		}
-		if strings.HasPrefix(frame.Function, "test::__rust_begin_short_backtrace") {
+		// In the library of Rust 1.94 the name is mangled in the old way, and comes out an underscore short.
+		if stack.HasPrefix(frame.Function, "test::__rust_begin_short_backtrace", "test::_rust_begin_short_backtrace") {
 			return rustTestName(t.Name, isMain, frames[:i])
 		}
 	}

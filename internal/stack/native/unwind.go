@@ -1,6 +1,8 @@
 package native
 
 import (
+	"cmp"
+
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
 	"github.com/timebox/timebox/internal/sys/arch"
@@ -35,11 +37,15 @@ type site struct {
 
 type span struct{ start, end uint64 }
 
+func (s span) holds(address uint64) bool { return s.start <= address && address < s.end }
+
 // call is one frame of a thread.
 type call struct {
 	site *site
 	// entered is where its caller called, if that is another function which then jumped here.
 	entered *site
+	// candidates, if there are several, are the sites at which it may stand. site is the first.
+	candidates []*site
 }
 
 // siteAt gives nil for an address outside the code of any readable object.
@@ -67,7 +73,14 @@ func (p *program) siteAt(address uint64) *site {
 // unwind gives the calls from a frame outwards, as far as they are certain. complete means that they
 // reach the start of the thread, or maxCalls.
 func (p *program) unwind(memory *remote.Memory, f frame) (calls []call, complete bool) {
+	var links []uint64
 	for len(calls) < maxCalls {
+		if p.arch.SignalReturn != nil && !f.exact {
+			interrupted, ok := p.arch.SignalReturn(memory, f.Registers)
+			if ok {
+				f = frame{Registers: interrupted, exact: true}
+			}
+		}
 		s := p.siteAt(f.address())
 		if s == nil {
 			return calls, false
@@ -78,24 +91,36 @@ func (p *program) unwind(memory *remote.Memory, f frame) (calls []call, complete
 			if !isCall {
 				return calls, false
 			}
-			if target != 0 && target != callee.site.function.start {
+			if target != 0 && target != callee.site.function.start && len(links) <= 1 {
 				callee.entered = p.siteAt(target)
 			}
 		}
-		calls = append(calls, call{site: s})
+		calls, links = append(calls, call{site: s, candidates: p.sitesBefore(links)}), nil
 		if s.rules.pc.kind == undefined {
 			return calls, true
 		}
-		if f.FP == 0 && s.rules.cfa == (rule{sum, columnFP, 2 * remote.WordSize}) {
+		if f.FP == 0 && s.rules.cfa.kind == sum && s.rules.cfa.base == columnFP {
 			f.FP = p.recoverFramePointer(memory, f, s)
 		}
+		if p.arch.LinkRegister && f.exact && f.LR == 0 && s.rules.pc.kind == unchanged {
+			links = p.recoverLink(memory, f, s)
+			f.LR = cmp.Or(links...)
+		}
 		var ok bool
-		f, ok = f.caller(memory, s)
+		f, ok = p.caller(memory, f, s)
 		if !ok {
 			return calls, false
 		}
 	}
 	return calls, true
+}
+
+// sitesBefore gives the sites of the calls that have the given return addresses, which must have been visited.
+func (p *program) sitesBefore(links []uint64) (sites []*site) {
+	for _, link := range links {
+		sites = append(sites, p.siteAt(link-1))
+	}
+	return sites
 }
 
 func (p *program) callBefore(address uint64) (target uint64, isCall bool) {
@@ -113,11 +138,14 @@ func (f frame) address() uint64 {
 	return f.PC - 1
 }
 
-func (f frame) caller(memory *remote.Memory, s *site) (caller frame, ok bool) {
+func (p *program) caller(memory *remote.Memory, f frame, s *site) (caller frame, ok bool) {
+	if s.function == (span{}) && f.LR != 0 {
+		return p.callerWithoutRules(memory, f, s), true
+	}
 	cfa := f.apply(memory, s.rules.cfa, 0)
 	caller = frame{Registers: arch.Registers{PC: f.LR, SP: cfa, FP: f.FP}, exact: s.signal}
 	if s.rules.pc.kind != unchanged {
-		caller.PC = f.apply(memory, s.rules.pc, cfa)
+		caller.PC = f.apply(memory, s.rules.pc, cfa) &^ p.arch.SignatureBits
 	}
 	if s.rules.fp.kind != unchanged {
 		caller.FP = f.apply(memory, s.rules.fp, cfa)

@@ -3,13 +3,15 @@ package arch
 import (
 	"bytes"
 	"encoding/binary"
+	"iter"
 )
 
 var amd64 = Arch{
 	Name: "amd64", ThreadIDInPthread: 0x2d0,
 	Machine: 62, InstructionUnit: 1, ColumnFP: 6, ColumnSP: 7, ColumnPC: 16,
-	Registers: amd64Registers, RestartWait: amd64RestartWait, GoCaller: amd64GoCaller,
-	CallBefore: amd64CallBefore, JumpsTo: amd64JumpsTo,
+	Registers: amd64Registers, RestartWait: amd64RestartWait,
+	GoCaller: amd64GoCaller, GoFrameCaller: amd64GoFrameCaller,
+	CallBefore: amd64CallBefore, Jumps: amd64Jumps,
 	LocalsSize: amd64LocalsSize, PushedArguments: amd64PushedArguments,
 }
 
@@ -20,7 +22,7 @@ func amd64Registers(set []uint64) Registers {
 	return Registers{PC: set[rip], SP: set[rsp], FP: set[rbp], Pinned: set[r15]}
 }
 
-func amd64RestartWait(set []uint64) bool {
+func amd64RestartWait(set []uint64, _ Tracee) bool {
 	const (
 		read, accept, accept4, recvfrom, recvmsg = 0, 43, 288, 45, 47
 		semop, semtimedop, sigtimedwait          = 65, 220, 128
@@ -40,8 +42,12 @@ func amd64RestartWait(set []uint64) bool {
 }
 
 // amd64GoCaller takes the return address from just above the frame, where the call pushed it.
-func amd64GoCaller(stack Memory, callee Registers, frameSize uint64) Registers {
+func amd64GoCaller(stack Memory, callee Registers, frameSize uint64, _ bool) Registers {
 	return Registers{PC: stack.Word(callee.SP + frameSize), SP: callee.SP + frameSize + 8}
+}
+
+func amd64GoFrameCaller(stack Memory, fp uint64) Registers {
+	return Registers{PC: stack.Word(fp + 8), SP: fp + 16}
 }
 
 // Machine code. A number in a name gives the bits of the operand that follows.
@@ -113,16 +119,17 @@ func pastStub(memory Memory, address uint64) uint64 {
 	return memory.Word(address + uint64(len(code)-len(jump)) + jumpSize + displacement(jump[2:]))
 }
 
-func amd64JumpsTo(memory Memory, start, end, target uint64) bool {
-	code := memory.Bytes(start, int(end-start))
-	for i, op := range code {
-		at := start + uint64(i)
-		if op == jumpRelative && i+5 <= len(code) && pastStub(memory, at+5+displacement(code[i+1:])) == target ||
-			op == jumpShort && i+2 <= len(code) && at+2+uint64(int8(code[i+1])) == target {
-			return true
+func amd64Jumps(memory Memory, start, end uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		code := memory.Bytes(start, int(end-start))
+		for i, op := range code {
+			at := start + uint64(i)
+			if op == jumpRelative && i+5 <= len(code) && !yield(pastStub(memory, at+5+displacement(code[i+1:]))) ||
+				op == jumpShort && i+2 <= len(code) && !yield(at+2+uint64(int8(code[i+1]))) {
+				return
+			}
 		}
 	}
-	return false
 }
 
 func displacement(code []byte) uint64 { return uint64(int32(binary.LittleEndian.Uint32(code))) }

@@ -118,7 +118,7 @@ func (t *tracee) tryDetach(hold func(arch.Registers) error) (stopped bool, err e
 	if info.Code>>8 == unix.PTRACE_EVENT_STOP {
 		signal = 0
 	}
-	if err == nil && info.Code == unix.PTRACE_EVENT_STOP<<8|int32(unix.SIGTRAP) && arch.Host().RestartWait(set) {
+	if err == nil && info.Code == unix.PTRACE_EVENT_STOP<<8|int32(unix.SIGTRAP) && arch.Host().RestartWait(set, t) {
 		_ = unix.PtraceSetRegs(t.thread, &raw)
 	}
 	if err == nil {

@@ -88,9 +88,9 @@ KEPT void signalled(void) {
   count++;
 }
 
-// syscall() saves no frame pointer, and its seventh argument is pushed.
+// syscall() saves no frame pointer, and on amd64 its seventh argument is pushed.
 KEPT void pushed(void) {
-  syscall(SYS_pause, 1, 2, 3, 4, 5, 6); // at: pushed
+  syscall(SYS_ppoll, 0, 0, 0, 0, 5, 6); // at: pushed
   count++;
 }
 
@@ -102,14 +102,14 @@ KEPT void litter(int depth, void (*last)(int)) {
 KEPT void large(int hang) {
   volatile char buffer[20000];
   buffer[0] = 0;
-  if (hang) syscall(SYS_pause); // at: large
+  if (hang) syscall(SYS_ppoll, 0, 0, 0, 0); // at: large
   count += buffer[0];
 }
 
 KEPT void variable(int size) {
   volatile char buffer[size + 1];
   buffer[0] = 0;
-  if (size) syscall(SYS_pause); // at: variable
+  if (size) syscall(SYS_ppoll, 0, 0, 0, 0); // at: variable
   count += buffer[0];
 }
 

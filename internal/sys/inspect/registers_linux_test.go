@@ -1,4 +1,4 @@
-//go:build !standin
+//go:build (amd64 || arm64) && !standin
 
 package inspect
 
@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"syscall"
 	"testing"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/arch"
+	"github.com/timebox/timebox/internal/testkit"
 )
 
 type restless struct {
@@ -29,20 +29,12 @@ type restless struct {
 
 func startRestless(t *testing.T, mode string) restless {
 	t.Helper()
-	_, err := exec.LookPath("cc")
-	if err != nil {
-		t.Skip("needs cc")
-	}
-	program := filepath.Join(t.TempDir(), "restless")
-	output, err := exec.Command("cc", "-pthread", "-o", program, "testdata/restless.c").CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	program := testkit.Build(t, "testdata", "cc", "-pthread", "-o", testkit.Output, "restless.c")
 	cmd := exec.Command(program, mode)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	input, _ := cmd.StdinPipe()
 	lines, _ := cmd.StdoutPipe()
-	err = cmd.Start()
+	err := cmd.Start()
 	if err != nil {
 		t.Fatal(err)
 	}
