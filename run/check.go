@@ -23,6 +23,7 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 	}
 	if s.Timeout == 0 {
 		spec.Timeout = DefaultTimeout
+		spec.EndsAtStandstill = s.StallTimeout == 0 && s.IdleTimeout == 0 && s.AttemptTimeout == 0 && s.Stacks != StacksOff
 	}
 	var known bool
 	spec.Signal, known = sys.SignalOf(s.Signal)

@@ -43,7 +43,8 @@ type Spec struct {
 	// A slow writer slows the command. A Write that is still blocked shortly after the limit is left behind.
 	Stdout, Stderr io.Writer
 
-	// Timeout is the overall limit; 0 is DefaultTimeout.
+	// Timeout is the overall limit; 0 is DefaultTimeout. With no limit at all in the Spec, a test run that can never
+	// go on ends early, as STALLED.
 	Timeout time.Duration
 	// These limits are off if 0. They work as the flags of the same names do.
 	ConnectTimeout, IdleTimeout, StallTimeout time.Duration

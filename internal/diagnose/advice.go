@@ -19,11 +19,16 @@ type Situation struct {
 	PTY, NonInteractive, Job bool
 	// MayInspect means that Node's inspector has not been allowed.
 	MayInspect bool
+	// Standstill means that nothing in the tree could wake before the limit.
+	Standstill bool
 	Caller     option.Dialect
 }
 
 // Suggestion says what to do next: one sentence for the kind, and at most one more.
 func (f Finding) Suggestion(s Situation) string {
+	if s.Standstill && f.Kind == envelope.KindThreads {
+		f.Waker = ""
+	}
 	advice := f.row().advice(f, s)
 	if f.Advancing && s.Limit == envelope.Timeout {
 		return "It was still getting on, so it needs more time unless it has no end; raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."

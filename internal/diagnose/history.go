@@ -40,6 +40,8 @@ type History struct {
 	samples []Sample
 	// lastActive is when the latest sign of work of any kind was seen.
 	lastActive time.Duration
+	// lastWoken is when a thread of the program's was last seen to have run at all.
+	lastWoken time.Duration
 	// uncounted is the latest traffic that may have taken place where the system counts none.
 	uncounted  uncountedTraffic
 	movedFiles bool
@@ -65,6 +67,9 @@ func (h *History) Add(s Sample) {
 	h.remember(previous, now)
 	if now.Growth != previous.Growth || change.cpu >= someWork || change.network || h.movedFiles || now.Opaque() != "" {
 		h.lastActive = s.At
+	}
+	if anyWoke(previous, now) {
+		h.lastWoken = s.At
 	}
 	unseen := uncountedChannels(previous, now)
 	if unseen != 0 {
@@ -143,6 +148,12 @@ func (h *History) HasSampleBetween(from, to time.Duration) bool {
 // LastActive is when the tree last showed growing text, real CPU work, or file or network traffic.
 // A tree that cannot be seen in full counts as active, and so does one that may have moved data unseen.
 func (h *History) LastActive() time.Duration { return max(h.lastActive, h.uncounted.at) }
+
+// LastWoken is when a sample last showed that a thread had run, however briefly.
+func (h *History) LastWoken() time.Duration { return h.lastWoken }
+
+// AtRest reports whether there is a sample, and no thread was running in the last.
+func (h *History) AtRest() bool { return len(h.samples) > 0 && !anyRunning(h.last()) }
 
 // Opaque says why part of the tree's sockets and files cannot be seen, or returns "".
 func (s *Sample) Opaque() string {

@@ -22,12 +22,14 @@ type testTool struct {
 	exitFlag string
 	// perPackage means that it prints a summary for each package, and so is done only when it is gone.
 	perPackage bool
+	// inWorkers means that it never runs a test in its own event loop.
+	inWorkers bool
 }
 
 var testTools = []testTool{
 	{name: "pytest", summary: lazyPattern(`^=* ?(\d+ (passed|failed|skipped|deselected|xfailed|xpassed|errors?|warnings?),? )+in [\d.]+ ?s`)},
 	{name: "jest", summary: lazyPattern(`^(Ran all test suites|Jest did not exit|Tests: .*\d+ total$)`), exitFlag: "--forceExit"},
-	{name: "vitest", summary: lazyPattern(`^Tests +\d+ (passed|failed|skipped).*\(\d+\)$`)},
+	{name: "vitest", summary: lazyPattern(`^Tests +\d+ (passed|failed|skipped).*\(\d+\)$`), inWorkers: true},
 	{name: "mocha", summary: lazyPattern(`^\d+ (passing \(\d+\w+\)|failing)$`), exitFlag: "--exit"},
 	{name: "unittest", summary: lazyPattern(`^Ran \d+ tests? in [\d.]+s$`)},
 	{name: "rspec", summary: lazyPattern(`^\d+ examples?, \d+ failures?`)},
@@ -116,6 +118,19 @@ func (v *view) finished() *Finding {
 		f.Variant = Lingering
 	}
 	return f
+}
+
+// Summarised returns the pid of a runner that has run its tests itself, and whose final summary is the last output, or 0.
+func (h *History) Summarised() int {
+	s, v := h.past.summary, newView(h, h.last())
+	if !s.last || v.finished() == nil || s.tool.inWorkers || s.tool.perPackage {
+		return 0
+	}
+	runners := slices.DeleteFunc(v.all(), func(p *inspect.Process) bool { return toolOf(p) != s.tool })
+	if len(runners) != 1 {
+		return 0
+	}
+	return runners[0].PID
 }
 
 // outdatesSummary reports whether a process shows that the summary was not the end: it is a runner that cannot

@@ -81,6 +81,16 @@ func runnableShare(earlier, now *Sample) float64 {
 	return min(1, float64(most)/float64(now.At-earlier.At+1))
 }
 
+func anyWoke(earlier, now *Sample) (woke bool) {
+	pairs(earlier, now, func(before, p *inspect.Process) {
+		woke = woke || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+			was := threadByID(before, t.ID)
+			return was == nil || was.Wakeups != t.Wakeups
+		})
+	})
+	return woke
+}
+
 // busiest returns the process that used the most CPU of late, preferring one that is running.
 func (h *History) busiest() *inspect.Process {
 	var best *inspect.Process

@@ -15,7 +15,7 @@ import (
 )
 
 // tiers has the packages from the top down. Each may import only those after it.
-var tiers = strings.Fields(`. bench launcher cli mcp gnu run ops port jobclient supervisor attempts reach jobstore engine console render diagnose project pipeline report
+var tiers = strings.Fields(`. bench launcher cli mcp gnu run ops port jobclient supervisor attempts reach jobstore engine console render standstill diagnose project pipeline report
 	progress capture excerpt stack sys/proc sys/inspect sys/ipc sys/xnu sys/arch sys option heartbeat envelope exitcodes text units version`)
 
 func TestImportsGoOnlyDownward(t *testing.T) {

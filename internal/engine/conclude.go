@@ -119,7 +119,7 @@ func (c Cancel) Describe(rep *report.Report, consequence string) {
 func (r *Run) situation(code envelope.Code) diagnose.Situation {
 	return diagnose.Situation{
 		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Mode.IsJob(), Caller: r.spec.Caller,
-		MayInspect: r.spec.Stacks != StacksAll,
+		Standstill: code == envelope.Stalled && r.spec.EndsAtStandstill, MayInspect: r.spec.Stacks != StacksAll,
 	}
 }
 
@@ -134,6 +134,9 @@ func (r *Run) describeLimit(rep *report.Report) {
 		message = "no output for "
 	case envelope.Stalled:
 		message = "no sign of work for "
+		if r.spec.EndsAtStandstill {
+			message, bound = r.describeStandstill(), ""
+		}
 	case envelope.NotReady:
 		message = "not ready after "
 	}

@@ -25,6 +25,8 @@ type Spec struct {
 	ConnectTimeout time.Duration
 	IdleTimeout    time.Duration
 	StallTimeout   time.Duration
+	// EndsAtStandstill ends a test run as soon as it is proved that nothing in it can wake before Timeout.
+	EndsAtStandstill bool
 	// ReadyTimeout runs until [Run.Ready] is called.
 	ReadyTimeout time.Duration
 	// AttemptTimeout counts from the command's start, where Timeout counts from the call's.

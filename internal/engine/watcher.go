@@ -17,6 +17,7 @@ type watcher struct {
 	// lastAt is when the latest sample began, and cost how long samples have been taking.
 	lastAt time.Time
 	cost   time.Duration
+	looks  looks
 
 	asked  chan question
 	stop   chan struct{}
@@ -86,6 +87,11 @@ func (w *watcher) loop() {
 			w.noteMemoryKills()
 		case <-w.nextConnectionSample():
 			w.sampleConnections()
+		case <-w.nextLook():
+			if w.look() {
+				w.fire(w.run.standstillLimit())
+				return
+			}
 		case q := <-w.asked:
 			q.answer <- w.answer(q.patient)
 		case <-timer.C:
@@ -97,11 +103,15 @@ func (w *watcher) loop() {
 		}
 		fired, pending := w.ownLimit()
 		if pending && !w.lastAt.Before(fired.at) {
-			w.latest.Store(w.diagnose())
-			w.fired <- fired
+			w.fire(fired)
 			return
 		}
 	}
+}
+
+func (w *watcher) fire(fired limit) {
+	w.latest.Store(w.diagnose())
+	w.fired <- fired
 }
 
 func (w *watcher) noteMemoryKills() {

@@ -202,6 +202,8 @@ func (p *plan) planLimits(o *option.Run) {
 	}
 	p.limit = p.duration(given, cmp.Or(byPreset, byScript, engine.DefaultTimeout))
 	p.Spec.Timeout = p.limit
+	anyGiven := p.limitGiven || o.StallTimeout != nil || o.IdleTimeout != nil || o.AttemptTimeout != nil
+	p.Spec.EndsAtStandstill = !anyGiven && !p.Spec.Mode.IsJob() && p.Spec.Stacks != engine.StacksOff
 }
 
 func (p *plan) planJob(o *option.Run) {

@@ -17,7 +17,8 @@ const timeboxPackage = "github.com/timebox/timebox"
 // build is what the executable's file says.
 type build struct {
 	version
-	arch *arch.Arch
+	arch        *arch.Arch
+	mainPackage string
 	// moduleArea is the stretch of memory that holds the runtime's moduledata.
 	moduleArea span
 }
@@ -38,21 +39,20 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 		return build{}, stack.ErrOtherRuntime
 	}
 	release, mainPackage := readBuildInfo(remote.NewCache(ctx, image).At(file.Section(".go.buildinfo").Offset))
-	if mainPackage == timeboxPackage || isToolchain(mainPackage) {
-		return build{}, ErrNoUserCode
-	}
 	var minor int
 	_, err = fmt.Sscanf(release, "go1.%d", &minor)
 	row := slices.IndexFunc(versions[:], func(v version) bool { return v.minor == minor })
 	if err != nil || row < 0 {
-		return build{}, fmt.Errorf("unknown version of Go: %.40q", release)
+		return build{mainPackage: mainPackage}, fmt.Errorf("unknown version of Go: %.40q", release)
 	}
 	area, err := moduleArea(file, target, path)
-	return build{version: versions[row], arch: file.Arch, moduleArea: area}, err
+	return build{version: versions[row], arch: file.Arch, mainPackage: mainPackage, moduleArea: area}, err
 }
 
-// isToolchain knows the go command, the compiler, vet and the like. No module may have such a path.
-func isToolchain(mainPackage string) bool { return strings.HasPrefix(mainPackage, "cmd/") }
+// isTool knows timebox, the go command, the compiler, vet and the like. No module may have a path in cmd.
+func (b build) isTool() bool {
+	return b.mainPackage == timeboxPackage || strings.HasPrefix(b.mainPackage, "cmd/")
+}
 
 // readBuildInfo reads only the start of what debug/buildinfo would, without its parsers for five other formats.
 func readBuildInfo(c remote.Cursor) (release, mainPackage string) {

@@ -30,7 +30,7 @@ type program struct {
 
 // Read is the [stack.Reader] for the versions of Go that versions.go lists.
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-	p := &program{ctx: ctx, target: target, memory: remote.NewCache(ctx, target), places: map[uint64]*place{}}
+	p := newProgram(ctx, target)
 	threads, err := p.read()
 	// A read that the context cut short gives zeros, so any result could be wrong.
 	if ctx.Err() != nil {
@@ -42,9 +42,15 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	return &stack.Dump{Threads: threads, HiddenTimers: true}, nil
 }
 
+func newProgram(ctx context.Context, target stack.Target) *program {
+	return &program{ctx: ctx, target: target, memory: remote.NewCache(ctx, target), places: map[uint64]*place{}}
+}
+
 func (p *program) read() ([]stack.Thread, error) {
 	built, err := readBuild(p.ctx, p.target)
-	if err != nil {
+	if built.isTool() {
+		return nil, ErrNoUserCode
+	} else if err != nil {
 		return nil, err
 	}
 	p.module, err = findModule(p.memory, built)

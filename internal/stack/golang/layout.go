@@ -2,7 +2,7 @@ package golang
 
 import "errors"
 
-// layout has the offsets of the fields that are read. Those of the last three groups are optional.
+// layout has the offsets of the fields that are read. Those of the last four groups are optional.
 type layout struct {
 	stack, status, sp, pc, lr, self, syscallSP, syscallPC uint64
 	id, parentID, startPC, goPC, m, threadID              uint64
@@ -15,6 +15,10 @@ type layout struct {
 
 	hasTests bool
 	testName uint64
+
+	hasProcessors                   bool
+	processorID, ownSlice, ownArray uint64
+	earliestTimers                  [2]uint64
 }
 
 func readLayout(m *module) (*layout, error) {
@@ -58,5 +62,15 @@ func readLayout(m *module) (*layout, error) {
 	complete = true
 	l.testName = offset(pointers.find("*testing.T").element(), "common", "name")
 	l.hasTests = complete
+
+	processor := pointers.find("*runtime.p").element()
+	complete = true
+	l.earliestTimers = [...]uint64{offset(processor, "timers", "minWhenHeap"), offset(processor, "timers", "minWhenModified")}
+	if !complete { // These are their names before Go 1.23.
+		complete = true
+		l.earliestTimers = [...]uint64{offset(processor, "timer0When"), offset(processor, "timerModifiedEarliest")}
+	}
+	l.processorID, l.ownSlice, l.ownArray = offset(processor, "id"), offset(processor, "sudogcache"), offset(processor, "sudogbuf")
+	l.hasProcessors = complete
 	return l, nil
 }

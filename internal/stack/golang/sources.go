@@ -84,8 +84,11 @@ func (s *sources) modulePath(dir string) string {
 	return ""
 }
 
-// resolve makes a file's name absolute where it can, and says whether the file is the user's.
+// resolve makes a file's name absolute where it can, and says whether the file is the user's. Without sources none is.
 func (s *sources) resolve(file string) (resolved string, own bool) {
+	if s == nil {
+		return file, false
+	}
 	inLibrary := s.library != "" && strings.HasPrefix(file, s.library)
 	if inLibrary || inModuleCache(file) || strings.Contains(file, "/vendor/") || strings.HasSuffix(file, "_testmain.go") {
 		return file, false

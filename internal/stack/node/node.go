@@ -30,7 +30,8 @@ func ReadCalls(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	return read(ctx, target, false)
 }
 
-func read(ctx context.Context, target stack.Target, findAwaits bool) (*stack.Dump, error) {
+// open reads the threads and their event loops.
+func open(ctx context.Context, target stack.Target) (*process, error) {
 	image := Image(ctx, target)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -47,6 +48,14 @@ func read(ctx context.Context, target stack.Target, findAwaits bool) (*stack.Dum
 		return nil, err
 	}
 	p.readLoops()
+	return p, nil
+}
+
+func read(ctx context.Context, target stack.Target, findAwaits bool) (*stack.Dump, error) {
+	p, err := open(ctx, target)
+	if err != nil {
+		return nil, err
+	}
 	for _, t := range p.threads {
 		t.frames = p.sources.locateAll(t.calls)
 	}

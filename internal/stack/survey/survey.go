@@ -44,21 +44,32 @@ func Read(ctx context.Context, p *inspect.Process, access Access) (*stack.Dump, 
 		access.nodeReader(ctx), golang.Read, native.Read)
 }
 
-func readWith(ctx context.Context, target stack.Target, readers ...stack.Reader) (dump *stack.Dump, err error) {
+// ReadRest returns what the runtime of an idle process knows of its timers and signals. It is like Read otherwise.
+func ReadRest(ctx context.Context, p *inspect.Process) (stack.Rest, error) {
+	memory, err := inspect.OpenMemory(p, false)
+	if err != nil {
+		return stack.Rest{}, err
+	}
+	defer memory.Close()
+	return readWith(ctx, memory, python.ReadRest, node.ReadRest, golang.ReadRest, native.ReadRest)
+}
+
+func readWith[T any](ctx context.Context, target stack.Target, readers ...func(context.Context, stack.Target) (T, error)) (result T, err error) {
 	// A reader parses bytes that may be anything, and its failure must not cost a run its ending.
 	defer func() {
 		cause := recover()
 		if cause != nil {
-			dump, err = nil, fmt.Errorf("a reader of stacks failed: %v", cause)
+			var nothing T
+			result, err = nothing, fmt.Errorf("a reader of stacks failed: %v", cause)
 		}
 	}()
 	for _, read := range readers {
-		dump, err = read(ctx, target)
+		result, err = read(ctx, target)
 		if !errors.Is(err, stack.ErrOtherRuntime) {
 			break
 		}
 	}
-	return dump, err
+	return result, err
 }
 
 func (a Access) nodeReader(ctx context.Context) stack.Reader {

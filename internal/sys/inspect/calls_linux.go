@@ -91,9 +91,10 @@ func (c *call) decode(n uint64) bool {
 		c.thread.Call = CallSleep
 		c.timeoutAt(c.args[0], time.Nanosecond)
 	case unix.SYS_CLOCK_NANOSLEEP:
-		c.thread.Call, c.thread.Timed = CallSleep, true
-		if c.args[1]&unix.TIMER_ABSTIME == 0 {
-			c.timeoutAt(c.args[2], time.Nanosecond)
+		c.thread.Call = CallSleep
+		c.timeoutAt(c.args[2], time.Nanosecond)
+		if c.args[1]&unix.TIMER_ABSTIME != 0 {
+			c.countFromNow(int32(c.args[0]))
 		}
 	case unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_WAIT4, unix.SYS_WAITID:
 		c.thread.Call = CallChild
@@ -140,19 +141,28 @@ func (c *call) timeoutAt(address uint64, fraction time.Duration) {
 	}
 }
 
+// countFromNow is for a timeout that is a time by the given clock.
+func (c *call) countFromNow(clock int32) {
+	now := clockTime(clock)
+	if c.thread.Timeout = max(0, c.thread.Timeout-now); now < 0 {
+		c.thread.Timeout = 0
+	}
+}
+
 func (c *call) futex() {
-	const operationMask, waitBitset, realtimeClock = 0x7f, 9, 0x100
+	const operationMask, wait, waitBitset, private, realtimeClock = 0x7f, 0, 9, 0x80, 0x100
 	c.thread.Call = CallFutex
-	if c.timeoutAt(c.args[3], time.Nanosecond); c.thread.Timeout == 0 || c.args[1]&operationMask != waitBitset {
-		return
+	if c.args[1]&private == 0 {
+		c.thread.PublicFutex = c.args[0]
 	}
-	// This operation's time is absolute.
-	clock, now := int32(unix.CLOCK_MONOTONIC), unix.Timespec{}
-	if c.args[1]&realtimeClock != 0 {
-		clock = unix.CLOCK_REALTIME
-	}
-	if unix.ClockGettime(clock, &now) == nil {
-		c.thread.Timeout = max(0, c.thread.Timeout-time.Duration(now.Nano()))
+	c.timeoutAt(c.args[3], time.Nanosecond)
+	switch operation := c.args[1] & operationMask; {
+	case operation == waitBitset && c.args[1]&realtimeClock != 0:
+		c.countFromNow(unix.CLOCK_REALTIME)
+	case operation == waitBitset:
+		c.countFromNow(unix.CLOCK_MONOTONIC)
+	case operation != wait:
+		c.thread.Timeout = 0
 	}
 }
 
@@ -160,7 +170,7 @@ func (c *call) futex() {
 const maxWaits = 16384
 
 func (c *call) poll() {
-	c.thread.Call = CallPoll
+	c.thread.Call, c.thread.Unlisted = CallPoll, c.args[1] > maxWaits
 	const entry = 8
 	size := int(min(c.args[1], maxWaits)) * entry
 	raw := readMemory(c.process.PID, c.args[0], size)
@@ -173,9 +183,9 @@ func (c *call) poll() {
 }
 
 func (c *call) selectSets() {
-	c.thread.Call = CallPoll
+	c.thread.Call, c.thread.Unlisted = CallPoll, uint32(c.args[0]) > maxWaits
 	count := int(min(uint64(uint32(c.args[0])), maxWaits))
-	for i, events := range []uint64{unix.POLLIN, unix.POLLOUT} {
+	for i, events := range []uint64{unix.POLLIN, unix.POLLOUT, unix.POLLPRI} {
 		if c.args[i+1] == 0 {
 			continue
 		}
@@ -195,6 +205,7 @@ func (c *call) selectSets() {
 func (c *call) epoll(fd int) {
 	info := fdInfo(c.process.PID, fd)
 	c.thread.Call, c.emptyEpoll = CallPoll, !strings.Contains(info, "tfd:")
+	c.thread.Unlisted = c.thread.Unlisted || c.emptyEpoll
 	for line := range strings.Lines(info) {
 		if fields := strings.Fields(line); len(fields) >= 4 && fields[0] == "tfd:" {
 			c.addWait(int(number(fields[1])), hexNumber(fields[3]))
@@ -216,5 +227,7 @@ func (c *call) addWait(fd int, events uint64) {
 	if fd >= 0 && events&(unix.POLLIN|unix.POLLOUT) != 0 {
 		standing := events&unix.EPOLLET != 0 && events&unix.POLLOUT != 0
 		c.thread.Waits = append(c.thread.Waits, Wait{FD: fd, Write: events&unix.POLLOUT != 0 && !standing, Standing: standing})
+	} else if fd >= 0 {
+		c.thread.Unlisted = true
 	}
 }

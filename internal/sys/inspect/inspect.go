@@ -150,6 +150,10 @@ type Thread struct {
 	Call  Call
 	// Waits are the descriptors that the call is about.
 	Waits []Wait
+	// Unlisted means that it may wait for more than that, such as for a descriptor to be hung up.
+	Unlisted bool
+	// PublicFutex is the address of the futex on which it waits, unless that is marked as private to the process.
+	PublicFutex uint64
 	// Timed means that the call will end by itself, and Timeout is after how long, if known.
 	Timed   bool
 	Timeout time.Duration

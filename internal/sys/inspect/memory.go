@@ -6,8 +6,8 @@ import "io"
 type Mapping struct {
 	Start, End uint64
 	// Offset is the place of Start in the file.
-	Offset               uint64
-	Writable, Executable bool
+	Offset                       uint64
+	Writable, Executable, Shared bool
 	// Path is "" for anonymous memory, or a name in brackets such as "[stack]".
 	Path string
 }

@@ -1,0 +1,85 @@
+//go:build !standin
+
+package inspect
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/timebox/timebox/internal/sys"
+)
+
+// ReadWakers takes a process of a snapshot.
+func ReadWakers(p *Process) (Wakers, error) {
+	// The C library cancels threads and changes their ids with these.
+	const firstInternal, lastInternal = 32, 33
+	dir := procDir(p.PID)
+	mask := lineOf(readFile(dir+"status"), "SigCgt")
+	if mask == "" {
+		return Wakers{}, errors.New("its signal handlers are hidden")
+	}
+	var w Wakers
+	for sig, caught := sys.Signal(1), hexNumber(mask); caught != 0; sig, caught = sig+1, caught>>1 {
+		if caught&1 != 0 && (sig < firstInternal || sig > lastInternal) {
+			w.Caught = append(w.Caught, sig)
+		}
+	}
+	for _, name := range []string{"ns/time", "ns/pid"} {
+		w.OwnNamespace = w.OwnNamespace || readLink(dir+name) != readLink("/proc/self/"+name)
+	}
+	// The flag for a private futex is often left out where the memory is private all the same, as in pthread_join.
+	if slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.PublicFutex != 0 }) {
+		mappings := parseMappings(readFile(dir + "maps"))
+		w.WaitsInSharedMemory = slices.ContainsFunc(p.Threads, func(t Thread) bool {
+			isPrivate := func(m Mapping) bool { return !m.Shared && m.Start <= t.PublicFutex && t.PublicFutex < m.End }
+			return t.PublicFutex != 0 && !slices.ContainsFunc(mappings, isPrivate)
+		})
+	}
+	return w, nil
+}
+
+// HeldOutside returns the pipes and sockets of a tree that any other process has too, this one included. It cannot see
+// those of another user.
+func HeldOutside(ctx context.Context, tree []Process) (paths []string, err error) {
+	isMember, isOurs := map[int]bool{}, map[string]bool{}
+	for _, p := range tree {
+		isMember[p.PID] = true
+		for _, file := range p.Files {
+			isOurs[file.Path] = file.Kind == FilePipe || file.Kind == FileSocket
+		}
+	}
+	pids, ok := numbersIn("/proc")
+	if !ok {
+		return nil, errNoProc
+	}
+	for _, pid := range pids {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if isMember[pid] {
+			continue
+		}
+		fds, _ := numbersIn(procDir(pid) + "fd")
+		for _, fd := range fds {
+			if path := readLink(procDir(pid) + "fd/" + strconv.Itoa(fd)); isOurs[path] {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths, nil
+}
+
+// Monotonic is the time by the system's clock of that name.
+func Monotonic() time.Duration { return clockTime(unix.CLOCK_MONOTONIC) }
+
+func clockTime(clock int32) time.Duration {
+	var now unix.Timespec
+	if unix.ClockGettime(clock, &now) != nil {
+		return -1
+	}
+	return time.Duration(now.Nano())
+}

@@ -1,0 +1,18 @@
+//go:build !linux || standin
+
+package inspect
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ReadWakers is not supported by this back end.
+func ReadWakers(*Process) (Wakers, error) { return Wakers{}, errors.ErrUnsupported }
+
+// HeldOutside is not supported by this back end.
+func HeldOutside(context.Context, []Process) ([]string, error) { return nil, errors.ErrUnsupported }
+
+// Monotonic is not supported by this back end, and is 0.
+func Monotonic() time.Duration { return 0 }
