@@ -69,7 +69,7 @@ func Codes() []CodeInfo {
 		{Timeout, exitcodes.Timeout, "The overall limit, an attempt's, or a job's lifetime ran out."},
 		{ConnectTimeout, exitcodes.Timeout, "The command waited too long for a TCP handshake or a DNS answer."},
 		{IdleTimeout, exitcodes.Timeout, "The command printed nothing for too long."},
-		{Stalled, exitcodes.Timeout, "The process tree showed no sign of work for too long."},
+		{Stalled, exitcodes.Timeout, "The process tree showed no sign of work for too long, or was a test run that could never go on."},
 		{MemoryLimit, exitcodes.Timeout, "The process tree held too much memory."},
 		{NotReady, exitcodes.Timeout, "A job did not become ready, and is gone; or a service did not come up."},
 		{StillRunning, exitcodes.StillRunning, "The wait is over but the job lives on."},

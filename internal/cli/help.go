@@ -10,7 +10,7 @@ import (
 
 // examples open the help and the manual page.
 var examples = [][2]string{
-	{"timebox 30s go test ./...", "why it failed, where it hung"},
+	{"timebox go test ./...", "why it failed, where it hung"},
 	{"timebox --wait-for db:5432 --retries 3 make", "wait and retry, in one limit"},
 	{"timebox --background --ready-port 5173 vite", "start a server, wait for it"},
 	{"timebox --on-timeout detach make", "resume later, do not restart"},

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/timebox/timebox/internal/diagnose"
@@ -25,7 +27,9 @@ const (
 // loop, which can abandon it at any moment.
 type stackRead struct {
 	// found is nil except in the state readingStacks.
-	found   chan diagnose.Finding
+	found chan diagnose.Finding
+	// soFar stands in for its finding, if a loaded machine leaves it no time to hand that over.
+	soFar   *atomic.Pointer[diagnose.Finding]
 	abandon context.CancelFunc
 	then    ending
 	// extra is the most that it may add to the caller's time.
@@ -43,14 +47,18 @@ func (r *Run) readStacksThenEnd(seen *observation, then ending) {
 	if r.cancel.Reason != CallerDied {
 		work.until, extra = work.until.Add(heapTime(seen)), extra+heapTime(seen)
 	}
+	if r.readsStacks(seen) && r.finding.PID != 0 {
+		r.finding.Reason = cmp.Or(r.finding.Reason, "no line: there was no time to read the stacks")
+	}
 	if !r.readsStacks(seen) || time.Until(work.until) <= 0 {
 		r.terminate(then)
 		return
 	}
 	ctx, abandon := context.WithCancel(context.Background())
 	found := make(chan diagnose.Finding, 1)
+	work.soFar = new(atomic.Pointer[diagnose.Finding])
 	r.transition(readingStacks)
-	r.stackRead, r.wake = stackRead{found, abandon, then, extra}, work.until.Add(work.inspector+handOver)
+	r.stackRead, r.wake = stackRead{found, work.soFar, abandon, then, extra}, work.until.Add(work.inspector+handOver)
 	r.announceEnd(time.Now().Add(extra + then.grace))
 	go func() { found <- r.diagnoseWithStacks(ctx, seen.withCalls(ctx, work.until), work) }()
 }
@@ -75,6 +83,9 @@ func (r *Run) endStackRead() {
 	over := r.stackRead
 	r.stackRead = stackRead{}
 	over.abandon()
+	if soFar := over.soFar.Load(); soFar != nil {
+		r.finding = *soFar
+	}
 	over.then.since = over.then.since.Add(min(max(time.Since(over.then.since)-handOver, 0), over.extra))
 	r.terminate(over.then)
 	r.treeChanged()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/timebox/timebox/envelope"
@@ -23,6 +24,8 @@ type effort struct {
 	repeats bool
 	// inspector is the further time for a Node process whose memory cannot be read.
 	inspector time.Duration
+	// soFar, unless nil, gets the finding as it improves.
+	soFar *atomic.Pointer[diagnose.Finding]
 }
 
 // heapTime is the further time that a tree's stacks may take.
@@ -78,11 +81,22 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if len(suspects) == 0 {
 		return seen.finding
 	}
-	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}, Errors: map[int]error{}}
+	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}, Errors: map[int]error{}, Folders: folderNames(r.spec.Dir)}
+	conclude := func() diagnose.Finding {
+		finding := seen.history.DiagnoseWith(stacks)
+		if work.soFar != nil {
+			work.soFar.Store(&finding)
+		}
+		return finding
+	}
 	safe, cancel := context.WithDeadline(ctx, work.until)
 	defer cancel()
+	hasLine := false
 	for _, p := range suspects {
 		stacks.ByPID[p.PID], stacks.Errors[p.PID] = r.stacks.dump(safe, p, r.access(p, work, false))
+		if !hasLine && stacks.ByPID[p.PID].HasOwnFrame() {
+			hasLine = conclude().Location != ""
+		}
 	}
 	// Only the process that the finding names has its inspector opened.
 	named, allowed := suspects[0], safe
@@ -95,8 +109,7 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if work.repeats && seen.finding.Kind == envelope.KindBusy && stacks.ByPID[named.PID].HasOwnFrame() {
 		stacks.Later = r.readAgain(allowed, named, r.access(named, work, inspects))
 	}
-	stacks.Folders = folderNames(r.spec.Dir)
-	return seen.history.DiagnoseWith(stacks)
+	return conclude()
 }
 
 func (r *Run) access(p *inspect.Process, work effort, inspector bool) survey.Access {

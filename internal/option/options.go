@@ -36,7 +36,7 @@ type Filter struct {
 
 // Waiting shapes a call that takes time.
 type Waiting struct {
-	Timeout           *string `group:"Limits" short:"t" placeholder:"D" unset:"110s" variable:"TIMEBOX_TIMEOUT" common:"" go:"Timeout" help:"The overall limit; 0 is none." mcphelp:"Such as 30s or 5m; default 110s."`
+	Timeout           *string `group:"Limits" short:"t" placeholder:"D" unset:"110s" variable:"TIMEBOX_TIMEOUT" common:"" go:"Timeout" help:"The overall limit; 0 is none." mcphelp:"Such as 5m; default 110s, and a dead test run ends early."`
 	HeartbeatInterval *string `group:"Progress" placeholder:"D" unset:"10s, 30s, 70s, then each minute" variable:"TIMEBOX_HEARTBEAT_INTERVAL" go:"HeartbeatInterval" help:"Send heartbeats at a fixed rate of 50ms or more; 0 is off." mcphelp:"Time between progress notes."`
 	Quiet             bool    `group:"Progress" short:"q" mcp:"-" help:"No heartbeats."`
 	Live              bool    `group:"Progress" common:"" mcp:"-" help:"Also copy the output to stderr as it comes."`

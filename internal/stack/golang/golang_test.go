@@ -82,6 +82,7 @@ var hangs = []stacktest.Want{
 	{Test: "TestSystemCall", Function: "TestSystemCall", Mark: "at: read", Wait: stack.Unclear},
 	{Test: "TestChild", Function: "TestChild", Mark: "at: child", Wait: stack.ForChild},
 	{Test: "TestSpin", Function: "spin", Mark: "at: spin", Wait: stack.Running},
+	{Test: "TestEmptyLoop", Function: "TestEmptyLoop", Mark: "at: empty", Wait: stack.Running},
 	{Test: "TestWorkerSpins", Function: "spin", Mark: "at: spin", Wait: stack.Running},
 	{Test: "TestClock", Function: "TestClock", Mark: "at: clock", Wait: stack.Running},
 	{Test: "TestDeep", Function: "descend", Mark: "at: deep", Wait: stack.Blocked},

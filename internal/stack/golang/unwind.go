@@ -43,6 +43,10 @@ func (p *program) placeAt(pc uint64) *place {
 			name = found.function
 		}
 		file, line := f.position(pc)
+		// The compiler puts the jump of an empty loop on line 1, so that a debugger can step through it.
+		if line == 1 && strings.HasSuffix(file, ".go") {
+			file, line = f.position(pc - 1)
+		}
 		file, own := p.sources.resolve(file)
 		found.frames = append(found.frames, stack.Frame{Function: withoutShapes(name), File: file, Line: line, Own: own})
 		if !inlined {

@@ -19,7 +19,7 @@ import (
 
 // stopTimeout is how long a thread is given to stop, for which it must get a CPU, and holdTimeout how long it may
 // stay stopped. The reaper is kept waiting meanwhile.
-const stopTimeout, holdTimeout = 50 * time.Millisecond, 50 * time.Millisecond
+const stopTimeout, holdTimeout = 200 * time.Millisecond, 50 * time.Millisecond
 
 // pauseThread stops a thread and reads its registers.
 func pauseThread(ctx context.Context, t *tracee) (arch.Registers, func() bool, error) {

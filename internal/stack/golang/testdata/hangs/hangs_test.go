@@ -134,6 +134,12 @@ func spin() {
 
 func TestSpin(t *testing.T) { spin() }
 
+func TestEmptyLoop(t *testing.T) {
+	ready()
+	for { // at: empty
+	}
+}
+
 func TestWorkerSpins(t *testing.T) {
 	go spin()
 	select {}
