@@ -25,6 +25,8 @@ type Finding struct {
 	Test string
 	// InCaller means that the stack is that of a process which waits for the one named.
 	InCaller bool
+	// OwnServer means that the peer is a server in the very same process.
+	OwnServer bool
 	// AtCallback means that the location is that of a callback which waits to be called.
 	AtCallback bool
 	// KeepsAlive names what keeps an idle event loop from ending.

@@ -19,7 +19,7 @@ func tellingFrames(thread stack.Thread) []stack.Frame {
 	if innermost < 0 {
 		return thread.Frames[:min(len(thread.Frames), maxFrames)]
 	}
-	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], slices.Clone(thread.Frames[innermost:thread.OutermostOwn()+1])
+	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], withoutRecursion(thread.Frames[innermost:thread.OutermostOwn()+1])
 	if len(calls)+len(callers) > maxFrames {
 		callers = slices.DeleteFunc(callers, func(f stack.Frame) bool { return !f.Own })
 	}
@@ -27,4 +27,14 @@ func tellingFrames(thread stack.Thread) []stack.Frame {
 		callers = slices.Delete(callers, maxFrames-1, len(callers)-1)
 	}
 	return slices.Concat(calls[max(0, len(calls)+len(callers)-maxFrames):], callers)
+}
+
+// withoutRecursion keeps two of a run of frames that are all the same.
+func withoutRecursion(frames []stack.Frame) (kept []stack.Frame) {
+	for i, frame := range frames {
+		if i < 2 || frame != frames[i-1] || frame != frames[i-2] {
+			kept = append(kept, frame)
+		}
+	}
+	return kept
 }

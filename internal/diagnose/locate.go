@@ -65,6 +65,8 @@ func (v *view) whyNoLine(named *inspect.Process) string {
 		switch dump := v.history.stacks.ByPID[p.PID]; {
 		case dump != nil && dump.Undecided:
 			return "no line: nothing shows which of the related places is the cause"
+		case v.functionWithoutLine(p) != "":
+			return "no line: the place within " + tidy(v.functionWithoutLine(p), maxTitle) + " could not be told"
 		case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
 			return "no line: there was no time to read the stack of " + name
 		case errors.Is(err, fs.ErrPermission):
@@ -80,6 +82,15 @@ func (v *view) whyNoLine(named *inspect.Process) string {
 	return "no line of yours is in its stack"
 }
 
+// functionWithoutLine returns the first thread's innermost function of the user's, if its line is unknown, or "".
+func (v *view) functionWithoutLine(p *inspect.Process) string {
+	threads := v.threadsOf(p)
+	if len(threads) == 0 || !hasOwn(threads[0]) || threads[0].Frames[threads[0].InnermostOwn()].Line > 0 {
+		return ""
+	}
+	return threads[0].Frames[threads[0].InnermostOwn()].Function
+}
+
 // place fills in the location and the stack from one process. A stack without a line of the user's is
 // reported only if that is the process which the finding names. It returns the thread that it has used, or nil.
 func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
@@ -89,7 +100,8 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 		used = &threads[v.threadFor(f.Kind, p, threads)]
 	}
 	thread := *used
-	if thread.Uncalled && !callbackExplains(f, p, thread.Wait) {
+	isAside := thread.Uncalled || thread.Unawaited || thread.AwaitsPromise && f.Kind == envelope.KindListening && p.PID == f.PID
+	if isAside && !waitExplains(f, p, thread) {
 		return nil
 	}
 	own := thread.InnermostOwn()
@@ -105,21 +117,22 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 	return used
 }
 
-// callbackExplains reports whether what a callback waits for is what the finding is about.
-func callbackExplains(f *Finding, p *inspect.Process, wait stack.Wait) bool {
+// waitExplains reports whether what a callback or a stray await waits for is what the finding is about.
+func waitExplains(f *Finding, p *inspect.Process, thread stack.Thread) bool {
+	wait := thread.Wait
 	if p.PID != f.PID {
 		return wait == stack.ForChild
 	}
 	switch f.Kind {
 	case envelope.KindFinished:
-		return f.Variant != LeftOpen || wait == stack.ForIO
+		return wait == stack.ForIO || f.Variant != LeftOpen && (thread.Uncalled || wait == stack.Timed)
 	case envelope.KindSleeping:
 		return wait == stack.Timed
 	case envelope.KindThreads:
 		return wait == stack.Blocked
 	case envelope.KindListening:
 		return wait == stack.ForClient
-	case envelope.KindReply, envelope.KindStdin, envelope.KindWatching:
+	case envelope.KindReply, envelope.KindConnect, envelope.KindDNS, envelope.KindStdin, envelope.KindWatching:
 		return wait == stack.ForIO
 	}
 	return false
@@ -182,7 +195,8 @@ func isNewer(a, b *inspect.Process) bool {
 func (v *view) threadFor(kind envelope.Kind, p *inspect.Process, threads []stack.Thread) int {
 	i := slices.IndexFunc(threads, func(t stack.Thread) bool {
 		// No other line may stand in for that of a running thread which could not be read.
-		return (hasOwn(t) || len(t.Frames) == 0) && t.Uncalled == threads[0].Uncalled && v.shows(kind, p, t)
+		mayReplaceFirst := !t.Uncalled || threads[0].Uncalled || kind == envelope.KindListening
+		return (hasOwn(t) || len(t.Frames) == 0) && mayReplaceFirst && v.shows(kind, p, t)
 	})
 	return max(i, 0)
 }

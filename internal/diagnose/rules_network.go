@@ -37,6 +37,7 @@ func (v *view) reply(p *inspect.Process, s *inspect.Socket, sending bool) *Findi
 		return f
 	}
 	f := found(envelope.KindReply, p)
+	f.OwnServer = isOwnServer(p, s)
 	if f.Address = s.Address(); s.Counted {
 		f.Lasted = min(s.SinceSend, s.SinceRecv, v.At)
 	}
@@ -139,10 +140,15 @@ func (v *view) listening() *Finding {
 // awaitsOwnServer recognises a script that has started a server only to be its client.
 func (v *view) awaitsOwnServer(p *inspect.Process) bool {
 	threads := v.threadsOf(p)
-	return len(threads) > 0 && threads[0].Role == stack.RunsMain && threads[0].Wait == stack.ForIO &&
-		slices.ContainsFunc(p.Files, func(file inspect.File) bool {
-			return v.isClientEnd(&file) && slices.Contains(p.ListeningPorts(), int(file.Socket.Remote.Port()))
-		})
+	return len(threads) > 0 && threads[0].Role == stack.RunsMain && threads[0].Wait == stack.ForIO && v.connectsToItself(p)
+}
+
+func (v *view) connectsToItself(p *inspect.Process) bool {
+	return slices.ContainsFunc(p.Files, func(file inspect.File) bool { return v.isClientEnd(&file) && isOwnServer(p, file.Socket) })
+}
+
+func isOwnServer(p *inspect.Process, s *inspect.Socket) bool {
+	return s.Remote.Addr().IsLoopback() && slices.Contains(p.ListeningPorts(), int(s.Remote.Port()))
 }
 
 func hasWaits(p *inspect.Process) bool {

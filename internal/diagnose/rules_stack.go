@@ -76,7 +76,9 @@ func (v *view) findBlocked(counts func(suspect) bool) *Finding {
 	for _, s := range v.suspects() {
 		f := found(envelope.KindThreads, s.process)
 		switch {
-		case !counts(s):
+		case !counts(s), v.history.stacks.ByPID[s.process.PID].Undecided:
+		case s.wait == stack.Blocked && v.retriesAfterRefusal(s):
+			return found(envelope.KindSleeping, s.process)
 		case s.wait == stack.ForClient && s.thread.Test != "":
 			f.Variant = Unvisited
 			return f
@@ -89,6 +91,15 @@ func (v *view) findBlocked(counts func(suspect) bool) *Finding {
 		}
 	}
 	return nil
+}
+
+// retriesAfterRefusal is for an await on a client that reconnects by itself, with a timer that no promise leads to.
+func (v *view) retriesAfterRefusal(s suspect) bool {
+	if !s.thread.AwaitsPromise || !v.history.stacks.ByPID[s.process.PID].HiddenTimers {
+		return false
+	}
+	refused, _ := v.refusal()
+	return refused
 }
 
 // sleepingNonServer is like blockedNonServer for a thread that sleeps.
@@ -119,6 +130,9 @@ func (v *view) pollsItsServer(s suspect) bool {
 	}
 	if !listens(s.process) {
 		return !v.inLineage(s.process, listens) && v.wokeOfLate(s.process, s.thread.ID)
+	}
+	if s.thread.AwaitsPromise {
+		return v.connectsToItself(s.process)
 	}
 	at := s.thread.Frames[own]
 	inMain := at.TopLevel || at.Function == "main" || strings.HasSuffix(at.Function, ".main")

@@ -46,9 +46,9 @@ func (f Finding) Clause(verb string) string {
 	return clause + f.place()
 }
 
-// test sets off a name that is a sentence itself.
+// test sets off a name that could be read as a part of the sentence.
 func (f Finding) test() string {
-	if strings.Contains(f.Test, " ") {
+	if strings.Contains(f.Test, " ") || f.Test != "" && !text.ContainsAny(f.Test, "Test", "test", "::", "_") {
 		return "the test '" + f.Test + "'"
 	}
 	return f.Test

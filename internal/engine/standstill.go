@@ -35,7 +35,7 @@ type looks struct {
 func (w *watcher) nextLook() <-chan time.Time {
 	r, l := w.run, &w.looks
 	woke := r.started.Add(w.history.LastWoken())
-	if !r.spec.EndsAtStandstill || l.proofs == 0 && (!w.history.AtRest() || !woke.After(l.last) && l.abandoned == nil) {
+	if !inspect.SeesWakers || !r.spec.EndsAtStandstill || l.proofs == 0 && (!w.history.AtRest() || !woke.After(l.last) && l.abandoned == nil) {
 		return nil
 	}
 	quietSince := later(r.started.Add(w.history.LastActive()), r.output.silentSince())
@@ -55,7 +55,7 @@ func (w *watcher) nextLook() <-chan time.Time {
 // look reports whether the run is proved, twice in a row, to stand still.
 func (w *watcher) look() bool {
 	const enough = 2
-	began, l := time.Now(), &w.looks
+	began, cpuBefore, l := time.Now(), inspect.OwnCPU(), &w.looks
 	// Output may have come since the look was planned.
 	if time.Since(w.run.output.silentSince()) < firstLook {
 		l.proofs = 0
@@ -65,7 +65,8 @@ func (w *watcher) look() bool {
 	if l.proofs++; w.findObstacle() != standstill.None {
 		l.proofs = 0
 	}
-	l.last, l.spent = time.Now(), l.spent+time.Since(began)
+	// The clock counts a wait for the CPU, and the CPU time a host's other work.
+	l.last, l.spent = time.Now(), l.spent+min(time.Since(began), inspect.OwnCPU()-cpuBefore)
 	return l.proofs == enough
 }
 

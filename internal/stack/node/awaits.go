@@ -2,6 +2,7 @@ package node
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
@@ -91,24 +92,24 @@ func (l links) from(task v8.Task) (tasks []v8.Task) {
 	return tasks
 }
 
-// holds returns the test whose function is in the chain. Failing that, held says whether a runner awaits the chain,
-// which it does not once a test has timed out.
-func (c chain) holds(tests []test) (name string, held bool) {
-	for _, t := range tests {
-		if !c.abandoned && slices.ContainsFunc(c.tasks, func(task v8.Task) bool { return task.Function() == t.function }) {
-			return t.name, true
-		}
-	}
-	held = slices.ContainsFunc(c.frames[c.outermostOwn():], func(f stack.Frame) bool { return isRunnerCode(f.File) })
-	if held && len(tests) == 1 {
-		return tests[0].name, true
-	}
-	return "", held
+// holds returns the tests whose function is in the chain. The rows of a table have one in common.
+func (c chain) holds(tests []test) []test {
+	return slices.DeleteFunc(slices.Clone(tests), func(t test) bool {
+		return c.abandoned || !slices.ContainsFunc(c.tasks, func(task v8.Task) bool { return task.Function() == t.function })
+	})
+}
+
+// holdsRunner reports whether a runner awaits the chain, which it does not once a test has timed out.
+func (c chain) holdsRunner() bool {
+	return slices.ContainsFunc(c.frames[c.outermostOwn():], func(f stack.Frame) bool { return isRunnerCode(f.File) })
 }
 
 func (c chain) outermostOwn() int { return stack.Thread{Frames: c.frames}.OutermostOwn() }
 
-// isMain reports whether the program itself waits for the chain: at the top level of a module, or in its main function.
-func (c chain) isMain() bool {
-	return !c.abandoned && (c.tasks[c.outermostOwn()].IsModuleBody() || c.frames[c.outermostOwn()].Function == "main")
+// isMain reports whether the chain is the program itself: the top level of a module, a function named main, or one in
+// the entry script that is called as such a function is, without a name or with a catch.
+func (c chain) isMain(entryScript string) bool {
+	task, frame := c.tasks[c.outermostOwn()], c.frames[c.outermostOwn()]
+	isEntry := entryScript != "" && strings.HasPrefix(pathOf(task.Function().Script()), entryScript) && c.outermostOwn() == len(c.tasks)-1
+	return !c.abandoned && (task.IsModuleBody() || frame.Function == "main" || isEntry && (frame.Function == anonymous || task.IsWatched()))
 }

@@ -42,7 +42,9 @@ func (p *process) explain(scanned bool) *stack.Dump {
 		}
 		allKeepers = append(allKeepers, keepers...)
 		dump.TestsOver = dump.TestsOver || t.testsOver
-		dump.HiddenTimers = dump.HiddenTimers || slices.ContainsFunc(t.timers, func(t timer) bool { return p.unwrap(t.callback).Exists() })
+		dump.HiddenTimers = dump.HiddenTimers || slices.ContainsFunc(t.timers, func(t timer) bool {
+			return !t.isRunners() && (t.referenced() || p.unwrap(t.callback).Exists())
+		})
 	}
 	dump.Threads = rank(places)
 	if slices.ContainsFunc(places, func(pl place) bool { return pl.standing <= awaited }) {
@@ -66,7 +68,9 @@ func rank(places []place) []stack.Thread {
 		pl.Own = stack.HasOwn(pl.Frames)
 		pl.Main, pl.Background = pl.standing == awaited, pl.standing == uncalled
 		pl.Sleeps = pl.Wait == stack.Timed
-		if pl.Sleeps {
+		if !pl.Own {
+			pl.WaitRank = 2
+		} else if pl.Sleeps {
 			pl.WaitRank = 1
 		}
 		candidates = append(candidates, pl.Candidate)
@@ -76,7 +80,7 @@ func rank(places []place) []stack.Thread {
 	return threads
 }
 
-// isUndecided reports whether more than one place, or a server or child without one, may be the cause.
+// isUndecided reports whether more than one place, or a server, child or timer without one, may be the cause.
 func isUndecided(places []place, keepers []keeper) bool {
 	var lines []stack.Frame
 	for _, pl := range places {
@@ -86,7 +90,7 @@ func isUndecided(places []place, keepers []keeper) bool {
 	}
 	hasRival := slices.ContainsFunc(keepers, func(k keeper) bool {
 		explained := slices.ContainsFunc(places, func(pl place) bool { return pl.Wait == k.wait })
-		return !explained && !k.secondary && (k.wait == stack.ForClient || k.wait == stack.ForChild)
+		return !explained && !k.secondary && k.wait != stack.Blocked && k.wait != stack.ForIO
 	})
 	return len(lines) > 1 || len(lines) == 1 && hasRival
 }
@@ -112,36 +116,42 @@ func callsOf(t *thread) []place {
 }
 
 func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
-	// Nothing shows which handle an await is for.
-	wait := stack.Blocked
-	if i := slices.IndexFunc(keepers, func(k keeper) bool { return k.mayAnswer }); i >= 0 {
-		wait = keepers[i].wait
-	}
-	add := func(frames []stack.Frame, test string, wait stack.Wait, standing standing) {
-		thread := stack.Thread{ID: t.id, Frames: frames, Test: test, Wait: wait, AwaitsPromise: true}
+	add := func(frames []stack.Frame, tests []test, timed bool, standing standing) {
+		thread := stack.Thread{ID: t.id, Frames: frames, Wait: stack.Blocked, AwaitsPromise: true, Unawaited: standing == pending}
+		// Nothing shows which handle an await is for.
+		if i := slices.IndexFunc(keepers, func(k keeper) bool { return k.mayAnswer }); timed {
+			thread.Wait = stack.Timed
+		} else if i >= 0 {
+			thread.Wait = keepers[i].wait
+		}
+		if len(tests) == 1 {
+			thread.Test = tests[0].name
+		}
 		places = append(places, place{stack.Candidate{Thread: thread}, standing})
 	}
 	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 || t.testsOver
-	var heldTests []string
+	var held []test
 	for _, c := range t.chains {
-		chainWait := wait
-		if c.timed {
-			chainWait = stack.Timed
-		}
 		// A test that has timed out stays suspended. In a runner, only what some code still awaits may matter.
 		isStale := c.abandoned || inRunner && len(t.tests) == 0 && c.outermostOwn() == len(c.frames)-1
-		switch name, held := c.holds(t.tests); {
-		case held, len(t.tests) == 0 && c.isMain():
-			heldTests = append(heldTests, name)
-			add(c.frames, name, chainWait, awaited)
+		switch tests := c.holds(t.tests); {
+		case len(tests) > 0:
+			held = append(held, tests...)
+			add(c.frames, tests, c.timed, awaited)
+		case c.holdsRunner():
+			held = append(held, t.tests...)
+			add(c.frames, t.tests, c.timed, awaited)
+		case len(t.tests) == 0 && c.isMain(t.loop.entryScript()):
+			add(c.frames, nil, c.timed, awaited)
 		case c.lingering, !isStale && !c.timed:
-			add(c.frames, "", chainWait, pending)
+			add(c.frames, nil, c.timed, pending)
 		}
 	}
+	isDoneByTimer := len(t.tests) == 1 && slices.ContainsFunc(t.timers, func(t timer) bool { return isDone(t.callback) })
 	for _, running := range t.tests {
-		start := running.function.Start()
-		if !slices.Contains(heldTests, running.name) && !p.isCalling(t, running) {
-			add(slices.DeleteFunc([]stack.Frame{p.sources.locate(start)}, func(f stack.Frame) bool { return !f.Own }), running.name, wait, awaited)
+		if !slices.Contains(held, running) && !p.isCalling(t, running) {
+			start := slices.DeleteFunc([]stack.Frame{p.sources.locate(running.function.Start())}, func(f stack.Frame) bool { return !f.Own })
+			add(start, []test{running}, isDoneByTimer, awaited)
 		}
 	}
 	return places

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -38,11 +39,10 @@ func (p *process) keepersOf(t *thread) (keepers []keeper) {
 		k := p.describeHandle(h, owner)
 		for _, event := range []string{"request", "connection", "data", "message", "change", "close"} {
 			for _, listener := range each(owner.Get("_events", event)) {
-				if !k.callback.Exists() {
-					k.callback = p.unwrap(listener)
-				}
+				k.callback = cmp.Or(k.callback, p.unwrap(listener))
 			}
 		}
+		k.callback = cmp.Or(k.callback, p.unwrap(owner.Get("_httpMessage", "_events", "response")))
 		if k.name != "" {
 			keepers = append(keepers, k)
 		}
@@ -65,7 +65,7 @@ func (p *process) describeTimer(t timer) keeper {
 		k.name = "an interval of " + delay
 	}
 	// The await that it resumes is the better place.
-	if !t.callback.Resumes().Exists() {
+	if !t.callback.Resumes().Exists() && !t.isRunners() {
 		k.callback = p.unwrap(t.callback)
 	}
 	return k
@@ -83,7 +83,8 @@ func (p *process) describeHandle(h handle, owner v8.Value) keeper {
 	case watcherHandle, pollingWatcherHandle:
 		return keeper{name: "a file watcher", wait: stack.ForIO}
 	case childHandle:
-		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", isHelper: true, wait: stack.ForChild, mayAnswer: true}
+		isAwaited := hasListener(owner, "exit", "close", "message")
+		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", isHelper: true, wait: stack.ForChild, mayAnswer: isAwaited}
 	case timerHandle:
 		return keeper{name: "a timer", wait: stack.Timed}
 	case asyncHandle:
@@ -116,13 +117,17 @@ func (p *process) describeStream(h handle, owner v8.Value) keeper {
 	case socket != nil && socket.State == inspect.Listening:
 		return keeper{name: "a server on a Unix socket", wait: stack.ForClient}
 	case socket == nil || socket.Address() == "":
-		return keeper{name: "a pipe", secondary: true, isHelper: true, wait: stack.ForChild, mayAnswer: true}
+		return keeper{name: "a pipe", secondary: true, isHelper: true, wait: stack.ForChild, mayAnswer: hasListener(owner, "data", "readable")}
 	case socket.Protocol == inspect.TCP && slices.Contains(process.ListeningPorts(), int(socket.Local.Port())):
 		return keeper{}
 	}
 	// The client of a database keeps its connection between queries. One of HTTP keeps the loop alive only during a request.
 	isRequest := !owner.IsObject() || owner.Get("_httpMessage").IsObject() || owner.Get("Symbol(parser)").IsObject()
 	return keeper{name: "a connection to " + socket.Address(), wait: stack.ForIO, mayAnswer: isRequest || socket.SegmentsOut < 2}
+}
+
+func hasListener(emitter v8.Value, events ...string) bool {
+	return slices.ContainsFunc(events, func(event string) bool { return emitter.Get("_events", event).IsObject() })
 }
 
 // namesOf names each keeper once.

@@ -67,6 +67,9 @@ func findLoop(h *v8.Heap, isolate, environment uint64) loop {
 // process is JavaScript's object of that name.
 func (l *loop) process() v8.Value { return l.processTicks.Variable("process") }
 
+// entryScript is the path with which Node was started, which may lack the file's extension, or "".
+func (l *loop) entryScript() string { return l.process().Get("argv").Element(1).Text() }
+
 // isLinked reports whether the next node of a doubly linked list points back to this one.
 func (l *loop) isLinked(node uint64) bool {
 	return l.heap.Word(l.heap.Word(node)+remote.WordSize) == node

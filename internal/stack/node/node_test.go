@@ -103,7 +103,7 @@ outer(); // CALLER`
 }
 
 func TestAwaits(t *testing.T) {
-	const ticker = "setInterval(() => {}, 6e5); (async () => { await new Promise(r => globalThis.idle = r) })();\n"
+	const ticker = "setInterval(() => {}, 6e5); (async function consume() { await new Promise(r => globalThis.idle = r) })();\n"
 	const main = "async function main() {\n  await %s; // CALLER\n}\nmain()"
 	blocked := stacktest.Want{Function: "open", Wait: stack.Blocked, Check: shows("CALLER")}
 	timed := stacktest.Want{Function: "open", Wait: stack.Timed, Check: shows("CALLER")}
@@ -119,6 +119,8 @@ func TestAwaits(t *testing.T) {
 			"all and finally":                  {ticker + stuck + fmt.Sprintf(main, "Promise.all([1, open().finally(() => {})])"), blocked},
 			"race":                             {ticker + stuck + fmt.Sprintf(main, "Promise.race([open().then(x => x), new Promise(() => {})])"), blocked},
 			"a closure":                        {ticker + stuck + fmt.Sprintf(main, "new Promise(done => { open().then(() => done()) })"), blocked},
+			"an entry point with a catch":      {ticker + stuck + "async function run() {\n  await open(); // CALLER\n}\nrun().catch(console.error)", blocked},
+			"a child that nobody listens to":   {"require('child_process').spawn('sleep', ['600']);\n" + stuck + fmt.Sprintf(main, "open()"), blocked},
 			"a generator": {
 				ticker + stuck + "async function* rows() { yield 1; yield await open() }\nasync function main() {\n  for await (const row of rows()); // CALLER\n}\nmain()", blocked,
 			},
@@ -139,6 +141,11 @@ func TestAwaits(t *testing.T) {
 		t.Run("the top level of a module", func(t *testing.T) {
 			dir := files{"a.mjs": "import {open} from './b.cjs';\nawait open(); // CALLER", "b.cjs": ticker + stuck + "exports.open = open"}.Write(t)
 			start(t, dir, node, "a.mjs").Settle(false).Expect(Read, blocked)
+		})
+		t.Run("a library's timer is a candidate too", func(t *testing.T) {
+			if dump := readAtRest(t, node, "setInterval(Date.now, 6e5);"+stuck+"open()"); !dump.Undecided {
+				t.Error(stacktest.Format(dump))
+			}
 		})
 		t.Run("several candidates", func(t *testing.T) {
 			dump := readAtRest(t, node, ticker+stuck+"open()")
@@ -198,6 +205,25 @@ func TestLinesAreThoseOfTheSource(t *testing.T) {
 	t.Run("a map that is damaged", func(t *testing.T) {
 		dir := files{"a.js": spin + up + "pages()\n//# sourceMappingURL=data:application/json;base64,e30x"}.Write(t)
 		start(t, dir, "node", "a.js").Settle(true).Expect(Read, running)
+	})
+	for name, content := range map[string]string{
+		"a map without its sources":          `{"version":3,"sources":[],"mappings":"AAAA;AACA;AACA"}`,
+		"a place before the line's mappings": `{"version":3,"sources":["a.ts"],"mappings":"AAAA;oGAGA;AAAA"}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := files{"a.ts": source, "a.js": compiled + "//# sourceMappingURL=a.js.map", "a.js.map": content}.Write(t)
+			dump, err := Read(t.Context(), start(t, dir, "node", "a.js").Settle(true).Root())
+			if err != nil || stacktest.Place(dump).Line != 0 {
+				t.Error(err, stacktest.Format(dump))
+			}
+		})
+	}
+	t.Run("a data URL is not shown", func(t *testing.T) {
+		const loader = `import('data:text/javascript,import fs from "fs"; fs.writeFileSync("up", ""); for (const key = "hunter2";;);')`
+		dump, err := Read(t.Context(), start(t, files{"a.js": loader}.Write(t), "node", "a.js").Settle(true).Root())
+		if err != nil || len(dump.Threads) == 0 || strings.Contains(stacktest.Format(dump), "hunter2") {
+			t.Error(err, stacktest.Format(dump))
+		}
 	})
 	t.Run("a transform without a map", func(t *testing.T) {
 		const loader = "require('vm').runInThisContext('(require) => {\\n\\n' + require('fs').readFileSync('a.js') + '}', require.resolve('./a.js'))(require)"

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/timebox/timebox/internal/stack"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
@@ -51,14 +50,6 @@ func ReadRest(ctx context.Context, target stack.Target) (rest stack.Rest, err er
 	routine := p.routineSignals()
 	rest.Routine = func(sig sys.Signal) bool { return slices.Contains(routine, sig) }
 	return rest, p.heap.Err()
-}
-
-// isHousekeeping knows the sweep of an HTTP server for connections that have timed out, and the clock of jest's reporter.
-func (t timer) isHousekeeping() bool {
-	target, _ := t.callback.Bound()
-	start := cmp.Or(target, t.callback).Start()
-	return start.Script == "node:_http_server" && start.Name == "checkConnections" ||
-		strings.Contains(start.Script, "/@jest/reporters/") && t.delay() == time.Second
 }
 
 // isOtherTimer is true of a libuv timer that is not JavaScript's, nor one with which V8 plans to shrink an idle heap.

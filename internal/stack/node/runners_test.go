@@ -14,7 +14,8 @@ import (
 )
 
 // runner has what a test file needs at its top, so that describe, it and the hooks have their usual names.
-type runner struct{ name, program, arguments, file, head string }
+// done is the parameters of a test that ends through a callback, if the runner has those.
+type runner struct{ name, program, arguments, file, head, done string }
 
 // typed moves the lines of the source away from those of the compiled script.
 const typed = "interface A {\n  b: number\n}\n\n\n"
@@ -22,13 +23,13 @@ const typed = "interface A {\n  b: number\n}\n\n\n"
 const vitestHead = "import {createRequire} from 'module';\nimport {describe, it, beforeEach, beforeAll} from 'vitest';\nconst require = createRequire(import.meta.url);\n" + typed
 
 var runners = []runner{
-	{"node:test", "", "--test", "a.test.js", "const {describe, it, beforeEach, before: beforeAll} = require('node:test');\n" + alive},
-	{"tsx", "tsx", "--test a.test.ts", "a.test.ts", "import {describe, it, beforeEach, before as beforeAll} from 'node:test';\n" + typed + alive},
-	{"jest", "jest", "--testTimeout=600000", "a.test.js", "\n\n\nconst a = 1, b = 2;\n\n\n"},
-	{"jsdom", "jest", "--testTimeout=600000 --env=jsdom", "a.test.js", ""},
-	{"mocha", "mocha", "--timeout 0", "test/a.js", "const beforeAll = before;\n" + alive},
-	{"vitest", "vitest", "run --testTimeout=0 --hookTimeout=0", "a.test.ts", vitestHead},
-	{"vitest's threads", "vitest", "run --testTimeout=600000 --hookTimeout=600000 --pool=threads", "a.test.ts", vitestHead},
+	{"node:test", "", "--test", "a.test.js", "const {describe, it, beforeEach, before: beforeAll} = require('node:test');\n" + alive, "t, done"},
+	{"tsx", "tsx", "--test a.test.ts", "a.test.ts", "import {describe, it, beforeEach, before as beforeAll} from 'node:test';\n" + typed + alive, "t, done"},
+	{"jest", "jest", "--testTimeout=600000", "a.test.js", "\n\n\nconst a = 1, b = 2;\n\n\n", "done"},
+	{"jsdom", "jest", "--testTimeout=600000 --env=jsdom", "a.test.js", "", "done"},
+	{"mocha", "mocha", "--timeout 0", "test/a.js", "const beforeAll = before;\n" + alive, "done"},
+	{"vitest", "vitest", "run --testTimeout=0 --hookTimeout=0", "a.test.ts", vitestHead, ""},
+	{"vitest's threads", "vitest", "run --testTimeout=600000 --hookTimeout=600000 --pool=threads", "a.test.ts", vitestHead, ""},
 }
 
 func (r runner) start(t *testing.T, node, source string) *stacktest.Program {
@@ -66,11 +67,17 @@ func TestRunners(t *testing.T) {
 				"returns a promise": {
 					inSuite("it('opens', function body() { // HERE\n" + up + "\n return new Promise(() => {})\n})"), stacktest.Want{Function: "body", Test: name, Wait: stack.Blocked},
 				},
+				"a timer calls done": {
+					inSuite("it('opens', function body(" + r.done + ") { // HERE\n" + up + "\n setTimeout(done, 3e5)\n})"), stacktest.Want{Function: "body", Test: name, Wait: stack.Timed},
+				},
 				"before each": {
 					stuck + idle + "describe('store', () => {\n beforeEach(async () => { await open() });\n it('opens', () => {})\n})", stacktest.Want{Function: "open", Test: name, Wait: stack.Blocked},
 				},
 				"before all": {stuck + inSuite("beforeAll(async () => { await open() })"), stacktest.Want{Function: "open", Wait: stack.Blocked}},
 			} {
+				if r.done == "" && strings.Contains(hang, "done") {
+					continue
+				}
 				t.Run(r.name+" "+hang, func(t *testing.T) {
 					r.start(t, node, c.source).Settle(c.want.Wait == stack.Running).Expect(Read, c.want)
 				})

@@ -50,11 +50,20 @@ func resolve(folder, name string) string {
 	return path.Join(folder, name)
 }
 
-// original maps a line, counted from 1, and a column. It gives the line 0 where there is no mapping.
+// These stand for a line of the source: where that is not known, and for code that has none.
+const unmapped, generated = 0, -1
+
+// original maps a line, counted from 1, and a column.
 func (s *script) original(line, column int) (file string, originalLine int) {
 	if s.sourceMap == nil {
-		return "", 0
+		return "", unmapped
 	}
+	defer func() {
+		// The library does not check that a mapping's source is in the list.
+		if recover() != nil {
+			file, originalLine = "", unmapped
+		}
+	}()
 	type place struct {
 		source       string
 		line, column int
@@ -63,14 +72,16 @@ func (s *script) original(line, column int) (file string, originalLine int) {
 		p.source, _, p.line, p.column, _ = s.sourceMap.Source(line, column)
 		return p
 	}
-	// The library falls back on the last mapping of an earlier line.
-	found, earlier := lookUp(line, column), lookUp(line-1, math.MaxInt32)
-	if found.source == "" || found == earlier && lookUp(line, math.MaxInt32) == earlier {
-		return "", 0
+	// Before a line's first mapping, it falls back on the last of an earlier line.
+	found, earlier, last := lookUp(line, column), lookUp(line-1, math.MaxInt32), lookUp(line, math.MaxInt32)
+	switch {
+	case last == earlier, last.source == "":
+		return "", generated
+	case found == earlier, found.source == "":
+		return "", unmapped
+	case strings.ContainsRune(found.source, utf8.RuneError):
+		// A map that was read from the heap has lost the characters of a name that are not ASCII.
+		return s.file, max(unmapped, found.line)
 	}
-	// A map that was read from the heap has lost the characters of a name that are not ASCII.
-	if strings.ContainsRune(found.source, utf8.RuneError) {
-		return s.file, max(0, found.line)
-	}
-	return resolve(s.mapFolder, found.source), max(0, found.line)
+	return resolve(s.mapFolder, found.source), max(unmapped, found.line)
 }

@@ -19,6 +19,8 @@ import (
 // maxSources bounds the characters of all the scripts and maps that one reading holds.
 const maxSources = 6 << 20
 
+const anonymous = "<anonymous>"
+
 // sources turns positions in scripts into lines of the user's files.
 type sources struct {
 	target  stack.Target
@@ -77,7 +79,11 @@ func (s *sources) locateAll(calls []v8.Frame) (frames []stack.Frame) {
 
 // locate gives a line only to the user's code, and only where a map or the file itself confirms it.
 func (s *sources) locate(call v8.Frame) stack.Frame {
-	frame := stack.Frame{Function: cmp.Or(call.Name, "<anonymous>"), File: pathOf(call.Script), Own: s.isOwn(call.Script)}
+	frame := stack.Frame{Function: cmp.Or(call.Name, anonymous), Own: s.isOwn(call.Script)}
+	// Any other name, such as a data URL, may hold the source itself.
+	if file := pathOf(call.Script); path.IsAbs(file) || strings.HasPrefix(file, "node:") {
+		frame.File = file
+	}
 	if !frame.Own || call.Position < 0 {
 		return frame
 	}
@@ -93,9 +99,9 @@ func (s *sources) locate(call v8.Frame) stack.Frame {
 	switch {
 	case mapped > 0 && s.present.Exists(s.target, file):
 		frame.File, frame.Line, frame.Own = file, mapped, s.isOwn(file)
-	case mapped == 0 && script.sourceMap != nil:
+	case mapped == generated:
 		frame.Own = false // The compiler has added this code.
-	case s.isAsSaved(script, line):
+	case (mapped > 0 || script.sourceMap == nil) && s.isAsSaved(script, line):
 		frame.Line = line + 1
 	}
 	return frame

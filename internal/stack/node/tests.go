@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,6 +20,15 @@ type test struct {
 // isRunnerCode recognises the script of a runner that awaits its tests.
 func isRunnerCode(script string) bool {
 	return text.ContainsAny(script, "/jest-circus/", "/@vitest/runner/", "/vitest/dist/", "node:internal/test_runner/")
+}
+
+func isMocha(script string) bool { return strings.Contains(script, "/mocha/lib/") }
+
+// isDone recognises the callback by which a test tells its runner that it is over. Mocha's has no name, and differs from
+// its timeout in what it has captured.
+func isDone(function v8.Value) bool {
+	start := function.Start()
+	return isRunnerCode(start.Script) && (start.Name == "done" || start.Name == "cb") || isMocha(start.Script) && !function.Variable("ms").Exists()
 }
 
 // testsIn asks each runner's own state. over means that it has run all its tests, and says so only when it exits.
@@ -68,7 +78,7 @@ func (p *process) unwrap(function v8.Value) v8.Value {
 		case strings.Contains(script, "/jest-each/"):
 			function = function.Variable("test")
 		default:
-			function = function.Variable("fn")
+			function = cmp.Or(function.Variable("testFn"), function.Variable("fn"), function.Variable("handler"))
 		}
 	}
 	return v8.Value{}
@@ -105,7 +115,7 @@ func (t tree) deepest(suite v8.Value, depth int, fits func(v8.Value) bool) (foun
 // jestTests recognises the timer that jest sets for each test and hook.
 func jestTests(callback v8.Value) []test {
 	suites := tree{"name", "parent", "children"}
-	if !strings.Contains(callback.Script(), "/jest-circus/") {
+	if !strings.Contains(callback.Script(), "/jest-circus/") || isDone(callback) {
 		return nil
 	}
 	called := callback.Variable("testOrHook")

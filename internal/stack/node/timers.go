@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -36,4 +37,18 @@ func (t timer) referenced() bool { return t.object.Get("Symbol(refed)").IsTrue()
 
 func (t timer) delay() time.Duration {
 	return time.Duration(t.object.Get("_idleTimeout").Number()) * time.Millisecond
+}
+
+// isHousekeeping knows the sweep of an HTTP server for connections that have timed out, and the clock of jest's reporter.
+func (t timer) isHousekeeping() bool {
+	target, _ := t.callback.Bound()
+	start := cmp.Or(target, t.callback).Start()
+	return start.Script == "node:_http_server" && start.Name == "checkConnections" ||
+		strings.Contains(start.Script, "/@jest/reporters/") && t.delay() == time.Second
+}
+
+// isRunners reports whether it is a runner's own, such as the timeout of a test.
+func (t timer) isRunners() bool {
+	script := t.callback.Script()
+	return (isRunnerCode(script) || isMocha(script)) && !isDone(t.callback) || t.isHousekeeping()
 }

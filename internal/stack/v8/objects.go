@@ -59,6 +59,9 @@ func (v Value) key() string {
 // fieldIndexes decodes the descriptors of a hidden class.
 func (v Value) fieldIndexes() map[string]int {
 	const descriptorsAt, descriptorSize, countShift, indexShift, mask, isConstant = 40, 24, 10, 19, 1023, 32
+	if v.kind() != hiddenClass {
+		return nil
+	}
 	indexes, known := v.heap.fields[v.word]
 	if known {
 		return indexes
@@ -77,6 +80,14 @@ func (v Value) fieldIndexes() map[string]int {
 
 // IsArray reports whether it is one of JavaScript's arrays.
 func (v Value) IsArray() bool { return v.kind() == array }
+
+// Element returns one of an array's.
+func (v Value) Element(index int) Value {
+	if index >= v.as(array).field(firstFieldAt).small() {
+		return Value{}
+	}
+	return v.field(elementsAt).slot(index)
+}
 
 // Elements yields the objects in an array.
 func (v Value) Elements() iter.Seq[Value] {

@@ -6,6 +6,9 @@ import "github.com/timebox/timebox/internal/stack/remote"
 // the generator's queue of requests.
 const taskFunctionAt, taskOffsetAt, taskResumeModeAt, taskContinuationAt, taskResultAt = 24, 48, 56, 64, 80
 
+// Offsets in a promise.
+const reactionsAt, statusAt = 24, 32
+
 // Task is a call of an async function or generator that waits at an await. The zero Task is none.
 type Task struct{ state Value }
 
@@ -34,6 +37,11 @@ func (t Task) Frame() Frame {
 // IsModuleBody reports whether the await is at the top level of a module.
 func (t Task) IsModuleBody() bool {
 	return t.Function().scope().slot(extensionSlot).kind() == module && t.Function().shared().startPosition() == 0
+}
+
+// IsWatched reports whether anything has been attached to its promise, as by catch.
+func (t Task) IsWatched() bool {
+	return t.state.field(taskResultAt).as(promise).field(reactionsAt).kind() == reaction
 }
 
 // Waiter returns the task that would go on if this one ended. If there is none, abandoned means that its result
@@ -68,7 +76,7 @@ func (s *search) from(start Value) Task {
 }
 
 func (s *search) appendNext(queue []Value, v Value) []Value {
-	const reactionsAt, statusAt, statusMask, maxFields = 24, 32, 3, 8
+	const statusMask, maxFields = 3, 8
 	switch k := v.kind(); {
 	case k == promise && v.field(statusAt).small()&statusMask != 0:
 		s.metSettled = true

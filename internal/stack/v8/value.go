@@ -8,7 +8,7 @@ import (
 )
 
 // maxReads bounds the work on one Heap, whatever loops its objects may form.
-const maxReads = 2 << 20
+const maxReads = 8 << 20
 
 // Heap is the process's memory at about one moment. It does not notice changes to what it has read.
 type Heap struct {

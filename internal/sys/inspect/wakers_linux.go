@@ -14,6 +14,9 @@ import (
 	"github.com/timebox/timebox/internal/sys"
 )
 
+// SeesWakers says whether this back end can tell what may wake a process.
+const SeesWakers = true
+
 // ReadWakers takes a process of a snapshot.
 func ReadWakers(p *Process) (Wakers, error) {
 	// The C library cancels threads and changes their ids with these.
@@ -83,3 +86,6 @@ func clockTime(clock int32) time.Duration {
 	}
 	return time.Duration(now.Nano())
 }
+
+// OwnCPU is the CPU time that this process has used.
+func OwnCPU() time.Duration { return clockTime(unix.CLOCK_PROCESS_CPUTIME_ID) }

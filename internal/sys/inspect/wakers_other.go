@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// SeesWakers says whether this back end can tell what may wake a process.
+const SeesWakers = false
+
 // ReadWakers is not supported by this back end.
 func ReadWakers(*Process) (Wakers, error) { return Wakers{}, errors.ErrUnsupported }
 
@@ -16,3 +19,6 @@ func HeldOutside(context.Context, []Process) ([]string, error) { return nil, err
 
 // Monotonic is not supported by this back end, and is 0.
 func Monotonic() time.Duration { return 0 }
+
+// OwnCPU is not supported by this back end, and is 0.
+func OwnCPU() time.Duration { return 0 }
