@@ -55,7 +55,7 @@ func (v *view) likeliestNodeWorker() *inspect.Process {
 	controllers := map[int]bool{}
 	isNodeRunner := func(p *inspect.Process) bool { return node.IsProgram(p.Name) && survey.IsRunner(p) }
 	for _, p := range v.all() {
-		if node.IsCompiler(p) || !v.inLineage(p, isNodeRunner) {
+		if node.StandsBy(p) || !v.inLineage(p, isNodeRunner) {
 			continue
 		}
 		loop := threadByID(p, p.PID)

@@ -53,7 +53,7 @@ func newView(h *History, s *Sample) *view {
 // isResidentCompiler recognises a child that only stands by, and so says nothing of what its host waits for.
 func (v *view) isResidentCompiler(p *inspect.Process) bool {
 	host := v.byPID[p.Parent]
-	return node.IsCompiler(p) && host != nil && node.IsProgram(host.Name)
+	return node.StandsBy(p) && host != nil && node.IsProgram(host.Name)
 }
 
 // all returns the leaves and then the wrappers, innermost first.

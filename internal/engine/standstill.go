@@ -55,7 +55,7 @@ func (w *watcher) nextLook() <-chan time.Time {
 // look reports whether the run is proved, twice in a row, to stand still.
 func (w *watcher) look() bool {
 	const enough = 2
-	began, cpuBefore, l := time.Now(), inspect.OwnCPU(), &w.looks
+	spent, l := startMeter(), &w.looks
 	// Output may have come since the look was planned.
 	if time.Since(w.run.output.silentSince()) < firstLook {
 		l.proofs = 0
@@ -65,8 +65,7 @@ func (w *watcher) look() bool {
 	if l.proofs++; w.findObstacle() != standstill.None {
 		l.proofs = 0
 	}
-	// The clock counts a wait for the CPU, and the CPU time a host's other work.
-	l.last, l.spent = time.Now(), l.spent+min(time.Since(began), inspect.OwnCPU()-cpuBefore)
+	l.last, l.spent = time.Now(), l.spent+spent()
 	return l.proofs == enough
 }
 

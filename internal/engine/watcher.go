@@ -17,7 +17,9 @@ type watcher struct {
 	// lastAt is when the latest sample began, and cost how long samples have been taking.
 	lastAt time.Time
 	cost   time.Duration
-	looks  looks
+	// load is the part of that cost which was no wait for the CPU.
+	load  time.Duration
+	looks looks
 
 	asked  chan question
 	stop   chan struct{}
@@ -145,7 +147,7 @@ func (w *watcher) take(depth inspect.Depth) (s diagnose.Sample) {
 func (w *watcher) period() time.Duration {
 	// Sampling takes at most this share of a core, unless a limit needs more.
 	const share = 500
-	period := max(time.Second, share*w.cost)
+	period := max(time.Second, share*w.load)
 	needed := !w.run.spec.Mode.IsJob()
 	for _, d := range []time.Duration{w.run.spec.ConnectTimeout, w.run.spec.StallTimeout} {
 		if d > 0 {
@@ -223,6 +225,7 @@ func (w *watcher) sample(depth inspect.Depth) {
 		}
 	}
 	w.lastAt = time.Now()
+	spent := startMeter()
 	s := w.take(depth)
 	r.output.describe(&s)
 	w.history.Add(s)
@@ -235,7 +238,7 @@ func (w *watcher) sample(depth inspect.Depth) {
 	if why := w.history.ConnectDoubt(); why != "" {
 		w.connectDoubt.Store(&why)
 	}
-	w.cost = max(time.Since(w.lastAt), w.cost/2)
+	w.cost, w.load = max(time.Since(w.lastAt), w.cost/2), max(spent(), w.load/2)
 	if depth == inspect.Deep && !isClosed(w.stop) {
 		w.latest.Store(w.diagnose())
 	}
@@ -282,5 +285,18 @@ func (w *watcher) observe(fresh, timeout time.Duration) *observation {
 			return latest
 		}
 		return nil
+	}
+}
+
+// startMeter returns a function that says how much of a core has been used since. The clock alone would count a wait
+// for the CPU, and the CPU time a host's other work.
+func startMeter() func() time.Duration {
+	began := time.Now()
+	before, known := inspect.OwnCPU()
+	return func() time.Duration {
+		if after, _ := inspect.OwnCPU(); known {
+			return min(time.Since(began), after-before)
+		}
+		return time.Since(began)
 	}
 }

@@ -51,6 +51,8 @@ type Dump struct {
 	MainReturned bool
 	// TestsOver means that it has run all its tests, though its runner says so only when it exits.
 	TestsOver bool
+	// RunnerReturned means that no function of a JavaScript runner's is waiting, as one does during a global teardown.
+	RunnerReturned bool
 	// Undecided means that several threads may explain the hang, and their order says nothing.
 	Undecided bool
 	// KeepsAlive names what keeps an event loop from ending, if no work of the program's is known to be under way.

@@ -3,6 +3,7 @@ package standstill
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/timebox/timebox/internal/stack/golang"
 	"github.com/timebox/timebox/internal/stack/node"
 	"github.com/timebox/timebox/internal/stack/survey"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -19,8 +21,9 @@ const maxProcesses = 64
 
 // Tree is a run that has gone quiet.
 type Tree struct {
-	// Limit and Summarised are as in [Evidence].
-	Limit      time.Duration
+	// Limit is as in [Evidence].
+	Limit time.Duration
+	// Summarised is the pid of a runner that has printed its final summary, or 0.
 	Summarised int
 	// Snapshot is a deep one, and Again takes another.
 	Snapshot inspect.Snapshot
@@ -29,14 +32,16 @@ type Tree struct {
 
 // Look gathers the evidence, the cheapest first, and stops at the first obstacle. It signals nothing and stops no thread.
 func (t Tree) Look(ctx context.Context) Obstacle {
-	e := Evidence{Limit: t.Limit, Summarised: t.Summarised}
+	e := Evidence{Limit: t.Limit}
 	living := withoutZombies(t.Snapshot.Processes)
 	if t.Snapshot.Blind != "" || len(living) > maxProcesses {
 		return Hidden
 	}
 	for _, p := range living {
 		isHost := func(host inspect.Process) bool { return host.PID == p.Parent && node.IsProgram(host.Name) }
-		e.Processes = append(e.Processes, Process{Process: p, IsCompiler: node.IsCompiler(&p) && slices.ContainsFunc(living, isHost)})
+		e.Processes = append(e.Processes, Process{
+			Process: p, StandsBy: node.StandsBy(&p) && slices.ContainsFunc(living, isHost), Finished: p.PID == t.Summarised,
+		})
 	}
 	for _, read := range []func(context.Context, *Process) error{readWakers, readRole} {
 		// The tests, which come last, are the likeliest to have an obstacle.
@@ -67,28 +72,42 @@ func withoutZombies(processes []inspect.Process) []inspect.Process {
 
 func readWakers(ctx context.Context, p *Process) (err error) {
 	p.Wakers, err = inspect.ReadWakers(&p.Process)
-	if err == nil {
+	switch {
+	case err != nil:
+	case p.StandsBy:
+		// Its timers only ping its parent, which the proof does not allow to be a test.
+		p.Routine = func(sys.Signal) bool { return true }
+		for _, t := range p.Threads {
+			p.Managed = append(p.Managed, t.ID)
+		}
+	default:
 		p.Rest, err = survey.ReadRest(ctx, &p.Process)
 	}
 	return err
 }
 
+// readRole also settles whether a runner with a summary has finished.
 func readRole(ctx context.Context, p *Process) error {
-	p.RunsTests = survey.IsRunner(&p.Process) || isNamedAsTests(p.Name)
-	dump, err := survey.Read(ctx, &p.Process, survey.Access{CallsOnly: true})
-	switch {
-	case errors.Is(err, stack.ErrOtherRuntime), errors.Is(err, golang.ErrNoUserCode):
+	if p.StandsBy {
 		return nil
-	case err != nil:
+	}
+	// Without debug information, nothing else would show that such a program is in the user's code.
+	isTestProgram := len(p.Arguments) > 0 && !strings.Contains(p.Arguments[0], " ") && isNamedAsTests(path.Base(p.Arguments[0]))
+	dump, err := survey.Read(ctx, &p.Process, survey.Access{CallsOnly: !p.Finished})
+	if errors.Is(err, stack.ErrOtherRuntime) || errors.Is(err, golang.ErrNoUserCode) {
+		dump = &stack.Dump{}
+	} else if err != nil {
 		return err
 	}
-	showsTest := slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool { return t.Test != "" })
-	p.RunsTests, p.InUserCode = p.RunsTests || showsTest, showsTest || dump.HasOwnFrame() && !dump.Shell
+	showsTest := isTestProgram || slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool { return t.Test != "" })
+	hasOwn := slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool { return stack.HasOwn(t.Frames) && !t.Uncalled })
+	p.RunsTests, p.InUserCode = showsTest || survey.IsRunner(&p.Process), showsTest || hasOwn && !dump.Shell
+	p.Finished = p.Finished && (dump.MainReturned || dump.RunnerReturned)
 	return nil
 }
 
-// isNamedAsTests is for programs in C and the like, which need no runner.
+// isNamedAsTests is for programs of Go's, and for those in C and the like, which need no runner.
 func isNamedAsTests(name string) bool {
-	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' })
-	return !strings.Contains(name, ".") && (slices.Contains(words, "test") || slices.Contains(words, "tests"))
+	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' || r == '.' })
+	return slices.Contains(words, "test") || slices.Contains(words, "tests")
 }

@@ -3,6 +3,7 @@
 package standstill
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -41,6 +42,8 @@ func look(t *testing.T, dir string, command ...string) (obstacle Obstacle) {
 	return obstacle
 }
 
+var python = flag.String("python", "python3", "the interpreter to test")
+
 type wait struct {
 	code string
 	want Obstacle
@@ -71,9 +74,10 @@ class A(unittest.TestCase):
 		"a watchdog":               {"faulthandler.dump_traceback_later(300); up(); never.wait()", Timer},
 		"an alarm":                 {"signal.signal(signal.SIGALRM, print); up(); never.wait()", Signal},
 		"a handler":                {"signal.signal(signal.SIGUSR1, print); up(); never.wait()", Signal},
+		"a handler for INT":        {"signal.signal(signal.SIGINT, lambda *_: never.set()); up(); never.wait()", Signal},
 		"a real-time signal":       {"signal.signal(signal.SIGRTMIN, print); up(); never.wait()", Signal},
 		"pause":                    {"up(); signal.pause()", Signal},
-		"sigwait":                  {"up(); signal.sigwait([signal.SIGUSR1])", Signal},
+		"sigwait":                  {"up(); signal.sigwait([signal.SIGUSR1])", Hidden},
 		"a listener":               {"s = socket.create_server(('127.0.0.1', 0)); up(); s.accept()", Outside},
 		"a datagram":               {"s = socket.socket(type=socket.SOCK_DGRAM); s.bind(('127.0.0.1', 0)); up(); s.recv(1)", Outside},
 		"a socket's timeout":       {"a, b = socket.socketpair(); a.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack('ll', 300, 0)); up(); a.recv(1)", Outside},
@@ -89,17 +93,18 @@ class A(unittest.TestCase):
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := stacktest.Files{"test_a.py": fmt.Sprintf(source, c.code)}.Write(t)
-			if got := look(t, dir, "python3", "-m", "unittest"); got != c.want {
+			if got := look(t, dir, *python, "-m", "unittest"); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}
 	dead := stacktest.Files{"test_a.py": fmt.Sprintf(source, "up(); never.wait()"), "a.py": "import threading; open('up', 'w'); threading.Event().wait()"}
 	for text, want := range map[string]Obstacle{
-		"python3 -m unittest | cat; true":        None,
-		"timeout 300 python3 -m unittest; true":  Signal,
-		"sleep 3600 & python3 -m unittest; true": OtherChild,
-		"python3 a.py":                           NoTests,
+		"python3 -m unittest | cat; true":                    None,
+		"timeout 300 python3 -m unittest; true":              Signal,
+		"sleep 3600 & python3 -m unittest; true":             OtherChild,
+		"exec bash -c 'trap true EXIT; python3 -m unittest'": None,
+		"python3 a.py": NoTests,
 	} {
 		t.Run(text, func(t *testing.T) {
 			if got := look(t, dead.Write(t), "sh", "-c", text); got != want {
@@ -133,10 +138,10 @@ func TestGo(t *testing.T) {
 		"Reset":      {"time.AfterFunc(time.Hour, up).Reset(5 * time.Minute); up(); select {}", Timer},
 		"Context":    {"ctx, stop := context.WithTimeout(context.Background(), 5*time.Minute); defer stop(); up(); <-ctx.Done()", Timer},
 		"Deadline":   {"r, w, _ := os.Pipe(); defer w.Close(); r.SetDeadline(time.Now().Add(5 * time.Minute)); up(); r.Read(make([]byte, 1))", Timer},
-		"SystemCall": {"up(); for { syscall.Nanosleep(&syscall.Timespec{Sec: 300}, nil) }", Timer},
+		"SystemCall": {"up(); for { syscall.Nanosleep(&syscall.Timespec{Sec: 3600}, nil) }", Signal},
 		"Notify":     {"c := make(chan os.Signal, 1); signal.Notify(c, syscall.SIGALRM); up(); <-c", Signal},
 		"Listener":   {`l, _ := net.Listen("tcp", "127.0.0.1:0"); up(); l.Accept()`, Outside},
-		"Child":      {`c := exec.Command("sleep", "3600"); c.Start(); up(); c.Wait()`, OtherChild},
+		"Child":      {`c := exec.Command("sleep", "3600"); c.Start(); up(); select {}`, OtherChild},
 	}
 	source := `package a
 import ("context"; "net"; "os"; "os/exec"; "os/signal"; "sync"; "syscall"; "testing"; "time")
@@ -179,6 +184,7 @@ func TestNode(t *testing.T) {
 		"a polled file":              {"require('fs').watchFile('.', {interval: 3e5, persistent: false}, done)", Timer},
 		"USR2":                       {"process.on('SIGUSR2', done)", Signal},
 		"TERM":                       {"require('events').once(process, 'SIGTERM').then(done)", Signal},
+		"a library's listener":       {"require('vm').runInThisContext('f => process.on(`SIGTERM`, () => f())', '/node_modules/a/a.js')(done)", Signal},
 		"a watcher":                  {"require('fs').watch(__filename, done).unref()", Outside},
 		"a listener":                 {"require('http').createServer(done).listen(0, '127.0.0.1').unref()", Outside},
 		"a child":                    {"require('child_process').spawn('sleep', ['3600']).on('exit', done)", OtherChild},
@@ -201,6 +207,7 @@ func TestNativeCode(t *testing.T) {
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/timerfd.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 pthread_mutex_t m;
@@ -214,11 +221,12 @@ int main(int count, char **words) {
 	fclose(fopen("up", "w"));
 	if (!strcmp(words[1], "shared")) { sem_t *s = mmap(0, 4096, 3, MAP_SHARED | MAP_ANONYMOUS, -1, 0); sem_init(s, 1, 0); sem_wait(s); }
 	if (!strcmp(words[1], "timerfd")) { int f = timerfd_create(CLOCK_REALTIME, 0); timerfd_settime(f, 1, &(struct itimerspec){.it_value = at}, 0); poll(&(struct pollfd){f, POLLIN}, 1, -1); }
+	if (!strcmp(words[1], "fork")) { int p[2]; pipe(p); if (fork()) wait(0); else { alarm(300); read(p[0], p, 1); } }
 	pthread_create(&t, 0, lock, strcmp(words[1], "join") ? &at : 0); pthread_join(t, 0);
 }`
 	dir := stacktest.Files{"a.c": source}.Write(t)
-	stacktest.Run(t, dir, "cc", "-g", "-pthread", "-o", "test_a", "a.c")
-	for word, want := range map[string]Obstacle{"join": None, "timed": Timer, "inheriting": Timer, "shared": Outside, "timerfd": Outside} {
+	stacktest.Run(t, dir, "cc", "-pthread", "-o", "test_a", "a.c")
+	for word, want := range map[string]Obstacle{"join": None, "timed": Timer, "inheriting": Timer, "shared": Outside, "timerfd": Outside, "fork": OtherChild} {
 		t.Run(word, func(t *testing.T) {
 			_ = os.Remove(dir + "/up")
 			if got := look(t, dir, dir+"/test_a", word); got != want {

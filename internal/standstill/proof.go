@@ -19,10 +19,8 @@ type Evidence struct {
 	Processes []Process
 	// Again is a second look at the tree, taken after all the rest was read.
 	Again []inspect.Process
-	// HeldOutside are the pipes and sockets, as in inspect.File.Path, that a process outside the tree has too.
+	// HeldOutside are the files, as in inspect.File.Path, that a process outside the tree has too.
 	HeldOutside []string
-	// Summarised is the pid of a runner that has printed its final summary, or 0.
-	Summarised int
 }
 
 // Process is one of the tree's.
@@ -31,8 +29,10 @@ type Process struct {
 	inspect.Wakers
 	stack.Rest
 	// RunsTests means that it is a test runner or a worker of one, and InUserCode that some thread is in a test or in
-	// other code of the user's. IsCompiler means that it only stands by to compile for its parent.
-	RunsTests, InUserCode, IsCompiler bool
+	// other code of the user's. StandsBy means that it is only a tool of its parent's, as esbuild is.
+	RunsTests, InUserCode, StandsBy bool
+	// Finished means that it is a runner that has printed its final summary, and has nothing left to do.
+	Finished bool
 }
 
 // Obstacle is a reason why a run may yet go on.
@@ -66,8 +66,8 @@ func (e *Evidence) Obstacle() Obstacle {
 		// An alarm cannot be seen, and ends a process that has no handler. So all that may be there are the tests,
 		// what started them, and what reads their output.
 		hasChildren := slices.ContainsFunc(e.Processes, func(child Process) bool { return child.Parent == p.PID })
-		isFilter := len(p.Threads) == 1 && p.Threads[0].Call == inspect.CallRead && e.has(p.Parent)
-		if hasChildren && p.InUserCode || !e.isWrapper(p) && !p.IsCompiler && !isFilter && (!p.RunsTests || p.Forked) {
+		isFilter := len(p.Threads) == 1 && p.Threads[0].Call == inspect.CallRead && e.isBesideTests(p)
+		if hasChildren && p.InUserCode || !e.leadsToTests(p) && !p.StandsBy && !isFilter {
 			return OtherChild
 		}
 	}
@@ -83,12 +83,22 @@ func (e *Evidence) isStill() bool {
 	})
 }
 
-func (e *Evidence) has(pid int) bool {
-	return slices.ContainsFunc(e.Processes, func(p Process) bool { return p.PID == pid })
+// leadsToTests reports whether a process runs tests, or is above one that does. A fork only looks like its parent.
+func (e *Evidence) leadsToTests(p *Process) bool {
+	return p.RunsTests && !p.Forked || slices.ContainsFunc(e.Processes, func(child Process) bool {
+		return child.Parent == p.PID && child.PID != p.PID && e.leadsToTests(&child)
+	})
+}
+
+// isBesideTests reports whether a process's parent is one that has started the tests.
+func (e *Evidence) isBesideTests(p *Process) bool {
+	return slices.ContainsFunc(e.Processes, func(parent Process) bool {
+		return parent.PID == p.Parent && !parent.RunsTests && e.leadsToTests(&parent)
+	})
 }
 
 func (e *Evidence) isWrapper(p *Process) bool {
-	return slices.ContainsFunc(e.Processes, func(child Process) bool { return child.Parent == p.PID && !child.IsCompiler })
+	return slices.ContainsFunc(e.Processes, func(child Process) bool { return child.Parent == p.PID && !child.StandsBy })
 }
 
 // isDue takes a timeout that may have been set as early as the run's start.
@@ -106,7 +116,7 @@ func (e *Evidence) waker(p *Process) Obstacle {
 	switch {
 	case p.FilesHidden, p.Unproved, p.OwnNamespace, len(p.Threads) == 0, len(p.Threads) != p.ThreadCount:
 		return Hidden
-	case p.HasTimer && e.isDue(p.Timer) && !p.IsCompiler:
+	case p.HasTimer && e.isDue(p.Timer):
 		return Timer
 	case slices.ContainsFunc(p.Caught, mayWake):
 		return Signal
@@ -140,7 +150,7 @@ func (e *Evidence) isInside(p *Process, t *inspect.Thread, file *inspect.File) b
 	case file == nil || slices.Contains(e.HeldOutside, file.Path):
 		return false
 	case file.Path == "anon_inode:[eventfd]":
-		return true
+		return isManaged || !p.HasRing
 	case file.Path == "anon_inode:[io_uring]":
 		return isManaged // Its runtime has shown that no request is under way.
 	case file.Path == "anon_inode:[pidfd]":
@@ -151,7 +161,7 @@ func (e *Evidence) isInside(p *Process, t *inspect.Thread, file *inspect.File) b
 		return false
 	case file.Socket.State == inspect.Listening:
 		// A listener outside the runtime's event loops is a debugger's.
-		return p.PID == e.Summarised && !e.isWrapper(p) && (isManaged || len(p.Managed) == 0)
+		return p.Finished && !e.isWrapper(p) && (isManaged || len(p.Managed) == 0)
 	}
 	// A socket's own timeout, which cannot be seen, ends a read or a write but not a poll.
 	isPeer := func(other *inspect.File) bool { return other.Socket != nil && other.Socket.ID == file.Socket.PeerID }

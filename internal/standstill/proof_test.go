@@ -86,9 +86,13 @@ func harms(t *rapid.T) map[string]harm {
 		"a pipe from outside": waitsOn(inspect.File{Path: "pipe:[99]"}),
 		"a watcher":           waitsOn(inspect.File{Path: "anon_inode:inotify"}),
 		"a ring":              waitsOn(inspect.File{Path: "anon_inode:[io_uring]"}),
-		"a connection":        socket(inspect.Socket{ID: 1, PeerID: 1}),
-		"a listener":          socket(inspect.Socket{State: inspect.Listening}),
-		"a peer outside":      socket(inspect.Socket{Protocol: inspect.Unix, ID: 1, PeerID: 2}),
+		"a ring's eventfd": func(e *Evidence, p *Process, t *inspect.Thread) {
+			p.HasRing = true
+			waitsOn(inspect.File{Path: "anon_inode:[eventfd]"})(e, p, t)
+		},
+		"a connection":   socket(inspect.Socket{ID: 1, PeerID: 1}),
+		"a listener":     socket(inspect.Socket{State: inspect.Listening}),
+		"a peer outside": socket(inspect.Socket{Protocol: inspect.Unix, ID: 1, PeerID: 2}),
 		"a pipe that an outsider has": func(e *Evidence, p *Process, t *inspect.Thread) {
 			e.HeldOutside, t.Call, t.Waits = []string{p.Files[0].Path}, inspect.CallRead, []inspect.Wait{{FD: 3}}
 		},
@@ -155,8 +159,9 @@ func TestOnlyTheRunnerThatHasFinishedMayListen(t *testing.T) {
 		process, thread := anyThread(t, e)
 		p := &e.Processes[process]
 		waitsOn(inspect.File{Socket: &inspect.Socket{State: inspect.Listening}})(e, p, &p.Threads[thread])
-		e.Summarised = rapid.IntRange(10, 16).Draw(t, "summarised")
-		if proved := e.Obstacle() == None; proved != (p.PID == e.Summarised && p.RunsTests) {
+		finished, _ := anyThread(t, e)
+		e.Processes[finished].Finished = true
+		if proved := e.Obstacle() == None; proved != (p.Finished && p.RunsTests) {
 			t.Fatalf("proved is %v", proved)
 		}
 	})

@@ -40,9 +40,9 @@ func (p *program) readRest() (rest stack.Rest, err error) {
 	if err != nil {
 		return rest, err
 	}
-	// The runtime catches every signal, and only after signal.Notify can one wake a goroutine. The go command asks for
-	// INT and QUIT.
-	if !notifies || built.mainPackage == "cmd/go" {
+	// The runtime catches every signal. One can wake a goroutine after signal.Notify, or by ending its call into C or
+	// into the system. The go command asks only for INT and QUIT.
+	if !notifies && len(inCalls) == 0 || built.mainPackage == "cmd/go" {
 		rest.Routine = func(sys.Signal) bool { return true }
 	}
 	for _, t := range p.target.Process().Threads {

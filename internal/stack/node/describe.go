@@ -28,7 +28,7 @@ type place struct {
 
 // explain makes the dump. Without a whole scan, an await that was not found may be the cause, and so no callback is.
 func (p *process) explain(scanned bool) *stack.Dump {
-	dump := &stack.Dump{}
+	dump := &stack.Dump{RunnerReturned: p.runnerReturned}
 	var places []place
 	var mainKeepers, allKeepers []keeper
 	for i, t := range p.threads {

@@ -13,6 +13,7 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
+	"github.com/timebox/timebox/internal/text"
 )
 
 // afterScan is the time that is kept for making sense of what a scan of the heap has found.
@@ -101,6 +102,8 @@ type process struct {
 	threads []*thread
 	// heap is the look at the memory from which all but the threads' calls are taken.
 	heap *v8.Heap
+	// runnerReturned is as in a dump, and false without a scan.
+	runnerReturned bool
 }
 
 func (p *process) readLoops() {
@@ -136,6 +139,10 @@ func (p *process) readAwaits(ctx context.Context) error {
 	// Timers have come and gone meanwhile, and must be seen at the same moment as the tasks that they resume.
 	p.readLoops()
 	tasks := scan.Tasks(p.heap)
+	p.runnerReturned = !slices.ContainsFunc(tasks, func(task v8.Task) bool {
+		script := task.Function().Script()
+		return isMocha(script) || text.ContainsAny(script, "/@jest/", "/jest-cli/")
+	})
 	for _, t := range p.threads {
 		t.chains = p.chainsIn(t, tasks)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
@@ -55,9 +54,9 @@ func ReadRest(ctx context.Context, target stack.Target) (rest stack.Rest, err er
 // isOtherTimer is true of a libuv timer that is not JavaScript's, nor one with which V8 plans to shrink an idle heap.
 // V8's other delayed tasks include the timeout of Atomics.waitAsync, and differ only in their delay.
 func (l *loop) isOtherTimer(h handle) bool {
-	const delayAt, firstShrinking, nextShrinking = 152, 8.1, 0.6
+	const delayAt = 152
 	seconds := math.Float64frombits(l.heap.Word(h.address + delayAt))
-	shrinksHeap := !h.referenced && min(math.Abs(seconds-firstShrinking), math.Abs(seconds-nextShrinking)) < 1e-6
+	shrinksHeap := !h.referenced && slices.ContainsFunc([]float64{0.6, 8.1, 30.1}, func(delay float64) bool { return math.Abs(seconds-delay) < 1e-6 })
 	return h.kind == timerHandle && h.address != l.clock && !shrinksHeap
 }
 
@@ -69,8 +68,10 @@ func (p *process) routineSignals() (routine []sys.Signal) {
 		isUsual := slices.Contains([]string{"INT", "TERM", "WINCH", "CHLD"}, sig.Name())
 		mayWake := func(listener v8.Value) bool {
 			script := cmp.Or(listener.Get("listener"), listener).Script()
-			isOfTool := stack.Installed(pathOf(script)) || strings.HasPrefix(script, "node:internal/")
-			return !text.ContainsAny(script, "/signal-exit/") && (!isUsual || !isOfTool)
+			isOfRunner := isRunnerCode(script) || isMocha(script) ||
+				text.ContainsAny(script, "node:internal/", "/tsx/dist/", "/tinypool/", "/jest-worker/")
+			isHarmless := isUsual && isOfRunner || text.ContainsAny(script, "/signal-exit/", "node:internal/process/report")
+			return !isHarmless || isDone(listener)
 		}
 		// Without a listener, USR1 opens the inspector.
 		if len(all) == 0 && (isUsual || sig.Name() == "USR1") || len(all) > 0 && !slices.ContainsFunc(all, mayWake) {

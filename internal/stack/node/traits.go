@@ -19,6 +19,9 @@ func IsProgram(name string) bool { return name == "node" || name == "nodejs" }
 // IsCompiler recognises a process that stays beside a test runner only to compile for it.
 func IsCompiler(p *inspect.Process) bool { return p.Name == "esbuild" }
 
+// StandsBy recognises that, and the process that vitest keeps only to clean up after itself.
+func StandsBy(p *inspect.Process) bool { return IsCompiler(p) || p.Name == "vitest-watchdog" }
+
 // ReporterTicks recognises a runner whose reporter wakes the event loop about twice a second.
 func ReporterTicks(p *inspect.Process) bool {
 	return len(p.Arguments) > 1 && text.ContainsAny(path.Base(p.Arguments[1]), "jest", "vitest")

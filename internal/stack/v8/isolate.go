@@ -88,9 +88,13 @@ func (i Isolate) Stack(h *Heap, registers arch.Registers) (frames []Frame, someS
 	for step, inner := 0, registers.SP; fp >= inner && fp < i.stackEnd && step < maxSteps && len(frames) < maxFrames; step++ {
 		frames, someScope = append(frames, h.framesAt(fp, pc)...), cmp.Or(someScope, h.ValueAt(fp-functionBelow).scope())
 		// A return address is just past its call.
-		inner, pc, fp = fp+remote.WordSize, h.Word(fp+returnAddressAbove)-1, h.Word(fp)
+		inner, pc, fp = fp+remote.WordSize, h.returnAddressAt(fp+returnAddressAbove)-1, h.Word(fp)
 	}
 	return frames, someScope
+}
+
+func (h *Heap) returnAddressAt(address uint64) uint64 {
+	return h.Word(address) &^ arch.Host().SignatureBits
 }
 
 // innermostPC allows for code that has no frame of its own, such as a built-in stub or a prologue. If compiled code
@@ -104,8 +108,8 @@ func (h *Heap) innermostPC(registers arch.Registers) uint64 {
 		return registers.LR - 1
 	}
 	for at := registers.SP; at < min(registers.FP, registers.SP+reach); at += remote.WordSize {
-		if h.compiledAt(h.Word(at)).isOf(shared) {
-			return h.Word(at) - 1
+		if pc := h.returnAddressAt(at); h.compiledAt(pc).isOf(shared) {
+			return pc - 1
 		}
 	}
 	return registers.PC

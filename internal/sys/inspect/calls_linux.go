@@ -96,8 +96,10 @@ func (c *call) decode(n uint64) bool {
 		if c.args[1]&unix.TIMER_ABSTIME != 0 {
 			c.countFromNow(int32(c.args[0]))
 		}
-	case unix.SYS_RT_SIGSUSPEND, unix.SYS_RT_SIGTIMEDWAIT, unix.SYS_WAIT4, unix.SYS_WAITID:
+	case unix.SYS_RT_SIGSUSPEND, unix.SYS_WAIT4, unix.SYS_WAITID:
 		c.thread.Call = CallChild
+	case unix.SYS_RT_SIGTIMEDWAIT:
+		c.thread.Call, c.thread.Unlisted = CallChild, true
 	case unix.SYS_FUTEX:
 		c.futex()
 	case unix.SYS_PPOLL:

@@ -8,6 +8,8 @@ type Wakers struct {
 	Caught []sys.Signal
 	// WaitsInSharedMemory means that a thread waits on a futex that another process may be able to reach.
 	WaitsInSharedMemory bool
+	// HasRing means that it may have asynchronous I/O under way, whose end the kernel can announce on an eventfd.
+	HasRing bool
 	// OwnNamespace means that it has other clocks or other pids than this process.
 	OwnNamespace bool
 }

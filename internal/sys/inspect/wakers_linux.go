@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,25 +36,26 @@ func ReadWakers(p *Process) (Wakers, error) {
 	for _, name := range []string{"ns/time", "ns/pid"} {
 		w.OwnNamespace = w.OwnNamespace || readLink(dir+name) != readLink("/proc/self/"+name)
 	}
+	mappings := parseMappings(readFile(dir + "maps"))
+	w.HasRing = slices.ContainsFunc(mappings, func(m Mapping) bool {
+		return strings.Contains(m.Path, "[io_uring]") || strings.Contains(m.Path, "[aio]")
+	})
 	// The flag for a private futex is often left out where the memory is private all the same, as in pthread_join.
-	if slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.PublicFutex != 0 }) {
-		mappings := parseMappings(readFile(dir + "maps"))
-		w.WaitsInSharedMemory = slices.ContainsFunc(p.Threads, func(t Thread) bool {
-			isPrivate := func(m Mapping) bool { return !m.Shared && m.Start <= t.PublicFutex && t.PublicFutex < m.End }
-			return t.PublicFutex != 0 && !slices.ContainsFunc(mappings, isPrivate)
-		})
-	}
+	w.WaitsInSharedMemory = slices.ContainsFunc(p.Threads, func(t Thread) bool {
+		isPrivate := func(m Mapping) bool { return !m.Shared && m.Start <= t.PublicFutex && t.PublicFutex < m.End }
+		return t.PublicFutex != 0 && !slices.ContainsFunc(mappings, isPrivate)
+	})
 	return w, nil
 }
 
-// HeldOutside returns the pipes and sockets of a tree that any other process has too, this one included. It cannot see
-// those of another user.
+// HeldOutside returns the paths of a tree's pipes, sockets and eventfds that any other process has too, this one
+// included. It cannot see those of another user.
 func HeldOutside(ctx context.Context, tree []Process) (paths []string, err error) {
 	isMember, isOurs := map[int]bool{}, map[string]bool{}
 	for _, p := range tree {
 		isMember[p.PID] = true
 		for _, file := range p.Files {
-			isOurs[file.Path] = file.Kind == FilePipe || file.Kind == FileSocket
+			isOurs[identity(p.PID, file.FD, file.Path)] = file.Kind == FilePipe || file.Kind == FileSocket || file.Path == eventFile
 		}
 	}
 	pids, ok := numbersIn("/proc")
@@ -68,12 +70,22 @@ func HeldOutside(ctx context.Context, tree []Process) (paths []string, err error
 		}
 		fds, _ := numbersIn(procDir(pid) + "fd")
 		for _, fd := range fds {
-			if path := readLink(procDir(pid) + "fd/" + strconv.Itoa(fd)); isOurs[path] {
+			if path := readLink(procDir(pid) + "fd/" + strconv.Itoa(fd)); isOurs[identity(pid, fd, path)] {
 				paths = append(paths, path)
 			}
 		}
 	}
 	return paths, nil
+}
+
+const eventFile = "anon_inode:[eventfd]"
+
+// identity tells eventfds apart, which all have one path. Before Linux 5.2 they all count as the same.
+func identity(pid, fd int, path string) string {
+	if path == eventFile {
+		return path + lineOf(fdInfo(pid, fd), "eventfd-id")
+	}
+	return path
 }
 
 // Monotonic is the time by the system's clock of that name.
@@ -88,4 +100,8 @@ func clockTime(clock int32) time.Duration {
 }
 
 // OwnCPU is the CPU time that this process has used.
-func OwnCPU() time.Duration { return clockTime(unix.CLOCK_PROCESS_CPUTIME_ID) }
+func OwnCPU() (used time.Duration, known bool) {
+	used = clockTime(unix.CLOCK_PROCESS_CPUTIME_ID)
+	// gVisor counts it in ticks, and has no wake-ups either.
+	return used, used >= 0 && offered().wakeups
+}

@@ -20,5 +20,5 @@ func HeldOutside(context.Context, []Process) ([]string, error) { return nil, err
 // Monotonic is not supported by this back end, and is 0.
 func Monotonic() time.Duration { return 0 }
 
-// OwnCPU is not supported by this back end, and is 0.
-func OwnCPU() time.Duration { return 0 }
+// OwnCPU is not supported by this back end.
+func OwnCPU() (used time.Duration, known bool) { return 0, false }
