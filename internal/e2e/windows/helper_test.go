@@ -121,6 +121,10 @@ func takeStep(verb, value string) {
 		signal.Notify(caught, os.Interrupt)
 		takeStep("note", value)
 		<-caught
+	case "swallow-break":
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	case "native":
+		err = start("helper", value, 0, os.Stdout)
 	case "timebox":
 		err = start(os.Getenv("TESTED_BINARY"), value, 0, os.Stdout)
 	case "child":

@@ -11,8 +11,9 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// Signal asks the tree to end, by CTRL_BREAK to the command's group. If that can reach none of it, or
-// for KILL, it terminates the tree, as the signal would a process that does not catch it.
+// Signal asks the tree to end, by CTRL_BREAK to the command's group, and terminates the programs of MSYS2,
+// which swallow that. If it can reach none of the others, or for KILL, it terminates the tree, as the
+// signal would a process that does not catch it.
 func (t *Tree) Signal(sig sys.Signal) {
 	t.leaving.follow(t.job, t.changed)
 	if sig != sys.Kill && t.command != nil && t.ask(sig) {
@@ -28,10 +29,12 @@ func (t *Tree) Signal(sig sys.Signal) {
 // terminal has stopped reading. The grace then runs as if the tree had been asked.
 func (t *Tree) ask(sig sys.Signal) bool {
 	const timeout = 50 * time.Millisecond
-	members, _ := t.job.pids()
 	sent := make(chan bool, 1)
 	go func() {
-		if !slices.ContainsFunc(onConsole(), func(pid uint32) bool { return members[int(pid)] }) {
+		// This comes first, or a script would take its next step when the present one dies.
+		ended := t.endMSYS(sig)
+		members, _ := t.job.pids()
+		if !slices.ContainsFunc(onConsole(), func(pid uint32) bool { return members[int(pid)] && !ended[int(pid)] }) {
 			sent <- false
 			return
 		}
@@ -47,6 +50,29 @@ func (t *Tree) ask(sig sys.Signal) bool {
 	case <-time.After(timeout):
 		return true
 	}
+}
+
+// endMSYS terminates the members that are programs of MSYS2, parents first, and returns their pids.
+// It looks again for those that a shell was just starting, but not for long: a native parent may keep starting more.
+func (t *Tree) endMSYS(sig sys.Signal) (ended map[int]bool) {
+	const rounds = 4
+	ended = make(map[int]bool)
+	for range rounds {
+		members, _ := t.Members()
+		members = slices.DeleteFunc(members, func(p inspect.Process) bool { return ended[p.PID] || !runsMSYS(p.PID) })
+		if len(members) == 0 {
+			break
+		}
+		for _, p := range members {
+			handle := t.Handle(p)
+			if p.PID == t.command.pid {
+				handle = t.command.Handle()
+			}
+			_ = handle.Signal(sig)
+			ended[p.PID] = true
+		}
+	}
+	return ended
 }
 
 // SignalStragglers does nothing: what CTRL_BREAK did not reach has the grace, and is then terminated.

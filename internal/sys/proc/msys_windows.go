@@ -6,10 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/windows"
 )
 
 // The programs of MSYS2 and Cygwin, such as Git's bash, split their line by rules of their own, and
-// pass each argument through a search for wildcards.
+// pass each argument through a search for wildcards. They also report CTRL_BREAK as handled,
+// and do nothing about it unless they lead a terminal's foreground group.
 
 // longestForMSYS is a little under the length at which that search silently cuts an argument off.
 const longestForMSYS = 8180
@@ -24,6 +27,18 @@ func usesMSYS(program string) bool {
 	return slices.ContainsFunc([]string{"msys-2.0.dll", "cygwin1.dll"}, func(runtime string) bool {
 		return isFile(dir+runtime) && imports(program, runtime)
 	})
+}
+
+func runsMSYS(pid int) bool {
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+	if err != nil {
+		return false
+	}
+	defer closeHandle(process)
+	path := make([]uint16, windows.MAX_LONG_PATH)
+	length := uint32(len(path))
+	err = windows.QueryFullProcessImageName(process, 0, &path[0], &length)
+	return err == nil && usesMSYS(windows.UTF16ToString(path[:length]))
 }
 
 func imports(program, library string) bool {
