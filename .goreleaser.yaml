@@ -62,11 +62,14 @@ homebrew_casks:
       bash: completions/timebox.bash
       fish: completions/timebox.fish
       zsh: completions/timebox.zsh
-    hooks:
-      post:
-        # The binary is not notarised, so macOS refuses to start it while it is in quarantine.
-        install: |
-          system_command "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "#{staged_path}/timebox"] if OS.mac?
+    # The binary is not notarised, so macOS refuses to start it while it is in quarantine. GoReleaser's own hooks write
+    # the stanza "postflight", which Homebrew has deprecated. The inner braces are Homebrew's to fill.
+    custom_block: |
+      postflight_steps do
+        on_macos do
+          run "/usr/bin/xattr", args: ["-dr", "com.apple.quarantine", "{{ "{{staged_path}}" }}/timebox"]
+        end
+      end
     repository: {owner: timebox, name: homebrew-tap, token: "{{ .Env.TAP_TOKEN }}"}
     skip_upload: &without-token '{{ if isEnvSet "TAP_TOKEN" }}auto{{ else }}true{{ end }}'
 

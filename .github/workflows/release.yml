@@ -38,7 +38,7 @@ jobs:
           name: npm
           path: dist/npm
 
-  # A job of its own can be run again without releasing again.
+  # A job of its own can be run again without releasing again. npm trusts this file by its name; see docs/install.md.
   npm:
     needs: github
     runs-on: ubuntu-latest
@@ -52,9 +52,9 @@ jobs:
         with:
           name: npm
           path: dist/npm
-      - run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"
-          packaging/npm/publish dist/npm --provenance
-        env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+      # Trusted publishing needs npm 11.5.1, which is newer than the runner's own.
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - run: packaging/npm/publish dist/npm

@@ -71,6 +71,10 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: 1.26.x
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+          package-manager-cache: false
       - run: .ci/packages
       - uses: actions/upload-artifact@v4
         with:
@@ -92,7 +96,7 @@ jobs:
           name: npm-snapshot
       - run: |
           platform=$(node -p 'process.platform + "-" + process.arch')
-          # The package for Windows has a command of the same name, which --force lets the main one replace.
+          # The platform's package has a command of the same name, which --force lets the main one replace.
           npm install --global --offline --ignore-scripts ./platforms/*-"$platform"-*.tgz
           npm install --global --offline --ignore-scripts --force ./*.tgz
       - if: runner.os == 'Windows'

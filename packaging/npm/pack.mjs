@@ -61,10 +61,11 @@ for (const [platform, binary] of binaries) {
   const [system, cpu] = platform.split("-");
   const description = `The timebox binary for ${platform}`;
   // There is no "libc": the binary is static, and so serves glibc and musl alike.
-  // Only cmd can run the main package's launcher on Windows, so there this one can be installed by itself.
-  const bin = system === "win32" ? { timebox: "timebox.exe" } : undefined;
+  // It can be installed by itself where the main package's launcher is in the way: on Windows only cmd can run that,
+  // and on macOS its sh never gets the variables DYLD_*.
+  const bin = { timebox: system === "win32" ? "timebox.exe" : "timebox" };
   const manifest = { name: `${name}-${platform}`, description, os: [system], cpu: [cpu], preferUnplugged: true, bin };
-  const programs = { [system === "win32" ? "timebox.exe" : "timebox"]: fs.readFileSync(binary) };
+  const programs = { [bin.timebox]: fs.readFileSync(binary) };
   pack(path.join(dist, "npm/platforms"), manifest, programs, `${description}. Install \`${name}\`, which brings it along.\n`);
 }
 

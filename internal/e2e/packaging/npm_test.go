@@ -5,6 +5,7 @@ package packaging
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -38,6 +39,14 @@ func TestNpmInstall(t *testing.T) {
 func TestNpmGlobalInstall(t *testing.T) {
 	b := newProject(t)
 	b.run("npm", "install", "--global", "--prefix", b.path("global"), npmName)
+	b.endsItsTreeOnKill(b.path("global/bin/timebox"))
+}
+
+func TestNpmInstallOfAPlatformsPackageHasNoLauncher(t *testing.T) {
+	b := newProject(t)
+	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	b.run("npm", "install", "--global", "--prefix", b.path("global"), npmName+"-"+platform)
+	b.run("cmp", "global/bin/timebox", binary)
 	b.endsItsTreeOnKill(b.path("global/bin/timebox"))
 }
 

@@ -65,6 +65,13 @@ func TestArchives(t *testing.T) {
 	equal(t, b.run("gzip", "-dc", "timebox.1.gz"), b.run("./timebox", "describe", "man"))
 }
 
+func TestCaskLeavesQuarantineByStepsThatHomebrewFills(t *testing.T) {
+	newReleaseBox(t)
+	cask := read(t, released(t, "homebrew/Casks/timebox.rb"))
+	matches(t, cask, `postflight_steps do\s+on_macos do\s+run "/usr/bin/xattr", .*"\{\{staged_path\}\}/timebox"\]`)
+	lacks(t, cask, "flight do")
+}
+
 var packageFiles = []string{
 	"/usr/share/man/man1/timebox.1.gz", "/usr/share/doc/timebox/copyright",
 	"/usr/share/bash-completion/completions/timebox", "/usr/share/fish/vendor_completions.d/timebox.fish",
