@@ -45,7 +45,8 @@ _timebox() {
 	dirs) compopt -o dirnames 2>/dev/null ;;
 	esac
 }
-complete -F _timebox timebox
+# bash 3.2, as on macOS, has no compopt. There it offers files wherever nothing else fits.
+if type compopt >/dev/null 2>&1; then complete -F _timebox timebox; else complete -o default -F _timebox timebox; fi
 `
 	zshScript = `#compdef timebox
 _timebox() {

@@ -59,7 +59,6 @@ func TestASupervisorThatIsKilledWhileItWaitsClaimsNoCommand(t *testing.T) {
 }
 
 func TestAKilledHolderKeepsItsTurnUntilItsTreeIsGone(t *testing.T) {
-	need(t, "flock", "setsid")
 	for name, victim := range map[string]func(*call, int) int{
 		"front":      func(c *call, _ int) int { return c.Process.Pid },
 		"supervisor": func(_ *call, supervisor int) int { return supervisor },

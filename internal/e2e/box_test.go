@@ -102,6 +102,12 @@ func (b *box) command(program string, args ...string) *call {
 	return c
 }
 
+// withDefaultSignals starts a program as a terminal would, whichever signals the tests were started with as ignored.
+func (b *box) withDefaultSignals(program string, args ...string) *call {
+	const reset = `$SIG{$_} = "DEFAULT" for qw(HUP INT QUIT TERM TSTP TTIN TTOU); exec {$ARGV[0]} @ARGV`
+	return b.command("perl", append([]string{"-e", reset, program}, args...)...)
+}
+
 func (b *box) timebox(args ...string) *call { return b.command(binary, args...) }
 
 func (b *box) run(args ...string) result { return b.timebox(args...).start().finish() }

@@ -32,9 +32,6 @@ func TestLimitEndsEveryDescendant(t *testing.T) {
 			if name == "daemon" || name == "keeps forking" {
 				needLinuxBackEnd(t)
 			}
-			if strings.Contains(script, "setsid") {
-				need(t, "setsid")
-			}
 			grace := "0.5"
 			if name == "hundreds" {
 				grace = "20" // They all heed TERM, but need the CPU to do so.
@@ -55,7 +52,6 @@ func TestKillOutrunsAForkSetsidExitLoop(t *testing.T) {
 }
 
 func TestAllShareTheGraceAfterTheCommandEnds(t *testing.T) {
-	need(t, "setsid")
 	c := newBox(t).timebox("-k", "20", "sh", "-c",
 		`setsid sh -c 'trap "sleep 0.3; echo cleaned >&3; exit" TERM; echo up >&3; while :; do sleep 0.05; done' & wait`).start()
 	c.report()
@@ -67,7 +63,7 @@ func TestAllShareTheGraceAfterTheCommandEnds(t *testing.T) {
 func TestCancelEndsTimeboxByTheSameSignal(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 		t.Run(sig.String(), func(t *testing.T) {
-			c := newBox(t).command("env", "--default-signal", binary, "sh", "-c", "ulimit -c 0; echo begun; echo up >&3; exec sleep 600").start()
+			c := newBox(t).withDefaultSignals(binary, "sh", "-c", "ulimit -c 0; echo begun; echo up >&3; exec sleep 600").start()
 			c.report()
 			must(t, c.Process.Signal(sig))
 			c.finish().fails("CANCELLED").is("partial", true).is("data.stdout", "begun\n")
@@ -78,7 +74,7 @@ func TestCancelEndsTimeboxByTheSameSignal(t *testing.T) {
 }
 
 func TestSecondInterruptSkipsTheGrace(t *testing.T) {
-	c := newBox(t).command("env", "--default-signal", binary, "-k", "600", "sh", "-c",
+	c := newBox(t).withDefaultSignals(binary, "-k", "600", "sh", "-c",
 		`trap 'sleep 0.6; echo later >&3' INT; echo up >&3; while :; do sleep 0.05; done`).start()
 	for range 2 {
 		c.report()
@@ -210,7 +206,8 @@ func TestLeftoversKill(t *testing.T) {
 }
 
 func TestNohupStaysInForce(t *testing.T) {
-	c := newBox(t).command("nohup", binary, "sh", "-c", "kill -HUP $$; echo up >&3; read x; echo $x")
+	// Apple's nohup fails where there is no login session.
+	c := newBox(t).command("sh", "-c", `trap '' HUP; exec "$@"`, "nohup", binary, "sh", "-c", "kill -HUP $$; echo up >&3; read x; echo $x")
 	stdin, err := c.StdinPipe()
 	must(t, err)
 	c.start().report()

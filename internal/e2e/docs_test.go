@@ -19,7 +19,7 @@ var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 // a pid, port or measured time stands for any other, and "..." for any text. $DEAD is a port that never answers.
 func TestDocExamples(t *testing.T) {
 	needLinuxBackEnd(t)
-	need(t, "jq", "curl", "python3", "flock")
+	need(t, "jq", "curl", "python3")
 	pages, err := filepath.Glob("../../docs/*.md")
 	must(t, err)
 	for _, page := range append(pages, "../../README.md") {

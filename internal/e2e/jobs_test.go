@@ -27,7 +27,6 @@ func TestJobHoldsNoneOfTheCallersDescriptors(t *testing.T) {
 }
 
 func TestStopEndsTheWholeTree(t *testing.T) {
-	need(t, "setsid")
 	b := newBox(t)
 	tree, _ := startHeld(b, "setsid sh -c 'echo up >&3; exec sleep 600' & wait")
 	tree.report()

@@ -4,6 +4,7 @@
 package e2e
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -42,7 +43,7 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
-	if err := testkit.BypassPythonShim(); err != nil {
+	if err := errors.Join(testkit.BypassPythonShim(), supplyLinuxTools(dir)); err != nil {
 		fmt.Println(err)
 		return 1
 	}

@@ -144,7 +144,15 @@ func TestMCPOutlivesAnUpgrade(t *testing.T) {
 	b := newBox(t)
 	installed := b.install("timebox", binary)
 	c := connect(b, installed)
-	must(t, os.Rename(b.install("other", "/bin/true"), installed))
+	must(t, os.WriteFile(b.path("script"), []byte("#!/bin/sh\n"), 0o700))
+	must(t, os.Rename(b.install("other", b.path("script")), installed))
+	if standin() {
+		// macOS cannot start a running image again, so there the new binary must speak the link's version.
+		c.call("run", shellRun("foreground-raw", ": >ran")).fails("INTERNAL")
+		_, err := os.Stat(b.path("ran"))
+		equal(t, os.IsNotExist(err), true)
+		must(t, os.Rename(b.install("other", binary), installed))
+	}
 	c.call("run", shellRun("foreground-raw", "echo hi")).is("data.stdout", "hi\n")
 	c.call("run", shellRun("background", "sleep 600")).is("data.state", "running")
 }

@@ -47,7 +47,7 @@ func TestPruningFinishesAmongManyRecords(t *testing.T) {
 		must(t, os.Chtimes(dir+"/end.jsonl", old, old))
 	}
 	b.run("seq", "99999").ok()
-	b.run("20", "sh", "-c", `until [ "$(ls .state/jobs | wc -l)" = 1 ]; do sleep 0.05; done`).ok()
+	b.run("20", "sh", "-c", `until [ $(ls .state/jobs | wc -l) -eq 1 ]; do sleep 0.05; done`).ok()
 }
 
 func TestPruningFinishesWhereEveryProcessEndsWithTheCall(t *testing.T) {
@@ -97,6 +97,9 @@ func TestALiveJobWithADamagedRecordCanBeStopped(t *testing.T) {
 
 func TestAStateFolderNeedNotBeUTF8(t *testing.T) {
 	b := newBox(t)
+	if os.Mkdir(b.path("\xff"), 0o700) != nil {
+		t.Skip("needs a file system that takes such names, as Apple's does not")
+	}
 	b.env = append(b.env, "TIMEBOX_STATE_DIR="+b.path("st\xff"))
 	b.run("--on-timeout", "detach", "echo", "hi").ok().is("data.stdout", "hi\n")
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,6 +16,9 @@ func withEachRelease(t *testing.T, test func(t *testing.T, b *box, runReleased f
 	t.Parallel()
 	for _, release := range releases {
 		t.Run(release.version, func(t *testing.T) {
+			if release.version == "0.1.0" && runtime.GOOS == "darwin" {
+				t.Skip("that release leans on ps and lsof there, in code that has never been run")
+			}
 			b, released := newBox(t), releasedBinary(t, release.commit)
 			test(t, b, func(args ...string) result { return b.command(released, args...).start().finish() })
 		})

@@ -99,7 +99,7 @@ func cmdTimebox(ts *testscript.TestScript, _ bool, args []string) {
 		program, rest = rest[1], rest[2:]
 	}
 	// Linux shares the CPU out among sessions, and this one also has the compilers of the other packages' tests.
-	if setsid, err := exec.LookPath("setsid"); err == nil {
+	if setsid, err := exec.LookPath("/usr/bin/setsid"); err == nil {
 		program, rest = setsid, append([]string{program}, rest...)
 	}
 	code := 0

@@ -23,7 +23,7 @@ func newShell(t *testing.T) *shell {
 	t.Helper()
 	need(t, "bash")
 	s := &shell{box: newBox(t), chunks: make(chan []byte, 1024)}
-	c := s.command("env", "--default-signal", "PS1=ready> ", "TERM=xterm", "bash", "--norc", "--noediting")
+	c := s.withDefaultSignals("env", "PS1=ready> ", "TERM=xterm", "bash", "--norc", "--noediting")
 	c.Stdout, c.Stderr = nil, nil
 	var err error
 	s.terminal, err = pty.StartWithSize(c.Cmd, &pty.Winsize{Rows: 24, Cols: 100})

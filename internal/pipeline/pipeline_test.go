@@ -21,8 +21,8 @@ func run(t *testing.T, text string) (string, int) {
 	return string(output), cmd.ProcessState.ExitCode()
 }
 
-// flood fails, as Python does, when its reader leaves.
-const flood = `sh -c 'trap "" PIPE; seq 300000 2>&- || exit 7'`
+// flood fails, as Python does, when its reader leaves. Apple's seq would not notice.
+const flood = `sh -c 'trap "" PIPE; exec 2>/dev/null; seq 300000 | cat || exit 7'`
 
 func TestAFailedStageGivesTheStatusAndNothingElseChanges(t *testing.T) {
 	const fails = `sh -c 'echo out; exit 3'`

@@ -73,15 +73,15 @@ func TestAGroupKnownOnlyByNumberIsReportedAndLeftAlone(t *testing.T) {
 }
 
 func TestKillWalksToAProcessOutsideTheGroup(t *testing.T) {
-	if _, err := exec.LookPath("setsid"); err != nil {
-		t.Skip("needs setsid")
+	if _, err := exec.LookPath("perl"); err != nil {
+		t.Skip("needs perl")
 	}
 	source, output, err := ipc.OutputPipe()
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer source.Close()
-	command := shell("setsid sh -c 'echo up; exec sleep 600' & wait")
+	command := shell(`perl -MPOSIX -e 'setsid; syswrite STDOUT, "up"; sleep 600' & wait`)
 	command.Stdio[1] = output
 	tree, err := StartTree(command, false)
 	if err != nil {

@@ -14,6 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// runningImage leads to this process's program, whatever has become of its file.
+const runningImage = "/proc/self/exe"
+
 func readText(file string) string {
 	content, _ := os.ReadFile(file)
 	return strings.TrimSpace(string(content))

@@ -2,6 +2,9 @@
 
 package proc
 
+// runningImage is empty: only its file leads to this process's program.
+const runningImage = ""
+
 // InitReaps is true, as launchd reaps every orphan.
 func InitReaps() bool { return true }
 

@@ -89,13 +89,12 @@ func plugHolesBelow(f ipc.File) (unplug func()) {
 // OwnPrograms lists the paths at which this program may be started again, the best first. On Linux
 // one of them is this very build, even if its file has since been replaced or deleted.
 func OwnPrograms() []string {
-	const image = "/proc/self/exe"
 	path, _ := os.Executable() // It no longer tells that the file was deleted.
-	running, imageErr := os.Stat(image)
+	running, imageErr := os.Stat(runningImage)
 	installed, err := os.Stat(path)
 	if imageErr == nil && (err != nil || !os.SameFile(running, installed)) {
-		return []string{image}
+		return []string{runningImage}
 	}
 	// The path comes first, since a process is named after the file that it was started from.
-	return slices.DeleteFunc([]string{path, image, os.Args[0]}, func(p string) bool { return p == "" })
+	return slices.DeleteFunc([]string{path, runningImage, os.Args[0]}, func(p string) bool { return p == "" })
 }
