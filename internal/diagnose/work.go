@@ -83,12 +83,12 @@ func runnableShare(earlier, now *Sample) float64 {
 
 func anyWoke(earlier, now *Sample) (woke bool) {
 	pairs(earlier, now, func(before, p *inspect.Process) {
-		woke = woke || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+		woke = woke || before == nil || len(before.Threads) != len(p.Threads) || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
 			was := threadByID(before, t.ID)
 			return was == nil || was.Wakeups != t.Wakeups
 		})
 	})
-	return woke
+	return woke || len(earlier.Processes) != len(now.Processes)
 }
 
 // busiest returns the process that used the most CPU of late, preferring one that is running.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/timebox/timebox/envelope"
 	"github.com/timebox/timebox/internal/standstill"
 	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/units"
@@ -92,9 +91,6 @@ func (w *watcher) findObstacle() standstill.Obstacle {
 	w.looks.abandoned = outcome
 	return standstill.Hidden
 }
-
-// standstillLimit has the length of the overall limit, and so its grace.
-func (r *Run) standstillLimit() limit { return limit{envelope.Stalled, r.spec.Timeout, time.Now()} }
 
 func (r *Run) describeStandstill() string {
 	early := "ended early, after " + units.Rough(r.fired.at.Sub(r.host.Began)) + ", since nothing in it could "

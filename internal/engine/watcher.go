@@ -91,7 +91,7 @@ func (w *watcher) loop() {
 			w.sampleConnections()
 		case <-w.nextLook():
 			if w.look() {
-				w.fire(w.run.standstillLimit())
+				w.fire(limit{code: envelope.Stalled, at: time.Now()})
 				return
 			}
 		case q := <-w.asked:

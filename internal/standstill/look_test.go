@@ -174,6 +174,7 @@ func TestNode(t *testing.T) {
 		"a promise":                  {"", None},
 		"an interval past it":        {"setInterval(done, 36e5)", None},
 		"a timer that is cleared":    {"clearTimeout(setTimeout(done, 3e5))", None},
+		"a title":                    {"process.title = 'other'", None},
 		"an idle worker":             {"new (require('worker_threads').Worker)(`require('worker_threads').parentPort.on('message', () => {})`, {eval: true})", None},
 		"a timer":                    {"setTimeout(done, 3e5)", Timer},
 		"one that is not referenced": {"setTimeout(done, 3e5).unref()", Timer},

@@ -11,7 +11,7 @@ import (
 )
 
 // Traits knows V8's own thread, and the test runners of JavaScript.
-var Traits = stack.Traits{Housekeeping: schedulesForV8, Runner: isRunner, HostsTests: hostsTests}
+var Traits = stack.Traits{Housekeeping: isHousekeeping, Runner: isRunner, HostsTests: hostsTests}
 
 // IsProgram reports whether a program's name is Node's.
 func IsProgram(name string) bool { return name == "node" || name == "nodejs" }
@@ -27,9 +27,13 @@ func ReporterTicks(p *inspect.Process) bool {
 	return len(p.Arguments) > 1 && text.ContainsAny(path.Base(p.Arguments[1]), "jest", "vitest")
 }
 
+func isHousekeeping(p *inspect.Process, t *inspect.Thread) bool {
+	return IsProgram(p.Name) && schedulesForV8(p, t)
+}
+
 // schedulesForV8 knows the thread that Node starts first. Its timers are those of the garbage collector.
 func schedulesForV8(p *inspect.Process, t *inspect.Thread) bool {
-	return IsProgram(p.Name) && len(p.Threads) > 1 && p.Threads[1].ID == t.ID && t.Call == inspect.CallPoll
+	return len(p.Threads) > 1 && p.Threads[1].ID == t.ID && t.Call == inspect.CallPoll
 }
 
 func hostsTests(name string) bool {
