@@ -23,8 +23,10 @@ type looks struct {
 	// last is when the latest ended, and spent how long all have taken.
 	last  time.Time
 	spent time.Duration
-	// proofs counts the latest that found no obstacle.
-	proofs int
+	// proofs counts those in a row that have found no obstacle, and spoilt all during which a thread has run, as
+	// it does for a reporter's clock. again means that the next follows at once.
+	proofs, spoilt int
+	again          bool
 	// abandoned gets the outcome of the latest, if that was given up on.
 	abandoned chan standstill.Obstacle
 }
@@ -34,7 +36,7 @@ type looks struct {
 func (w *watcher) nextLook() <-chan time.Time {
 	r, l := w.run, &w.looks
 	woke := r.started.Add(w.history.LastWoken())
-	if !inspect.SeesWakers || !r.spec.EndsAtStandstill || l.proofs == 0 && (!w.history.AtRest() || !woke.After(l.last) && l.abandoned == nil) {
+	if !inspect.SeesWakers || !r.spec.EndsAtStandstill || !l.again && (!w.history.AtRest() || !woke.After(l.last) && l.abandoned == nil) {
 		return nil
 	}
 	quietSince := later(r.started.Add(w.history.LastActive()), r.output.silentSince())
@@ -42,7 +44,7 @@ func (w *watcher) nextLook() <-chan time.Time {
 	if woke.After(l.last) {
 		at = earlier(at, later(woke, quietSince).Add(firstLook))
 	}
-	if at = later(at, r.started.Add(lookShare*(l.spent-lookAllowance))); l.proofs > 0 {
+	if at = later(at, r.started.Add(lookShare*(l.spent-lookAllowance))); l.again {
 		at = l.last.Add(secondLook)
 	}
 	if due, pending := r.nextLimit(); pending && due.at.Sub(later(at, time.Now())) < 2*longestLook {
@@ -53,16 +55,22 @@ func (w *watcher) nextLook() <-chan time.Time {
 
 // look reports whether the run is proved, twice in a row, to stand still.
 func (w *watcher) look() bool {
-	const enough = 2
+	const enough, maxSpoilt = 2, 3
 	spent, l := startMeter(), &w.looks
 	// Output may have come since the look was planned.
 	if time.Since(w.run.output.silentSince()) < firstLook {
-		l.proofs = 0
+		l.proofs, l.again = 0, false
 		return false
 	}
 	w.sample(inspect.Deep)
-	if l.proofs++; w.findObstacle() != standstill.None {
-		l.proofs = 0
+	switch w.findObstacle() {
+	case standstill.None:
+		l.proofs, l.again = l.proofs+1, true
+	case standstill.Ran:
+		l.spoilt++
+		l.proofs, l.again = 0, l.spoilt%maxSpoilt != 0
+	default:
+		l.proofs, l.again = 0, false
 	}
 	l.last, l.spent = time.Now(), l.spent+spent()
 	return l.proofs == enough

@@ -89,7 +89,8 @@ outer(); // CALLER`
 			"allocating":      {"a.js", "function pages() {\n  for (let a = []; ; a = a.length > 1e4 ? [] : a) a.push({a: [a.length]}); // HERE\n}\n" + up + "pages()", "--single-threaded-gc", running},
 			"a worker": {
 				"a.js", spin + "const w = require('worker_threads');\nif (w.isMainThread) (async () => {\n  await require('events').once(new w.Worker(__filename), 'exit'); // WAITS\n})(); else { " + up + " pages() }",
-				"", stacktest.Want{Function: "pages", Wait: stack.Running, Check: shows("WAITS")},
+				"",
+				stacktest.Want{Function: "pages", Wait: stack.Running, Check: shows("WAITS")},
 			},
 			"blocked":  {"a.js", "function lock() {\n  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0); // HERE\n}\n" + up + "lock()", "", stacktest.Want{Function: "lock"}},
 			"execSync": {"a.js", "exports.run = () =>\n  require('child_process').execSync('touch up; sleep 600'); // HERE\nexports.run()", "", stacktest.Want{Function: "exports.run"}},
