@@ -45,7 +45,7 @@ func TestDocExamples(t *testing.T) {
 }
 
 // varying matches a pid, a port or a measured time, with the words before it as its first group.
-var varying = regexp.MustCompile(`(pid":|\(pid|"ports":\[|port|127\.0\.0\.1:|duration_ms":|\(for)\d[\d.]*(m?s)?`)
+var varying = regexp.MustCompile(`(pid":|\(pid|"ports":\[|port|127\.0\.0\.1:|duration_ms":|early,after|\(for)\d[\d.]*(m?s)?`)
 
 // shownAs ignores white space, since a page may wrap a long line.
 func shownAs(shown string) *regexp.Regexp {

@@ -140,10 +140,10 @@ func (f function) position(pc uint64) (file string, line int) {
 	}
 	m := f.module
 	name := m.fileNames.start + uint64(m.memory.U32(m.unitFiles+4*(uint64(f.field(funcUnit))+uint64(index))))
-	if !m.fileNames.holds(name) {
+	if file = m.memory.Text(name); file == "" || !m.fileNames.holds(name) {
 		return "", 0
 	}
-	return m.memory.Text(name), line
+	return file, line
 }
 
 // inlinedAt names the function that was inlined at pc, and gives a pc that has the position of its call.

@@ -106,10 +106,28 @@ func (c chain) holdsRunner() bool {
 
 func (c chain) outermostOwn() int { return stack.Thread{Frames: c.frames}.OutermostOwn() }
 
-// isMain reports whether the chain is the program itself: the top level of a module, a function named main, or one in
-// the entry script that is called as such a function is, without a name or with a catch.
-func (c chain) isMain(entryScript string) bool {
-	task, frame := c.tasks[c.outermostOwn()], c.frames[c.outermostOwn()]
-	isEntry := entryScript != "" && strings.HasPrefix(pathOf(task.Function().Script()), entryScript) && c.outermostOwn() == len(c.tasks)-1
-	return !c.abandoned && (task.IsModuleBody() || frame.Function == "main" || isEntry && (frame.Function == anonymous || task.IsWatched()))
+// isMain reports whether the chain is the program itself: the top level of a module, or a function named main.
+func (c chain) isMain() bool {
+	return !c.abandoned && (c.tasks[c.outermostOwn()].IsModuleBody() || c.frames[c.outermostOwn()].Function == "main")
+}
+
+// looksLikeMain reports whether it begins in the entry script as a main function does: without a name, or with a catch.
+func (c chain) looksLikeMain(entryScript string) bool {
+	task := c.tasks[len(c.tasks)-1]
+	isEntry := entryScript != "" && strings.HasPrefix(pathOf(task.Function().Script()), entryScript)
+	return !c.abandoned && isEntry && (c.frames[len(c.frames)-1].Function == anonymous || task.IsWatched())
+}
+
+// soleLikelyMain returns the outermost task of the chains that look like the main function, if there is no surer sign
+// of that and they all have the same.
+func soleLikelyMain(chains []chain, entryScript string) (main v8.Task) {
+	for _, c := range chains {
+		switch outermost := c.tasks[len(c.tasks)-1]; {
+		case c.isMain(), c.looksLikeMain(entryScript) && main.Exists() && main != outermost:
+			return v8.Task{}
+		case c.looksLikeMain(entryScript):
+			main = outermost
+		}
+	}
+	return main
 }

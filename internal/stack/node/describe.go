@@ -130,6 +130,7 @@ func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 		places = append(places, place{stack.Candidate{Thread: thread}, standing})
 	}
 	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 || t.testsOver
+	likelyMain := soleLikelyMain(t.chains, t.loop.entryScript())
 	var held []test
 	for _, c := range t.chains {
 		// A test that has timed out stays suspended. In a runner, only what some code still awaits may matter.
@@ -141,7 +142,7 @@ func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 		case c.holdsRunner():
 			held = append(held, t.tests...)
 			add(c.frames, t.tests, c.timed, awaited)
-		case len(t.tests) == 0 && c.isMain(t.loop.entryScript()):
+		case len(t.tests) == 0 && c.isMain(), !inRunner && c.tasks[len(c.tasks)-1] == likelyMain:
 			add(c.frames, nil, c.timed, awaited)
 		case c.lingering, !isStale && !c.timed:
 			add(c.frames, nil, c.timed, pending)

@@ -120,6 +120,7 @@ func TestAwaits(t *testing.T) {
 			"all and finally":                  {ticker + stuck + fmt.Sprintf(main, "Promise.all([1, open().finally(() => {})])"), blocked},
 			"race":                             {ticker + stuck + fmt.Sprintf(main, "Promise.race([open().then(x => x), new Promise(() => {})])"), blocked},
 			"a closure":                        {ticker + stuck + fmt.Sprintf(main, "new Promise(done => { open().then(() => done()) })"), blocked},
+			"beside a consumer without a name": {strings.Replace(ticker, " consume", "", 1) + stuck + fmt.Sprintf(main, "open()"), blocked},
 			"an entry point with a catch":      {ticker + stuck + "async function run() {\n  await open(); // CALLER\n}\nrun().catch(console.error)", blocked},
 			"a child that nobody listens to":   {"require('child_process').spawn('sleep', ['600']);\n" + stuck + fmt.Sprintf(main, "open()"), blocked},
 			"a generator": {
