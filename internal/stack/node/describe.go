@@ -129,7 +129,7 @@ func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 		}
 		places = append(places, place{stack.Candidate{Thread: thread}, standing})
 	}
-	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 || t.testsOver
+	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 || t.testsOver || slices.ContainsFunc(t.chains, chain.holdsRunner)
 	likelyMain := soleLikelyMain(t.chains, t.loop.entryScript())
 	var held []test
 	for _, c := range t.chains {
