@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -24,10 +25,8 @@ type jvm struct {
 	counters counters
 }
 
-func (vm *jvm) temporary() string { return vm.status.Root + "/tmp" }
-
 func (vm *jvm) socket() string {
-	return fmt.Sprintf("%s/.java_pid%d", vm.temporary(), vm.status.InnerPID)
+	return fmt.Sprintf("%s/.java_pid%d", vm.status.Temporary, vm.status.InnerPID)
 }
 
 func (vm *jvm) hasSocket() bool {
@@ -79,14 +78,14 @@ func (vm *jvm) threadDump(ctx context.Context, quit func() error) (string, error
 // openSocket has the JVM start its listener. A QUIT that does not do that prints a dump among the
 // program's output, or kills it, so everything that could go wrong is ruled out first.
 func (vm *jvm) openSocket(ctx context.Context, quit func() error) error {
-	hasListener := slices.ContainsFunc(vm.process.Threads, func(t inspect.Thread) bool { return t.Name == "Attach Listener" })
-	_, unseen := os.Lstat(vm.temporary() + vm.counters.file)
+	hasListener := slices.ContainsFunc(vm.process.Threads, func(t inspect.Thread) bool { return strings.HasSuffix(t.Name, "Attach Listener") })
+	_, unseen := os.Lstat(vm.status.Temporary + vm.counters.file)
 	switch {
 	case quit == nil:
 		return errors.New("it has no socket, and must not be disturbed")
 	case !vm.counters.attachable:
 		return errors.New("it does not show that attaching is enabled")
-	case !vm.counters.started || !vm.status.CatchesQUIT:
+	case !vm.counters.started || !vm.status.Caught.Has(sys.Quit):
 		return errors.New("it is not ready for QUIT")
 	case hasListener:
 		return errors.New("its socket has been removed")
@@ -95,7 +94,7 @@ func (vm *jvm) openSocket(ctx context.Context, quit func() error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}
-	trigger, err := createTrigger(vm.temporary(), vm.status)
+	trigger, err := createTrigger(vm.status)
 	if errors.Is(err, fs.ErrExist) {
 		// Someone else is attaching, and a second QUIT would find the listener running.
 		return stack.Poll(ctx, vm.hasSocket)

@@ -2,11 +2,14 @@ package java
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/remote"
+	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
 // counters is what a JVM publishes of itself in its hsperfdata file. They are all zero without one.
@@ -18,30 +21,52 @@ type counters struct {
 	command             string
 }
 
-func readCounters(ctx context.Context, target stack.Target, innerPID int) counters {
+const countersFolder = "/hsperfdata_"
+
+func readCounters(ctx context.Context, target stack.Target, status inspect.Status) counters {
+	file := countersFile(target, status)
+	image, err := target.Open(file)
+	if file == "" || err != nil {
+		return counters{}
+	}
+	defer image.Close()
+	found := parseCounters(remote.NewSnapshot(ctx, image))
+	found.file = file[strings.LastIndex(file, countersFolder):]
+	return found
+}
+
+// countersFile goes by the file's age where mappings are hidden, since a JVM that crashed may have had the same pid.
+func countersFile(target stack.Target, status inspect.Status) string {
+	name := "/" + strconv.Itoa(status.InnerPID)
 	for _, mapping := range target.Mappings() {
-		folder := strings.LastIndex(mapping.Path, "/hsperfdata_")
-		if folder >= 0 && strings.HasSuffix(mapping.Path, "/"+strconv.Itoa(innerPID)) {
-			found := parseCounters(remote.NewSnapshot(ctx, target), mapping.Start)
-			found.file = mapping.Path[folder:]
-			return found
+		if strings.Contains(mapping.Path, countersFolder) && strings.HasSuffix(mapping.Path, name) {
+			return mapping.Path
 		}
 	}
-	return counters{}
+	if target.Mappings() != nil {
+		return ""
+	}
+	files, _ := filepath.Glob(status.Temporary + countersFolder + "*" + name)
+	for _, file := range files {
+		if info, err := os.Lstat(file); err == nil && !info.ModTime().Before(status.Started) {
+			return file
+		}
+	}
+	return ""
 }
 
 // parseCounters follows PerfDataPrologue and PerfDataEntry in HotSpot's perfMemory.hpp.
-func parseCounters(m *remote.Memory, start uint64) counters {
+func parseCounters(m *remote.Memory) counters {
 	const (
 		magic                 = "\xca\xfe\xc0\xc0\x01\x02" // Then little-endian, version 2.
 		firstEntryAt, countAt = 24, 28
 		nameAt, dataAt        = 4, 16
 		maxEntries, maxText   = 4096, 1024
 	)
-	m.Expect(m.CString(start, len(magic)) == magic)
+	m.Expect(string(m.Bytes(0, len(magic))) == magic)
 	var found counters
-	entry := start + uint64(m.U32(start+firstEntryAt))
-	for range min(m.U32(start+countAt), maxEntries) {
+	entry := uint64(m.U32(firstEntryAt))
+	for range min(m.U32(countAt), maxEntries) {
 		data := entry + uint64(m.U32(entry+dataAt))
 		switch m.CString(entry+uint64(m.U32(entry+nameAt)), maxText) {
 		case "sun.rt.jvmCapabilities":

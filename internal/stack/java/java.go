@@ -16,17 +16,18 @@ import (
 func Reader(quit func() error) stack.Reader {
 	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 		isJVM := slices.ContainsFunc(target.Mappings(), func(m inspect.Mapping) bool { return strings.Contains(m.Path, "/libjvm.so") })
-		if !isJVM {
+		launched := stack.ProgramName(target) == "java"
+		if !isJVM && (!launched || target.Mappings() != nil) {
 			return nil, stack.ErrOtherRuntime
 		}
 		status, err := inspect.ReadStatus(target.Process())
 		if err != nil {
 			return nil, err
 		}
-		vm := &jvm{process: target.Process(), status: status, counters: readCounters(ctx, target, status.InnerPID)}
+		vm := &jvm{process: target.Process(), status: status, counters: readCounters(ctx, target, status)}
 		// A program that only embeds a JVM may have its own use for QUIT.
 		ask := quit
-		if stack.ProgramName(target) != "java" {
+		if !launched {
 			ask = nil
 		}
 		text, err := vm.threadDump(ctx, ask)

@@ -16,9 +16,9 @@ type trigger struct {
 }
 
 // createTrigger fails with fs.ErrExist if there is a recent one.
-func createTrigger(temporary string, status inspect.Status) (*trigger, error) {
+func createTrigger(status inspect.Status) (*trigger, error) {
 	const stale = time.Minute
-	folder, err := os.OpenRoot(temporary)
+	folder, err := os.OpenRoot(status.Temporary)
 	if err != nil {
 		return nil, err
 	}

@@ -1,12 +1,42 @@
 package inspect
 
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/timebox/timebox/internal/sys"
+)
+
 // Status is what must be known of a process before asking its runtime for stacks.
 type Status struct {
 	// InnerPID is the pid that it has in its own namespace.
 	InnerPID int
 	// User is its effective user id.
-	User                     int
-	CatchesQUIT, CatchesUSR1 bool
-	// Root is where its root folder can be reached.
-	Root string
+	User            int
+	Caught, Ignored Signals
+	// Blocked is the mask of its first thread, where that is shown.
+	Blocked Signals
+	// Root is where its root folder can be reached, and Temporary the system's temporary folder as it sees that.
+	Root, Temporary string
+	// Started is known where Mappings are not.
+	Started time.Time
+}
+
+// Signals is a set, with the lowest bit for the signal 1.
+type Signals uint64
+
+// Has reports whether a signal is in the set.
+func (s Signals) Has(sig sys.Signal) bool { return s&(1<<(sig-1)) != 0 }
+
+// checkAwake fails for a process that has ended, or is stopped and so would act on a signal only at some later time.
+func checkAwake(p *Process) error {
+	now, found := Get(p.PID)
+	switch {
+	case !found || !now.Same(p) || now.State == Zombie:
+		return os.ErrProcessDone
+	case now.State == Stopped || now.State == 't':
+		return errors.New("the process is stopped")
+	}
+	return nil
 }

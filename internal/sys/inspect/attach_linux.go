@@ -3,41 +3,57 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
-	"net"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"github.com/timebox/timebox/internal/sys"
 )
 
-// ReadStatus reads a process afresh. It fails if that has ended, or is stopped and so would act on
-// a signal only at some later time.
+// ReadStatus reads a process afresh. It fails if that has ended or is stopped.
 func ReadStatus(p *Process) (Status, error) {
-	status := Status{InnerPID: p.PID, Root: procDir(p.PID) + "root"}
+	root := procDir(p.PID) + "root"
+	status := Status{InnerPID: p.PID, Root: root, Temporary: root + temporaryFolder()}
 	for line := range strings.Lines(readFile(procDir(p.PID) + "status")) {
 		key, rest, _ := strings.Cut(line, ":")
 		values := strings.Fields(rest)
 		switch {
-		case key == "NSpid" && len(values) > 0:
+		case len(values) == 0:
+		case key == "NSpid":
 			status.InnerPID = int(number(values[len(values)-1]))
 		case key == "Uid" && len(values) > 1:
 			status.User = int(number(values[1]))
-		case key == "SigCgt" && len(values) > 0:
-			caught := hexNumber(values[0])
-			status.CatchesQUIT, status.CatchesUSR1 = caught&(1<<(unix.SIGQUIT-1)) != 0, caught&(1<<(unix.SIGUSR1-1)) != 0
+		case key == "SigCgt":
+			status.Caught = Signals(hexNumber(values[0]))
+		case key == "SigIgn":
+			status.Ignored = Signals(hexNumber(values[0]))
+		case key == "SigBlk":
+			status.Blocked = Signals(hexNumber(values[0]))
 		}
 	}
-	now, found := Get(p.PID)
-	switch {
-	case !found || !now.Same(p) || now.State == Zombie:
-		return Status{}, os.ErrProcessDone
-	case now.State == Stopped || now.State == 't':
-		return Status{}, errors.New("the process is stopped")
+	return status, checkAwake(p)
+}
+
+// OpenExterior fails if the process is gone or the system hides even this much, which Yama does not.
+func OpenExterior(p *Process) (*Exterior, error) {
+	dir := livingDir(p)
+	e := &Exterior{process: p, executable: readLink(dir + "exe"), dir: readLink(dir + "cwd"), mappings: parseMappings(readFile(dir + "maps"))}
+	if e.executable == "" || e.dir == "" {
+		return nil, os.ErrPermission
 	}
-	return status, nil
+	return e, checkAwake(p)
+}
+
+// MayHoldSuspend is false only if the process is seen not to catch or ignore TSTP, nor to block it in any thread.
+func MayHoldSuspend(p *Process) bool {
+	threads, _ := numbersIn(procDir(p.PID) + "task")
+	return len(threads) == 0 || len(threads) > maxThreads || slices.ContainsFunc(threads, func(thread int) bool {
+		status := readFile(threadDir(p.PID, thread) + "status")
+		caught, ignored, blocked := lineOf(status, "SigCgt"), lineOf(status, "SigIgn"), lineOf(status, "SigBlk")
+		return caught == "" || blocked == "" || Signals(hexNumber(caught)|hexNumber(ignored)|hexNumber(blocked)).Has(sys.Suspend)
+	})
 }
 
 // InitialVariable is the value that a variable had in a process's environment when that started.
@@ -49,22 +65,6 @@ func InitialVariable(pid int, name string) string {
 		}
 	}
 	return ""
-}
-
-// PeerPID is the process that listens at the other end of a connection.
-func PeerPID(conn *net.UnixConn) (int, error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return 0, err
-	}
-	var peer *unix.Ucred
-	var refused error
-	err = raw.Control(func(fd uintptr) { peer, refused = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	err = cmp.Or(err, refused)
-	if err != nil {
-		return 0, err
-	}
-	return int(peer.Pid), nil
 }
 
 // ListeningAddresses reads afresh where a process listens for TCP. It fails for one in another

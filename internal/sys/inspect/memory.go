@@ -1,6 +1,11 @@
 package inspect
 
-import "io"
+import (
+	"errors"
+	"io"
+	"os"
+	"syscall"
+)
 
 // Mapping is one stretch of a process's address space.
 type Mapping struct {
@@ -17,4 +22,22 @@ type Image interface {
 	io.ReaderAt
 	io.Closer
 	Size() int64
+}
+
+func openImage(path string) (Image, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		_ = file.Close()
+		return nil, errors.New("not a regular file")
+	}
+	return image{io.NewSectionReader(file, 0, info.Size()), file}, nil
+}
+
+type image struct {
+	*io.SectionReader
+	io.Closer
 }

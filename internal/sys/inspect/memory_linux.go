@@ -4,7 +4,6 @@ package inspect
 
 import (
 	"errors"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -85,21 +84,7 @@ func (m *Memory) Open(path string) (Image, error) {
 	default:
 		path = m.dir + "cwd/" + path
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
-	}
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		_ = file.Close()
-		return nil, errors.New("not a regular file")
-	}
-	return image{io.NewSectionReader(file, 0, info.Size()), file}, nil
-}
-
-type image struct {
-	*io.SectionReader
-	io.Closer
+	return openImage(path)
 }
 
 func parseMappings(content string) []Mapping {

@@ -80,10 +80,14 @@ func isSupervisor(p *inspect.Process) bool {
 
 // SignalStragglers sends sig to the orphans that Signal could not see: they were born outside the
 // command's group while it ran, or are hidden. While tools clean up, it only signals the callers of those
-// that are done.
+// that are done, and an inquiry has its own rules too.
 func (t *Tree) SignalStragglers(sig sys.Signal) {
 	if t.cleanUp != nil {
 		t.releaseCallers()
+		return
+	}
+	if t.inquiry != nil {
+		t.pursueInquiry()
 		return
 	}
 	if !t.adopts {

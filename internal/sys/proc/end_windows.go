@@ -84,6 +84,12 @@ func (*Tree) Interrupt(sys.Signal) []inspect.Process { return nil }
 // EndCleanUp has nothing to end.
 func (*Tree) EndCleanUp() []inspect.Process { return nil }
 
+// Tools finds none, since none could be sent Ctrl-C.
+func Tools([]inspect.Process) []inspect.Process { return nil }
+
+// Inquire only ends the tree, since no signal has stacks printed here.
+func (t *Tree) Inquire(Inquiry) { t.Signal(sys.Terminate) }
+
 // Kill terminates the tree and waits until it is gone. It fails with ErrOutOfTime.
 func (t *Tree) Kill(deadline time.Time) error {
 	// It is repeated for a process that was just being started.

@@ -29,30 +29,31 @@ type cleanUp struct {
 func (t *Tree) Interrupt(sig sys.Signal) []inspect.Process {
 	members, _ := t.recentMembers()
 	members = withoutNestedTrees(members, sig)
-	tools := toolsIn(members)
+	tools := Tools(members)
 	if len(tools) == 0 {
 		return nil
 	}
 	c := &cleanUp{signal: sig, members: members, tools: tools}
-	c.callers = c.callersOfTools()
+	c.callers = callersOf(tools, members)
 	t.cleanUp, t.signalled = c, make(map[int]bool, len(members))
-	for _, p := range c.callers {
-		_ = t.Handle(p).Signal(sys.Stop)
-	}
+	t.stop(c.callers)
 	spared := slices.Concat(c.readers(), c.gitAtWork())
 	for _, p := range tools {
 		_ = t.Handle(p).Ask(sys.Interrupt)
 	}
 	for _, p := range members {
 		if !includes(tools, p.PID) && !includes(c.callers, p.PID) && !includes(spared, p.PID) {
-			t.terminate(p)
+			t.terminate(p, sig)
 		}
 	}
 	return slices.Clone(tools)
 }
 
-// EndCleanUp sends the signal that Interrupt held back to all that have not had it, and returns the tools among them.
+// EndCleanUp sends the signal that Interrupt or Inquire held back to all that have not had it, and returns the tools among them.
 func (t *Tree) EndCleanUp() (tools []inspect.Process) {
+	if t.inquiry != nil {
+		return t.endInquiry()
+	}
 	t.releaseCallers()
 	c := t.cleanUp
 	t.cleanUp = nil
@@ -69,28 +70,28 @@ func (t *Tree) releaseCallers() {
 		return !exists || !now.Same(&tool) || now.State == inspect.Zombie
 	})
 	stopped := c.callers
-	c.callers = c.callersOfTools()
+	c.callers = callersOf(c.tools, c.members)
 	for _, p := range stopped {
 		if !includes(c.callers, p.PID) {
-			t.terminate(p)
+			t.terminate(p, c.signal)
 		}
 	}
 }
 
-func (t *Tree) terminate(p inspect.Process) {
+func (t *Tree) terminate(p inspect.Process, sig sys.Signal) {
 	t.signalled[p.PID] = true
-	_ = t.Handle(p).Ask(t.cleanUp.signal)
+	_ = t.Handle(p).Ask(sig)
 }
 
 func includes(processes []inspect.Process, pid int) bool {
 	return slices.ContainsFunc(processes, func(p inspect.Process) bool { return p.PID == pid })
 }
 
-// callersOfTools returns the ancestors of the tools that are no tools themselves, parents first.
-func (c *cleanUp) callersOfTools() (callers []inspect.Process) {
+// callersOf returns the ancestors of the tools that are no tools themselves, parents first.
+func callersOf(tools, members []inspect.Process) (callers []inspect.Process) {
 	var parents []int
-	for _, p := range slices.Backward(c.members) {
-		isTool := includes(c.tools, p.PID)
+	for _, p := range slices.Backward(members) {
+		isTool := includes(tools, p.PID)
 		if !isTool && !slices.Contains(parents, p.PID) {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
@@ -27,6 +28,13 @@ type Command struct {
 	DeathSignal sys.Signal
 	// foreground makes its new group the foreground group of the terminal that is its stdin.
 	foreground bool //nolint:unused,nolintlint // Windows has no such group.
+}
+
+// Inquiry is a signal on which some processes print their stacks and end.
+type Inquiry struct {
+	Signal sys.Signal
+	// Relays are the processes through which that output goes.
+	Asked, Relays []inspect.Process
 }
 
 // Placement is a child's process group and session.

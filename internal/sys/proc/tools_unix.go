@@ -18,8 +18,8 @@ var (
 	compiledTools = []string{"lefthook", "prek"}
 )
 
-// toolsIn returns the members that clean up only on Ctrl-C. members has parents first.
-func toolsIn(members []inspect.Process) (tools []inspect.Process) {
+// Tools returns the members that clean up only on Ctrl-C. members has parents first.
+func Tools(members []inspect.Process) (tools []inspect.Process) {
 	for _, p := range members {
 		if p.IgnoresINT || !mayBeTool(p.Name) {
 			continue

@@ -33,8 +33,9 @@ type Tree struct {
 
 	// signalled holds the processes that have had the latest signal.
 	signalled map[int]bool
-	// cleanUp is set from Interrupt to EndCleanUp.
+	// cleanUp is set from Interrupt to EndCleanUp, and inquiry from Inquire to that.
 	cleanUp *cleanUp
+	inquiry *inquiry
 
 	// tracer, if not nil, lists the members whenever one forks or ends.
 	tracer *tracer

@@ -21,11 +21,12 @@ type Process struct {
 	Forked bool
 	// StopSignal counts only if it is stopped.
 	StopSignal int
-	ignored    uint32
+	// Ignored and Caught are sets of signals.
+	Ignored, Caught uint32
 }
 
 // Ignores reports whether it has set the signal to be ignored.
-func (p Process) Ignores(signal int) bool { return p.ignored&(1<<(signal-1)) != 0 }
+func (p Process) Ignores(signal int) bool { return p.Ignored&(1<<(signal-1)) != 0 }
 
 func (p Process) age() time.Duration { return time.Since(time.UnixMicro(int64(p.Start))) }
 
@@ -41,7 +42,7 @@ func (k Kernel) processes(selection ...int32) ([]Process, error) {
 			PID: int(e.PID), Parent: int(e.Parent), Group: int(e.Group), Name: cString(e.Name[:]),
 			Start:   uint64(e.StartSeconds)*1e6 + uint64(e.StartMicros),
 			Stopped: e.Status == abi.SSTOP, Zombie: e.Status == abi.SZOMB, Exiting: e.Flags&abi.P_WEXIT != 0,
-			Forked: e.Flags&abi.P_EXEC == 0, StopSignal: int(e.StopSignal), ignored: e.IgnoredSignals,
+			Forked: e.Flags&abi.P_EXEC == 0, StopSignal: int(e.StopSignal), Ignored: e.IgnoredSignals, Caught: e.CaughtSignals,
 		}
 	}
 	return processes, err
@@ -132,18 +133,30 @@ func (k Kernel) sweep(after, count int) (pids []int, err error) {
 
 // Arguments returns the command line of one of the user's own processes.
 func (k Kernel) Arguments(pid int) ([]string, error) {
+	arguments, _, err := k.procArgs(pid)
+	return arguments, err
+}
+
+// Environment returns the one with which such a process started, and some words of the loader's after it.
+func (k Kernel) Environment(pid int) ([]string, error) {
+	_, environment, err := k.procArgs(pid)
+	return environment, err
+}
+
+func (k Kernel) procArgs(pid int) (arguments, environment []string, err error) {
 	buffer, err := k.sysctl(abi.CTL_KERN, abi.KERN_PROCARGS2, int32(pid))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	count, err := decode[uint32](buffer)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// The program's path comes first, padded with NULs, and the environment last.
 	_, rest, _ := bytes.Cut(buffer[sizeOf[uint32]():], []byte{0})
 	words := strings.Split(string(bytes.TrimLeft(rest, "\x00")), "\x00")
-	return words[:min(uint32(len(words)), count)], nil
+	count = min(uint32(len(words)), count)
+	return words[:count], words[count:], nil
 }
 
 // News is what waitid tells of a child. PID is 0 if there is none.

@@ -29,6 +29,19 @@ func (k Kernel) Task(pid int) (Task, error) {
 	}, err
 }
 
+// Executable returns the path of a process's program, from a call that gives no count.
+func (k Kernel) Executable(pid int) (string, error) {
+	buffer := make([]byte, abi.PROC_PIDPATHINFO_MAXSIZE)
+	_, err := k.Calls.ProcInfo(abi.PROC_INFO_CALL_PIDINFO, pid, abi.PROC_PIDPATHINFO, 0, buffer)
+	return cString(buffer), err
+}
+
+// Dir returns a process's working folder.
+func (k Kernel) Dir(pid int) (string, error) {
+	info, err := ask[abi.FolderInfo](k, abi.PROC_INFO_CALL_PIDINFO, pid, abi.PROC_PIDVNODEPATHINFO, 0)
+	return cString(info.Dir[:]), err
+}
+
 // duration converts Mach ticks, which last 1 ns on Intel and about 42 ns on Apple silicon.
 func (k Kernel) duration(ticks uint64) time.Duration {
 	buffer := make([]byte, sizeOf[abi.Timebase]())

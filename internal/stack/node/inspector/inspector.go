@@ -15,6 +15,7 @@ import (
 
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/node"
+	"github.com/timebox/timebox/internal/sys"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -69,7 +70,7 @@ func ask(ctx context.Context, process *inspect.Process, wake func() error) (find
 		return finding{}, errors.New("it is closed, and the process must not be disturbed")
 	case arguments == nil || wanted.exposed:
 		return finding{}, errors.New("it might listen beyond this machine")
-	case !status.CatchesUSR1:
+	case !status.Caught.Has(sys.User1):
 		return finding{}, errors.New("the process does not catch USR1")
 	case wanted.isTaken():
 		return finding{}, fmt.Errorf("its port, %d, is taken", wanted.port)

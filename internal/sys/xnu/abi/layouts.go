@@ -17,7 +17,8 @@ type KinfoProc struct {
 	PID            int32 `c:"kp_proc.p_pid"`
 	_              [188]byte
 	IgnoredSignals uint32 `c:"kp_proc.p_sigignore"`
-	_              [7]byte
+	CaughtSignals  uint32 `c:"kp_proc.p_sigcatch"`
+	_              [3]byte
 	Name           [17]byte `c:"kp_proc.p_comm"`
 	_              [20]byte
 	StopSignal     uint16 `c:"kp_proc.p_xstat"`
@@ -86,6 +87,14 @@ type VnodeInfo struct {
 	Mode   uint16 `c:"pvip.vip_vi.vi_stat.vst_mode"`
 	_      [146]byte
 	Path   [1024]byte `c:"pvip.vip_path"`
+}
+
+// FolderInfo is the answer to PROC_PIDVNODEPATHINFO.
+type FolderInfo struct {
+	_   struct{} `c:"struct proc_vnodepathinfo"`
+	_   [152]byte
+	Dir [1024]byte `c:"pvi_cdir.vip_path"`
+	_   [1176]byte
 }
 
 // PipeInfo is the answer to PROC_PIDFDPIPEINFO, about one end of a pipe.

@@ -103,7 +103,7 @@ var booted = sync.OnceValue(func() time.Time {
 
 // kinfo splits the stat file itself. procfs lacks two of its fields, and a second read would slow kern.proc.all.
 func kinfo(pid int) (abi.KinfoProc, bool) {
-	const stateField, parentField, groupField, flagsField, threadsField, startField, ignoredField, exitCodeField = 3, 4, 5, 9, 20, 22, 33, 52
+	const stateField, parentField, groupField, flagsField, threadsField, startField, ignoredField, caughtField, exitCodeField = 3, 4, 5, 9, 20, 22, 33, 34, 52
 	const flagExiting, flagForked = 0x4, 0x40
 	line := read(procPath(pid, "stat"))
 	nameEnd := strings.LastIndexByte(line, ')')
@@ -124,6 +124,7 @@ func kinfo(pid int) (abi.KinfoProc, bool) {
 	entry := abi.KinfoProc{
 		PID: int32(s.PID), Parent: int32(parentOnMacOS(s.PPID)), Group: int32(s.PGRP), Status: abi.SRUN,
 		StartSeconds: start.Unix(), StartMicros: int32(start.Nanosecond() / 1000), IgnoredSignals: uint32(field(ignoredField)),
+		CaughtSignals: uint32(field(caughtField)),
 	}
 	copy(entry.Name[:len(entry.Name)-1], programName(s))
 	switch {
@@ -164,9 +165,10 @@ func procArgs(pid int) ([]byte, error) {
 	if path == "" {
 		return nil, unix.EINVAL
 	}
+	environment, _ := p.Environ()
 	const alignment = 8
 	padding := strings.Repeat("\x00", alignment-len(path)%alignment)
-	return append(encode(int32(len(arguments))), path+padding+strings.Join(arguments, "\x00")+"\x00HOME=/Users/me\x00"...), nil
+	return append(encode(int32(len(arguments))), path+padding+strings.Join(append(arguments, environment...), "\x00")+"\x00"...), nil
 }
 
 func listPIDs(selection, id int) []byte {

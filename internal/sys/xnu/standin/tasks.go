@@ -45,6 +45,14 @@ func pidInfo(pid, flavor int, argument uint64) ([]byte, error) {
 		return listThreads(pid), nil
 	case abi.PROC_PIDTHREADINFO:
 		return threadInfo(p, int(argument))
+	case abi.PROC_PIDPATHINFO:
+		path, _ := p.Executable()
+		return []byte(path), nil
+	case abi.PROC_PIDVNODEPATHINFO:
+		var info abi.FolderInfo
+		dir, _ := p.Cwd()
+		copy(info.Dir[:len(info.Dir)-1], dir)
+		return encode(info), nil
 	}
 	return nil, unix.EINVAL
 }

@@ -1,5 +1,3 @@
-//go:build !linux || standin
-
 package inspect
 
 import (
@@ -10,6 +8,12 @@ import (
 
 // ReadStatus is not supported by this back end.
 func ReadStatus(*Process) (Status, error) { return Status{}, errors.ErrUnsupported }
+
+// OpenExterior is not supported by this back end.
+func OpenExterior(*Process) (*Exterior, error) { return nil, errors.ErrUnsupported }
+
+// MayHoldSuspend is true, since this back end sees no signals.
+func MayHoldSuspend(*Process) bool { return true }
 
 // InitialVariable is "", since this back end does not see environments.
 func InitialVariable(int, string) string { return "" }
