@@ -47,7 +47,9 @@ func (v *view) locate(f *Finding) {
 		below = p
 	}
 	v.relate(f, shown)
-	if f.Location == "" {
+	if f.Location == "" && f.Reason != "" && errors.Is(v.history.stacks.Errors[f.PID], survey.ErrUnanswered) {
+		f.Reason += "; " + v.whyNoLine(named)
+	} else if f.Location == "" {
 		f.Reason = cmp.Or(f.Reason, v.whyNoLine(named))
 	}
 }
@@ -72,9 +74,11 @@ func (v *view) whyNoLine(named *inspect.Process) string {
 		case errors.Is(err, fs.ErrPermission):
 			return "no line: no permission to read the memory of " + name
 		case errors.Is(err, errors.ErrUnsupported):
-			return "no line: stacks cannot be read on this system"
+			return "no line: this system does not show the memory of " + name
 		case err != nil && !errors.Is(err, stack.ErrOtherRuntime):
 			return "no line: " + tidy(err.Error(), maxName)
+		case dump != nil && dump.HiddenThreads:
+			return "no line: only the main thread of " + name + " can be seen"
 		case hasNoReader(p) && (p == named || v.titleOf(p) != ""):
 			return "no line: timebox has no reader for the stacks of " + programOf(p)
 		}
@@ -158,6 +162,8 @@ func (v *view) wakerOf(p *inspect.Process, blocked stack.Thread) string {
 		return "the thread that sleeps in " + tidy(at.Function, maxName)
 	case sleeper >= 0:
 		return "another thread, which sleeps"
+	case v.history.stacks.ByPID[p.PID].HiddenThreads:
+		return "another thread or task, which cannot be seen here"
 	case v.history.stacks.ByPID[p.PID].HiddenTimers && blocked.AwaitsPromise:
 		return "a timer"
 	case v.history.stacks.ByPID[p.PID].HiddenTimers && !awaitsLock(p, blocked):

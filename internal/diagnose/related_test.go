@@ -72,7 +72,7 @@ func TestAMissingLineHasAReason(t *testing.T) {
 	}{
 		{"python", "no time", fmt.Errorf("reading: %w", context.DeadlineExceeded)},
 		{"python", "no permission", fs.ErrPermission},
-		{"python", "on this system", errors.ErrUnsupported},
+		{"python", "this system does not show", errors.ErrUnsupported},
 		{"python", "too new", errors.New("too new")},
 		{"perl", "no reader for the stacks of perl", nil},
 		{"curl", "no line of yours", stack.ErrOtherRuntime},

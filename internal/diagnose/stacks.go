@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/timebox/timebox/internal/stack"
+	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
@@ -32,6 +33,29 @@ func (h *History) Suspects(pid int) []*inspect.Process {
 	if named := v.byPID[pid]; named != nil {
 		return slices.Insert(suspects, 0, named)
 	}
+	return suspects
+}
+
+// Witnesses orders the suspects for a choice of one: test runners, then the process with the given pid and those
+// above it, then the rest, and servers last.
+func (h *History) Witnesses(pid int) []*inspect.Process {
+	suspects := h.Suspects(pid)
+	if len(suspects) == 0 {
+		return nil
+	}
+	v := newView(h, h.last())
+	rank := func(p *inspect.Process) int {
+		switch {
+		case survey.IsRunner(p):
+			return 0
+		case listens(p):
+			return 3
+		case v.within(v.byPID[pid], p.PID):
+			return 1
+		}
+		return 2
+	}
+	slices.SortStableFunc(suspects, func(a, b *inspect.Process) int { return rank(a) - rank(b) })
 	return suspects
 }
 
@@ -127,6 +151,9 @@ func (v *view) waitsElsewhere(p *inspect.Process) bool {
 // in which case a blocked one may only be waiting for that thread.
 func (v *view) othersWaitOutside(p *inspect.Process) bool {
 	isClient := slices.ContainsFunc(p.Files, func(file inspect.File) bool { return v.isClientEnd(&file) })
+	if dump := v.history.stacks.ByPID[p.PID]; dump != nil && dump.HiddenThreads {
+		return isClient || slices.Contains(v.wrappers, p)
+	}
 	return slices.ContainsFunc(v.threadsOf(p), func(t stack.Thread) bool {
 		wait, system := waitOf(p, t), threadByID(p, t.ID)
 		reads := wait == stack.ForIO || wait == stack.Unclear && system != nil && system.Call == inspect.CallRead

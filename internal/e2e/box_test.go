@@ -222,6 +222,14 @@ func (r result) is(path string, want any) result {
 	return r
 }
 
+func (r result) says(path, part string) result {
+	r.t.Helper()
+	if !strings.Contains(r.Get(path).String(), part) {
+		r.t.Fatalf("%s lacks %q in %.1500s", path, part, r.Raw)
+	}
+	return r
+}
+
 func (r result) ok() result {
 	r.t.Helper()
 	return r.is("ok", true)

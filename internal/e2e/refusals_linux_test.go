@@ -64,14 +64,6 @@ func (b *box) refused(calls string, args ...string) *call {
 	return b.command(self, append([]string{refuseFlag, calls, binary}, args...)...).start()
 }
 
-func (r result) says(path, part string) result {
-	r.t.Helper()
-	if !strings.Contains(r.Get(path).String(), part) {
-		r.t.Fatalf("%s lacks %q in %.1500s", path, part, r.Raw)
-	}
-	return r
-}
-
 // fifo makes one and holds both of its ends.
 func (b *box) fifo(name string) *os.File {
 	b.t.Helper()

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/timebox/timebox/internal/diagnose"
 	"github.com/timebox/timebox/internal/progress"
 	"github.com/timebox/timebox/internal/report"
 )
@@ -18,6 +19,8 @@ type collected struct {
 	testsPassed bool
 	// shrunk means that there was no time for all that the streams had kept.
 	shrunk bool
+	// finding is set if the output was listened to for stacks.
+	finding *diagnose.Finding
 }
 
 // collectBy takes the last of the output, and only as much as can be printed when it is due, if ever.

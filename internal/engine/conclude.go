@@ -19,6 +19,9 @@ import (
 
 // conclude turns the finished run into its result.
 func (r *Run) conclude(output collected) Result {
+	if output.finding != nil {
+		r.finding = *output.finding
+	}
 	rep := r.describeEnd()
 	rep.Envelope.Meta.TimeoutMS = units.Milliseconds(r.spec.Timeout)
 	rep.Envelope.Meta.DurationMS = time.Since(r.host.Began).Milliseconds()

@@ -28,7 +28,10 @@ func (r *Run) drain() {
 		if r.pipeline != nil {
 			r.failedStage = sys.Promptly(r.pipeline.Failed, "")
 		}
-		r.collected <- r.output.collectBy(due, r.spec.Budget)
+		finding := r.inquiry.finding(r.output.hurry)
+		output := r.output.collectBy(due, r.spec.Budget)
+		output.finding = finding
+		r.collected <- output
 	}()
 }
 

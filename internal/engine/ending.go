@@ -145,14 +145,17 @@ func (r *Run) terminate(e ending) {
 	r.planTick()
 }
 
-// sendFirstSignal reports whether some tools got INT in its place.
+// sendFirstSignal reports whether some processes got another in its place.
 func (r *Run) sendFirstSignal() (interrupted bool) {
 	r.connections.signalledAt.Store(new(time.Now()))
 	var tools []inspect.Process
-	if (r.sent == sys.Terminate || r.sent == sys.Hangup) && r.spec.Signal == 0 {
+	instead := sys.Interrupt
+	if r.inquire() {
+		tools, instead = r.inquiry.Asked, r.inquiry.Signal
+	} else if (r.sent == sys.Terminate || r.sent == sys.Hangup) && r.spec.Signal == 0 {
 		tools = r.tree.Interrupt(r.sent)
 	}
-	r.announceToEach(sys.Interrupt, tools)
+	r.announceToEach(instead, tools)
 	if !slices.ContainsFunc(tools, func(p inspect.Process) bool { return p.PID == r.PID() }) {
 		r.announceToCommand(r.sent)
 	}
@@ -173,9 +176,9 @@ func (r *Run) planTick() {
 	}
 }
 
-// pollTime is short where no signal tells us that the last descendant has gone.
+// pollTime is short where no signal tells us that the last descendant has gone, or that an answer has come.
 func (r *Run) pollTime() time.Duration {
-	if r.tree.TellsWhenEmpty() {
+	if r.tree.TellsWhenEmpty() && !r.awaitsAnswer() {
 		return pollTime
 	}
 	return pollTime / 4
@@ -214,7 +217,7 @@ func (r *Run) announceToEach(sig sys.Signal, targets []inspect.Process) {
 }
 
 func (r *Run) graceTicked() {
-	if !r.termAt.IsZero() && time.Until(r.termAt) <= 0 {
+	if !r.termAt.IsZero() && time.Until(r.termAt) <= 0 || r.awaitsAnswer() && r.inquiryIsOver() {
 		r.termAt = time.Time{}
 		r.announceToEach(r.sent, r.tree.EndCleanUp())
 	}

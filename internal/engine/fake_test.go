@@ -29,6 +29,8 @@ type fakeTree struct {
 	name      string
 	// read stands in for the readers of stacks. Without it, no process can be read.
 	read func(context.Context, survey.Access) *stack.Dump
+	// work is the CPU time that the command gains with each listing, and used their sum.
+	work, used time.Duration
 	// measure, if set, fills in the processes of each snapshot.
 	measure func([]inspect.Process)
 
@@ -74,6 +76,8 @@ func (f *fakeTree) Interrupt(sys.Signal) []inspect.Process {
 	return f.living()
 }
 
+func (f *fakeTree) Inquire(q proc.Inquiry) { f.receive(q.Signal, !f.ignores) }
+
 func (f *fakeTree) EndCleanUp() []inspect.Process {
 	f.Signal(sys.Terminate)
 	return nil
@@ -112,7 +116,12 @@ func (f *fakeTree) Members() ([]inspect.Process, error) {
 	if f.blind {
 		return nil, errors.New("no listing")
 	}
-	return f.living(), nil
+	members := f.living()
+	if f.work > 0 && len(members) > 0 {
+		f.used += f.work
+		members[0].CPU = f.used
+	}
+	return members, nil
 }
 
 func (f *fakeTree) Snapshot(inspect.Depth) (inspect.Snapshot, time.Duration) {

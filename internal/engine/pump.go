@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"sync/atomic"
 
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
@@ -19,8 +20,10 @@ type pump struct {
 	output *output
 	host   *Host
 	buffer []byte
-	// file names the channel as a process's open files do, where descendants can be lost.
+	// file names the channel as a process's open files do.
 	file string
+	// ear, once set, takes out the stacks that timebox has asked for.
+	ear atomic.Pointer[ear]
 
 	// abandon is closed when the copy may take no more time.
 	abandon chan struct{}
@@ -61,6 +64,9 @@ func (p *pump) run() {
 		}()
 	}
 	err := p.follow()
+	if ear := p.ear.Load(); ear != nil && p.copyError == nil {
+		p.deliver(ear.flush())
+	}
 	p.heldOpen = errors.Is(err, ipc.ErrHeldOpen) && !isClosed(readerGone)
 	close(p.finished)
 	if p.heldOpen {
@@ -75,7 +81,11 @@ func (p *pump) follow() error {
 		if err != nil {
 			return err
 		}
-		p.deliver(p.buffer[:n])
+		if ear := p.ear.Load(); ear != nil {
+			p.deliver(ear.sift(p.buffer[:n]))
+		} else {
+			p.deliver(p.buffer[:n])
+		}
 		if n == smallRead && len(p.buffer) == smallRead {
 			// stderr rarely floods, and a second large buffer is a twentieth of the memory budget.
 			p.buffer = make([]byte, [2]int{Stdout: largeRead, Stderr: largeRead / 4}[p.stream])
@@ -86,6 +96,9 @@ func (p *pump) follow() error {
 }
 
 func (p *pump) deliver(raw []byte) {
+	if len(raw) == 0 {
+		return
+	}
 	over := p.output.holdUp()
 	defer over()
 	// The record comes first, so that a slow pattern keeps nothing from it.

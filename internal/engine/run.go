@@ -41,7 +41,7 @@ type Run struct {
 	// sent is the first signal, killAt the end of its grace, and due when the caller must have its answer.
 	sent        sys.Signal
 	killAt, due time.Time
-	// termAt is when the tools that have had INT get TERM. It is zero unless they are cleaning up.
+	// termAt is when those that have had another signal first get TERM. It is zero unless they are acting on that.
 	termAt time.Time
 	// mayKill is false while the caller's wish for no KILL stands.
 	mayKill bool
@@ -51,6 +51,8 @@ type Run struct {
 	// finding has no kind unless the tree was seen before its end was forced.
 	finding   diagnose.Finding
 	stackRead stackRead
+	// inquiry is nil unless a runtime is to print its stacks.
+	inquiry *inquiry
 	// heldUp means that output was waiting for the host's reader when the limit fired.
 	heldUp      bool
 	cancel      Cancel

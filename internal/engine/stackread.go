@@ -27,13 +27,19 @@ const (
 // loop, which can abandon it at any moment.
 type stackRead struct {
 	// found is nil except in the state readingStacks.
-	found chan diagnose.Finding
+	found chan reading
 	// soFar stands in for its finding, if a loaded machine leaves it no time to hand that over.
 	soFar   *atomic.Pointer[diagnose.Finding]
 	abandon context.CancelFunc
 	then    ending
 	// extra is the most that it may add to the caller's time.
 	extra time.Duration
+}
+
+// reading is what stacks have shown, and how more may be learnt.
+type reading struct {
+	finding diagnose.Finding
+	inquiry *inquiry
 }
 
 // readStacksThenEnd ends a tree that is running, after reading its stacks if that is wanted and there is time.
@@ -55,7 +61,7 @@ func (r *Run) readStacksThenEnd(seen *observation, then ending) {
 		return
 	}
 	ctx, abandon := context.WithCancel(context.Background())
-	found := make(chan diagnose.Finding, 1)
+	found := make(chan reading, 1)
 	work.soFar = new(atomic.Pointer[diagnose.Finding])
 	r.transition(readingStacks)
 	r.stackRead, r.wake = stackRead{found, work.soFar, abandon, then, extra}, work.until.Add(work.inspector+handOver)
@@ -68,7 +74,7 @@ func (r *Run) effortBefore(then ending) effort {
 		return effort{until: then.since.Add(hastyRead), disturbs: true}
 	}
 	// Whoever asks for KILL at once does not want to wait for a second opinion.
-	work := effort{until: then.since.Add(safeRead), disturbs: true, repeats: then.signal != sys.Kill}
+	work := effort{until: then.since.Add(safeRead), disturbs: true, repeats: then.signal != sys.Kill, inquires: r.mayInquire(then)}
 	if r.spec.Stacks == StacksAll {
 		work.inspector = inspectorRead
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 	"github.com/timebox/timebox/internal/stack/survey"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/inspect"
+	"github.com/timebox/timebox/internal/sys/proc"
 )
 
 const ms = time.Millisecond
@@ -109,4 +111,42 @@ func TestOnlyAViewReadsALiveRunAndDisturbsNothing(t *testing.T) {
 			t.Errorf("%+v gave %+v", accesses, view)
 		}
 	})
+}
+
+// silence is a listener that takes nothing and never has its answer.
+type silence struct{}
+
+func (silence) Hear(line string) string    { return line }
+func (silence) Flush() string              { return "" }
+func (silence) Answered() bool             { return false }
+func (silence) Dumps() map[int]*stack.Dump { return nil }
+
+func TestAnInquiryStaysWithinTheGrace(t *testing.T) {
+	for name, c := range map[string]struct {
+		ignores bool
+		// work is the CPU time that the process gains from one look to the next.
+		work time.Duration
+		play func(scene)
+		want string
+	}{
+		"one that ends":       {false, 0, at(0), "[QUIT at 4s] TIMEOUT 124 at 4s"},
+		"one that is idle":    {true, 0, at(0), "[QUIT at 4s TERM at 4.1s KILL at 5s] TIMEOUT 124 at 5s"},
+		"one that works on":   {true, leastWork, at(0), "[QUIT at 4s TERM at 4.75s KILL at 5s] TIMEOUT 124 at 5s"},
+		"a forced stop in it": {true, leastWork, at(4050*ms, cancels(ByStop(true))), "[QUIT at 4s TERM at 4.05s KILL at 4.05s] CANCELLED 137 at 4.05s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := startScene(t, Spec{Timeout: 4 * second}, Host{}, &fakeTree{ignores: c.ignores, work: c.work})
+				s.request(func() {
+					s.stacks.plan = func(tree survey.Tree, _ context.Context, _ []*inspect.Process) *survey.Inquiry {
+						return &survey.Inquiry{Inquiry: proc.Inquiry{Signal: sys.Quit, Asked: tree.Processes}, Listener: silence{}}
+					}
+				})
+				c.play(s)
+				if got := s.story(); got != c.want {
+					t.Errorf("\n got %s\nwant %s", got, c.want)
+				}
+			})
+		})
+	}
 }

@@ -22,6 +22,8 @@ type effort struct {
 	disturbs bool
 	// repeats allows further readings of a busy process, to see whether it gets anywhere.
 	repeats bool
+	// inquires allows the planning of an inquiry.
+	inquires bool
 	// inspector is the further time for a Node process whose memory cannot be read.
 	inspector time.Duration
 	// soFar, unless nil, gets the finding as it improves.
@@ -40,10 +42,13 @@ func heapTime(seen *observation) time.Duration {
 // supervisor that may be unable to start more.
 type stackReader struct {
 	read func(context.Context, *inspect.Process, survey.Access) (*stack.Dump, error)
+	plan func(survey.Tree, context.Context, []*inspect.Process) *survey.Inquiry
 	turn chan struct{}
 }
 
-func newStackReader() *stackReader { return &stackReader{survey.Read, make(chan struct{}, 1)} }
+func newStackReader() *stackReader {
+	return &stackReader{survey.Read, survey.Tree.Plan, make(chan struct{}, 1)}
+}
 
 // dump returns at the latest when the context ends.
 func (s *stackReader) dump(ctx context.Context, p *inspect.Process, access survey.Access) (*stack.Dump, error) {
@@ -76,10 +81,10 @@ func (r *Run) readsStacks(seen *observation) bool {
 }
 
 // diagnoseWithStacks improves on an observation's finding. It may be called from any goroutine.
-func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work effort) diagnose.Finding {
+func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work effort) reading {
 	suspects := seen.history.Suspects(seen.finding.PID)
 	if len(suspects) == 0 {
-		return seen.finding
+		return reading{finding: seen.finding}
 	}
 	stacks := diagnose.Stacks{ByPID: map[int]*stack.Dump{}, Errors: map[int]error{}, Folders: folderNames(r.spec.Dir)}
 	conclude := func() diagnose.Finding {
@@ -109,11 +114,15 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if work.repeats && seen.finding.Kind == envelope.KindBusy && stacks.ByPID[named.PID].HasOwnFrame() {
 		stacks.Later = r.readAgain(allowed, named, r.access(named, work, inspects))
 	}
-	return conclude()
+	var inquiry *inquiry
+	if work.inquires {
+		inquiry = r.planInquiry(safe, seen, stacks)
+	}
+	return reading{conclude(), inquiry}
 }
 
 func (r *Run) access(p *inspect.Process, work effort, inspector bool) survey.Access {
-	access := survey.Access{Inspector: inspector}
+	access := survey.Access{Inspector: inspector, Attach: work.disturbs && r.spec.Signal == 0}
 	if work.disturbs {
 		access.Signal = func(sig sys.Signal) error { return r.tree.Handle(*p).Signal(sig) }
 	}

@@ -205,9 +205,7 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 			pipes = append(pipes, end)
 		}
 		p := newPump(source, stream, r.output, &r.host)
-		if inspect.LosesOrphans {
-			p.file = inspect.Identify(int(end))
-		}
+		p.file = inspect.Identify(int(end))
 		r.pumps = append(r.pumps, p)
 	}
 	// When Node exits, it drops the output that its pipe has had no room for.

@@ -67,7 +67,8 @@ func (r *Run) loop() {
 			r.timeElapsed()
 		case fired := <-r.watcher.fired:
 			r.limitFired(fired)
-		case r.finding = <-r.stackRead.found:
+		case read := <-r.stackRead.found:
+			r.finding, r.inquiry = read.finding, read.inquiry
 			r.endStackRead()
 		case request := <-r.requests:
 			request()

@@ -22,6 +22,7 @@ type tree interface {
 
 	Signal(sig sys.Signal)
 	Interrupt(instead sys.Signal) (tools []inspect.Process)
+	Inquire(q proc.Inquiry)
 	EndCleanUp() (tools []inspect.Process)
 	SignalStragglers(sig sys.Signal)
 	Kill(deadline time.Time) error

@@ -73,7 +73,7 @@ func (r *Run) View(patient bool) report.View {
 	}
 	finding := seen.finding
 	if r.readsStacks(seen) {
-		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(timeout), time.Now().Add(safeRead+heapTime(seen)))})
+		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(timeout), time.Now().Add(safeRead+heapTime(seen)))}).finding
 	}
 	view := report.View{
 		Diagnosis: finding.Diagnosis, Ports: seen.ports,

@@ -64,6 +64,8 @@ type Dump struct {
 	HasTimer bool
 	// HiddenTimers means that the runtime has timers which belong to no thread, and may wake a blocked one.
 	HiddenTimers bool
+	// HiddenThreads means that it has other threads or tasks than these.
+	HiddenThreads bool
 	// Shell means that the process runs other programs one after another, and leaves the work to them.
 	Shell bool
 }

@@ -10,22 +10,56 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// describeAll leaves out the runtime's own goroutines. It lists the others oldest first.
-func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
+// sighting is a goroutine as memory or a traceback shows it.
+type sighting struct {
+	id, parentID uint64
+	// frames has the runtime's too. If it is nil, startedByUser tells whose the goroutine is.
+	frames        []stack.Frame
+	startedByUser bool
+	wait          stack.Wait
+	test          string
+	thread        int
+	// begun is false for one that has yet to run. That is runnable too, but does not spin.
+	begun bool
+}
+
+// sightAll leaves out the runtime's own goroutines.
+func (p *program) sightAll(goroutines []goroutine) (all []sighting) {
 	slices.SortFunc(goroutines, func(a, b goroutine) int { return cmp.Compare(a.id, b.id) })
+	for _, g := range goroutines {
+		g, frames := p.trace(g)
+		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
+		if g.alive() && !ofRuntime {
+			all = append(all, p.sight(g, frames))
+		}
+	}
+	return all
+}
+
+func (p *program) sight(g goroutine, frames []stack.Frame) sighting {
+	memory := p.fresh()
+	s := sighting{id: g.id, parentID: g.parentID, frames: frames, begun: g.status == statusRunning || g.pc != g.startPC}
+	s.wait, s.test = p.waitOf(memory, g, frames), p.testOf(memory, g, frames)
+	// A process in a pid namespace of its own knows its threads by other ids.
+	thread := p.threadOf(memory, g)
+	if slices.ContainsFunc(p.target.Process().Threads, func(t inspect.Thread) bool { return t.ID == thread }) {
+		s.thread = thread
+	}
+	s.startedByUser = frames == nil && stack.HasOwn(p.placeAt(memory.Word(g.address+p.layout.goPC)-1).frames)
+	return s
+}
+
+// describeAll lists the goroutines oldest first.
+func describeAll(goroutines []sighting) []stack.Candidate {
+	slices.SortFunc(goroutines, func(a, b sighting) int { return cmp.Compare(a.id, b.id) })
 	var all []stack.Candidate
 	var ids []uint64
 	var sends []bool
 	parents, tests := map[uint64]uint64{}, map[uint64]string{}
 	for _, g := range goroutines {
-		g, frames := p.trace(g)
-		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
-		if g.alive() && !ofRuntime {
-			sends = append(sends, slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
-			c := p.describe(g, frames)
-			all, ids = append(all, c), append(ids, g.id)
-			parents[g.id], tests[g.id] = g.parentID, c.Test
-		}
+		sends = append(sends, slices.ContainsFunc(g.frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
+		all, ids = append(all, g.describe()), append(ids, g.id)
+		parents[g.id], tests[g.id] = g.parentID, g.test
 	}
 	// The main goroutine passes on no name: it may run an example now, but did not when it started others.
 	for i, id := range ids {
@@ -40,24 +74,12 @@ func (p *program) describeAll(goroutines []goroutine) []stack.Candidate {
 
 const maxGenerations = 32
 
-func (p *program) describe(g goroutine, frames []stack.Frame) stack.Candidate {
-	memory := p.fresh()
-	c := stack.Candidate{Main: g.id == mainID, Joins: waitsForTests(frames)}
-	c.Wait, c.Test = p.waitOf(memory, g, frames), p.testOf(memory, g, frames)
-	// A process in a pid namespace of its own knows its threads by other ids.
-	thread := p.threadOf(memory, g)
-	if slices.ContainsFunc(p.target.Process().Threads, func(t inspect.Thread) bool { return t.ID == thread }) {
-		c.ID = thread
-	}
-	own := stack.HasOwn(frames)
-	if frames == nil {
-		startedByUser := stack.HasOwn(p.placeAt(memory.Word(g.address+p.layout.goPC) - 1).frames)
-		own = startedByUser || c.Test != "" || c.Main
-	}
-	// A goroutine that has not begun yet is runnable too, but does not spin.
-	c.Culprit = own && c.Wait == stack.Running && (g.status == statusRunning || g.pc != g.startPC)
-	c.Own = own || c.Main || c.Joins
-	c.Frames = slices.DeleteFunc(frames, isPlumbing)
+func (g sighting) describe() stack.Candidate {
+	c := stack.Candidate{Main: g.id == mainID, Joins: waitsForTests(g.frames)}
+	c.ID, c.Wait, c.Test = g.thread, g.wait, g.test
+	own := stack.HasOwn(g.frames) || g.frames == nil && (g.startedByUser || c.Test != "" || c.Main)
+	c.Culprit, c.Own = own && c.Wait == stack.Running && g.begun, own || c.Main || c.Joins
+	c.Frames = slices.DeleteFunc(g.frames, isPlumbing)
 	c.WaitRank, c.TakesLock = waitRank(c.Thread), c.CallsFunction("Mutex).Lock", "Mutex).RLock")
 	return c
 }

@@ -1,6 +1,7 @@
 // Package golang reads the goroutines of a Go program from its memory. It needs neither symbols nor
 // DWARF, which test binaries lack: the runtime's own tables name the code, and the descriptions of types
-// that it keeps for reflection give the layout of its structures.
+// that it keeps for reflection give the layout of its structures. Where that cannot be done, it reads what a
+// test program prints on QUIT.
 package golang
 
 import (
@@ -73,7 +74,7 @@ func (p *program) read() ([]stack.Thread, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stack.Rank(p.describeAll(chosen)), nil
+	return stack.Rank(describeAll(p.sightAll(chosen))), nil
 }
 
 func (p *program) fresh() *remote.Memory { return remote.NewCache(p.ctx, p.target) }

@@ -17,6 +17,11 @@ func (p *program) testOf(memory *remote.Memory, g goroutine, frames []stack.Fram
 			return readTestName(memory, t+p.layout.testName)
 		}
 	}
+	return calledByRunner(frames)
+}
+
+// calledByRunner names the example, benchmark or fuzz test among the frames, or gives "".
+func calledByRunner(frames []stack.Frame) string {
 	for i := 1; i < len(frames); i++ {
 		switch frames[i].Function {
 		case "testing.runExample", "testing.(*B).runN", "testing.fRunner":
@@ -42,7 +47,7 @@ func (p *program) runnerArgument(memory *remote.Memory, g goroutine) uint64 {
 			continue
 		}
 		target, _ := p.module.arch.CallBefore(p.memory, pc, p.module.text.holds)
-		if p.placeAt(target).function == "testing.tRunner" {
+		if p.placeAt(target).function == runsTests {
 			caller := p.module.arch.GoFrameCaller(memory, slot-remote.WordSize)
 			return memory.Word(caller.SP + p.module.arch.GoArguments)
 		}

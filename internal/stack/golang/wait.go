@@ -7,8 +7,6 @@ import (
 	"github.com/timebox/timebox/internal/stack/remote"
 )
 
-// waitOf goes by the outermost known call between the user's code and the scheduler. An HTTP client, for one,
-// is parked on a channel, but what it waits for is the network.
 func (p *program) waitOf(memory *remote.Memory, g goroutine, frames []stack.Frame) stack.Wait {
 	parked := len(frames) > 0 && frames[0].Function == "runtime.gopark"
 	switch {
@@ -19,6 +17,16 @@ func (p *program) waitOf(memory *remote.Memory, g goroutine, frames []stack.Fram
 	case !parked && g.status != statusSyscall:
 		return stack.Running
 	}
+	wait := waitAmong(frames)
+	if wait == stack.Blocked && p.waitsForTimer(memory, g) {
+		return stack.Timed
+	}
+	return wait
+}
+
+// waitAmong goes by the outermost known call between the user's code and the scheduler. An HTTP client, for one,
+// is parked on a channel, but what it waits for is the network.
+func waitAmong(frames []stack.Frame) stack.Wait {
 	wait := stack.Unclear
 	for _, frame := range frames {
 		if frame.Own {
@@ -28,9 +36,6 @@ func (p *program) waitOf(memory *remote.Memory, g goroutine, frames []stack.Fram
 		if known != stack.Unclear {
 			wait = known
 		}
-	}
-	if wait == stack.Blocked && p.waitsForTimer(memory, g) {
-		return stack.Timed
 	}
 	return wait
 }

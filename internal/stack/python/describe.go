@@ -103,7 +103,7 @@ func (h *heap) describeWithTasks(t thread) []*described {
 
 func (h *heap) describeThread(t thread) *described {
 	s := h.describe(slices.Clone(t.frames))
-	s.Wait = h.waitOf(t.frames)
+	s.Wait = waitOf(t.frames, h)
 	s.Background, s.Sleeps = isBackground(s.Wait, t.system), s.Wait == stack.Timed
 	if t.system != nil {
 		s.ID, s.Sleeps = t.system.ID, s.Sleeps || !s.RunsChild && stack.OnlySleeps(t.system)
@@ -116,16 +116,29 @@ func (h *heap) describeThread(t thread) *described {
 // isForkedStart knows the frame outside which lies the place where the parent stood when it forked.
 func isForkedStart(f frame) bool { return f.library == "multiprocessing/process.py:_bootstrap" }
 
-// describe says what the frames alone show.
 func (h *heap) describe(frames []frame) *described {
+	s := describe(frames, h.files, h)
+	if outermost := s.frames[len(s.frames)-1]; outermost.library == "threading.py:_bootstrap" {
+		s.object = h.local(outermost, "self")
+	}
+	return s
+}
+
+// witness knows a little of the variables of frames, or gives the zero value.
+type witness interface {
+	// classOf names the class of a method.
+	classOf(f frame) string
+	pytestItem(frames []frame) string
+	// waitByTimeout says whether the first of the frames has a timeout.
+	waitByTimeout(frames []frame) stack.Wait
+}
+
+// describe says what the frames alone show.
+func describe(frames []frame, files *files, w witness) *described {
 	s := &described{frames: frames}
-	s.Test = h.testName(s.frames)
+	s.Test = testName(s.frames, files, w)
 	if forked := slices.IndexFunc(s.frames, isForkedStart); forked >= 0 {
 		s.frames = s.frames[:forked+1]
-	}
-	outermost := s.frames[len(s.frames)-1]
-	if outermost.library == "threading.py:_bootstrap" {
-		s.object = h.local(outermost, "self")
 	}
 	for _, f := range s.frames {
 		s.Frames = append(s.Frames, f.Frame)

@@ -1,7 +1,6 @@
 package python
 
 import (
-	"fmt"
 	"path"
 	"strings"
 
@@ -22,22 +21,30 @@ type file struct {
 type files struct {
 	target stack.Target
 	// dirs are the process's folder and the one that it was started in, since it may have moved.
-	dirs []string
-	// libraries are the folders under which modules are installed, the more specific first.
-	libraries []string
-	known     map[string]file
+	dirs  []string
+	known map[string]file
 }
 
-func newFiles(target stack.Target, minor int) *files {
+func newFiles(target stack.Target) *files {
 	dirs := []string{target.Dir()}
 	first := inspect.InitialVariable(target.Process().PID, "PWD")
 	if path.IsAbs(first) && first != dirs[0] {
 		dirs = append(dirs, first)
 	}
-	return &files{target: target, dirs: dirs, known: make(map[string]file), libraries: []string{
-		"/site-packages/", "/dist-packages/",
-		fmt.Sprintf("/lib/python3.%d/", minor), fmt.Sprintf("/lib64/python3.%d/", minor), fmt.Sprintf("/python3%d.zip/", minor),
-	}}
+	return &files{target: target, dirs: dirs, known: make(map[string]file)}
+}
+
+// placeOf asks for the line only if there is a file.
+func (f *files) placeOf(function, name string, line func() int) place {
+	file := f.describe(name)
+	found := place{Frame: stack.Frame{Function: function, File: file.path, Own: file.own, TopLevel: function == "<module>"}}
+	if file.path != "" {
+		found.Line = line()
+	}
+	if file.module != "" {
+		found.library = file.module + ":" + unqualified(function)
+	}
+	return found
 }
 
 func (f *files) describe(name string) file {
@@ -55,13 +62,27 @@ func (f *files) classify(name string) file {
 		return file{}
 	}
 	name = f.absolute(name)
-	for _, library := range f.libraries {
-		_, module, inside := strings.Cut(name, library)
-		if inside {
-			return file{path: name, module: module}
-		}
+	if module, installed := moduleOf(name); installed {
+		return file{path: name, module: module}
 	}
 	return file{path: name, own: !stack.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py")}
+}
+
+// moduleOf returns the path below a folder of packages or, failing that, below the standard library of any version.
+func moduleOf(name string) (module string, installed bool) {
+	for _, packages := range []string{"/site-packages/", "/dist-packages/"} {
+		if _, module, inside := strings.Cut(name, packages); inside {
+			return module, true
+		}
+	}
+	for _, library := range []string{"/lib/python3", "/lib64/python3"} {
+		_, rest, _ := strings.Cut(name, library)
+		version, module, _ := strings.Cut(rest, "/")
+		if strings.HasPrefix(version, ".") || strings.HasSuffix(version, ".zip") {
+			return module, true
+		}
+	}
+	return "", false
 }
 
 // absolute leaves a name relative unless it leads to exactly one file.

@@ -140,16 +140,10 @@ func (h *heap) readPlace(at position) place {
 	if !h.Expect(h.typeOf(table) == h.bytesType) {
 		return place{}
 	}
-	file := h.files.describe(name)
-	found := place{Frame: stack.Frame{Function: function, File: file.path, Own: file.own, TopLevel: function == "<module>"}}
-	if file.path != "" {
+	return h.files.placeOf(function, name, func() int {
 		lines := h.content(table+bytesAt, h.Word(table+sizeAt), maxLineTable)
-		found.Line = lineAt(h.minor, lines, h.Int(at.code+h.code.firstLine), at.offset)
-	}
-	if file.module != "" {
-		found.library = file.module + ":" + unqualified(function)
-	}
-	return found
+		return lineAt(h.minor, lines, h.Int(at.code+h.code.firstLine), at.offset)
+	})
 }
 
 func unqualified(function string) string { return function[strings.LastIndexByte(function, '.')+1:] }

@@ -1,4 +1,5 @@
 // Package python reads the stacks of CPython from its memory, without stopping it. layouts.go lists the versions.
+// Where that cannot be done, it reads what the main thread prints on INT.
 package python
 
 import (
@@ -26,7 +27,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := newFiles(target, python.minor)
+	files := newFiles(target)
 	taskBudget := maxTasks
 	for attempt := 1; ; attempt++ {
 		h := newHeap(remote.NewSnapshot(ctx, target), python, files)

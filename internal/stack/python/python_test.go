@@ -180,7 +180,7 @@ func TestWhatIsDeclined(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		innermost := newHeap(memory, python, newFiles(image, python.minor)).readThreads(image.Process())[0].frames[0].address
+		innermost := newHeap(memory, python, newFiles(image)).readThreads(image.Process())[0].frames[0].address
 		image.SetWord(innermost+python.frame.caller, innermost)
 		_, err = Read(t.Context(), image)
 		if !errors.Is(err, remote.ErrGarbled) {

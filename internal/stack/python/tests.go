@@ -32,7 +32,7 @@ func runsItem(frames []frame, item string) bool {
 
 // testName is the test that a thread runs, without pytest's parameters, or "". In a fixture of pytest's it is the
 // test which that serves. It disowns the frames beneath the test.
-func (h *heap) testName(frames []frame) string {
+func testName(frames []frame, files *files, w witness) string {
 	pytest := indexOf(frames, pytestCall)
 	unittest := indexOf(frames, "unittest/case.py:_callTestMethod", "unittest/async_case.py:_callTestMethod")
 	for i, f := range slices.Backward(frames[:max(pytest, unittest, 0)]) {
@@ -41,10 +41,9 @@ func (h *heap) testName(frames []frame) string {
 			continue
 		}
 		disown(frames[i+1:])
-		file, names := h.files.relative(f.File), []string{function}
-		self := h.local(f, "self")
-		if self != 0 {
-			h.Try(func() { names = []string{h.typeName(self), function} })
+		file, names := files.relative(f.File), []string{function}
+		if class := w.classOf(f); class != "" {
+			names = []string{class, function}
 		}
 		if pytest >= 0 {
 			return file + "::" + strings.Join(names, "::")
@@ -52,11 +51,18 @@ func (h *heap) testName(frames []frame) string {
 		module := strings.ReplaceAll(strings.TrimSuffix(file, path.Ext(file)), "/", ".")
 		return module + "." + strings.Join(names, ".")
 	}
-	item := h.pytestItem(frames)
+	item := w.pytestItem(frames)
 	if item != "" {
 		disown(frames[indexOf(frames, pytestPhases...):])
 	}
 	return item
+}
+
+func (h *heap) classOf(f frame) (name string) {
+	if self := h.local(f, "self"); self != 0 {
+		h.Try(func() { name = h.typeName(self) })
+	}
+	return name
 }
 
 func disown(frames []frame) {

@@ -14,13 +14,13 @@ const (
 
 // waitOf says what a thread's frames show it to wait for. A call into C, such as that of a plain
 // lock or of time.sleep, has no frame.
-func (h *heap) waitOf(frames []frame) stack.Wait {
+func waitOf(frames []frame, w witness) stack.Wait {
 	switch frames[0].library {
 	case "threading.py:wait", join:
-		return h.waitByTimeout(frames[0])
+		return w.waitByTimeout(frames)
 	case "threading.py:_wait_for_tstate_lock":
 		if len(frames) > 1 && frames[1].library == join {
-			return h.waitByTimeout(frames[1])
+			return w.waitByTimeout(frames[1:])
 		}
 	case shutdown, "concurrent/futures/thread.py:_worker", "multiprocessing/synchronize.py:__enter__":
 		return stack.Blocked
@@ -39,8 +39,8 @@ func (h *heap) waitOf(frames []frame) stack.Wait {
 }
 
 // waitByTimeout looks only at whether a function's timeout is None.
-func (h *heap) waitByTimeout(f frame) stack.Wait {
-	timeout := h.local(f, "timeout")
+func (h *heap) waitByTimeout(frames []frame) stack.Wait {
+	timeout := h.local(frames[0], "timeout")
 	switch timeout {
 	case 0:
 		return stack.Unclear

@@ -28,6 +28,8 @@ type Access struct {
 	Signal func(sys.Signal) error
 	// Inspector has Node's asked, in place of reading its memory.
 	Inspector bool
+	// Attach has a JVM asked even if its memory is hidden.
+	Attach bool
 	// CallsOnly spares the search for tasks that wait, where that is costly.
 	CallsOnly bool
 }
@@ -36,12 +38,28 @@ type Access struct {
 func Read(ctx context.Context, p *inspect.Process, access Access) (*stack.Dump, error) {
 	memory, err := inspect.OpenMemory(p, access.Signal != nil)
 	if err != nil {
-		return nil, err
+		return access.attach(ctx, p, err)
 	}
 	defer memory.Close()
 	// The interpreters come before the reader of machine code, which would take their own sources for the user's.
 	return readWith(ctx, memory, bash.Read, python.Read, ruby.Read, php.Read, java.Reader(access.sender(ctx, sys.Quit)),
 		access.nodeReader(ctx), golang.Read, native.Read)
+}
+
+// attach reads a JVM, which takes no memory. For another process it returns the error given.
+func (a Access) attach(ctx context.Context, p *inspect.Process, hidden error) (*stack.Dump, error) {
+	if !a.Attach {
+		return nil, hidden
+	}
+	target, err := inspect.OpenExterior(p)
+	if err != nil {
+		return nil, hidden
+	}
+	dump, err := readWith(ctx, target, java.Reader(a.sender(ctx, sys.Quit)))
+	if errors.Is(err, stack.ErrOtherRuntime) {
+		return nil, hidden
+	}
+	return dump, err
 }
 
 // ReadRest returns what the runtime of an idle process knows of its timers and signals. It is like Read otherwise.
