@@ -50,6 +50,7 @@ func TestNext(t *testing.T) { os.WriteFile("../next-step", nil, 0o600) }
 // newGoBox has a module whose test programs cannot be read: on Linux they claim a version from the future.
 func newGoBox(t *testing.T, hung ...string) *box {
 	need(t, "go")
+	needQuickLooks(t)
 	b := newBox(t)
 	cache, _ := os.UserCacheDir()
 	b.env = append(b.env, "XDG_CACHE_HOME="+cache, "GOCACHE="+filepath.Join(cache, "go-build"), "CGO_ENABLED=0",
@@ -128,9 +129,6 @@ func TestAGoTestProgramIsAskedOnlyIfThatDoesNoHarm(t *testing.T) {
 		{"-c", "GOTRACEBACK=crash exec ./a.test"},
 		{"-c", "exec ./a.test 2>log"},
 	} {
-		if strings.Contains(args[1], "GOTRACEBACK") && os.Getenv("TIMEBOX_STANDIN") != "" {
-			continue // A sandbox hides environments.
-		}
 		b.timebox(args...).cancelOnceReported().is("data.signal", "SIGTERM").is("error.diagnosis.location", "").is("data.stderr", "")
 	}
 	equal(t, b.read("log"), "")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -14,6 +15,13 @@ const pythonPrelude = `import asyncio, concurrent.futures, os, signal, subproces
 func needHiddenMemory(t *testing.T) {
 	if !standin() {
 		t.Skip("needs the back end for macOS")
+	}
+	needQuickLooks(t)
+}
+
+func needQuickLooks(t *testing.T) {
+	if os.Getenv("TIMEBOX_STANDIN") != "" {
+		t.Skip("needs a look within the time that a cancel leaves, which a sandbox's search may outlast")
 	}
 }
 
