@@ -10,7 +10,7 @@ builds:
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    # The symbol table stays (no -s), because timeout mode reads it; see docs/gnu.md.
+    # The symbol table stays (no -s), because timeout mode reads it; see docs/reference/gnu.md.
     ldflags: ["-w -X github.com/timebox/timebox/internal/version.stamped={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 
@@ -26,7 +26,8 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
-      - docs/*
+      - docs/**/*
+      - docs/*.md
       - {src: packaging/generated/timebox.1.gz, strip_parent: true}
       - {src: packaging/generated/completions/*, dst: completions, strip_parent: true}
   # The Action downloads these, and so needs no program to unpack them.

@@ -36,7 +36,7 @@ inputs:
   stacks:
     description: How the line of a hang is looked for, one of off, safe and all.
   version:
-    description: The release of timebox to download, such as 0.2.0. The default is the Action's own.
+    description: The release of timebox to download, such as 0.3.0. The default is the Action's own.
   binary:
     description: A timebox that is there already, as a path or a name on PATH. Nothing is then downloaded or built.
 

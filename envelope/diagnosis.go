@@ -52,7 +52,7 @@ type Place struct {
 // Kind is the class of a diagnosis. The set may grow.
 type Kind string
 
-// What a live tree can be doing. docs/diagnosis.md gives the evidence for each.
+// What a live tree can be doing. docs/reference/diagnosis.md describes each.
 const (
 	KindConnect      Kind = "connect"
 	KindDNS          Kind = "dns"

@@ -21,7 +21,7 @@ type WarningContext struct {
 // WarningCode is the stable name of a warning. The set may grow.
 type WarningCode string
 
-// The warning codes. docs/envelope.md explains each.
+// The warning codes. docs/reference/envelope.md explains each.
 const (
 	WarnBinaryOutput         WarningCode = "BINARY_OUTPUT"
 	WarnOutputTruncated      WarningCode = "OUTPUT_TRUNCATED"

@@ -1,4 +1,4 @@
-# Tries each reader of stacks on the newest release of its runtime. docs/stacks.md says how to add a version.
+# Tries each reader of stacks on the newest release of its runtime. docs/internals/testing.md says how to add a version.
 name: runtimes
 
 on:

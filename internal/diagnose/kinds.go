@@ -28,7 +28,7 @@ type rule struct {
 
 const firstAtRest, lastAtRest = 100, 899
 
-// kinds is the table of kinds. docs/diagnosis.md gives the evidence for each.
+// kinds is the table of kinds. docs/reference/diagnosis.md describes each.
 func kinds() []kind {
 	return []kind{
 		{envelope.KindMemory, []rule{{rank: 1, overTime: (*History).findHog}}, memoryWording, memoryAdvice},

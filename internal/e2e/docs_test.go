@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,22 +16,58 @@ import (
 
 var consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 
+// pages returns the README and the docs by their paths.
+func pages(t *testing.T) map[string]string {
+	needCheckout(t)
+	all := map[string]string{}
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+		paths, err := filepath.Glob("../../" + pattern)
+		must(t, err)
+		for _, path := range paths {
+			content, err := os.ReadFile(path)
+			must(t, err)
+			all[path] = string(content)
+		}
+	}
+	equal(t, len(all) > 20, true)
+	return all
+}
+
+func TestDocsLinkOnlyToWhatExists(t *testing.T) {
+	all := pages(t)
+	link, heading := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
+	for page, content := range all {
+		for _, match := range link.FindAllStringSubmatch(content, -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			_, err := os.Stat(target)
+			hasAnchor := slices.ContainsFunc(heading.FindAllStringSubmatch(all[target], -1), func(title []string) bool {
+				return strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(title[1])) == match[2]
+			})
+			if err != nil || match[2] != "" && !hasAnchor {
+				t.Errorf("%s links to %s#%s", page, match[1], match[2])
+			}
+		}
+	}
+}
+
 // TestDocExamples runs the console blocks of each page, in order, in one folder. In what they show,
 // a pid, port or measured time stands for any other, and "..." for any text. $DEAD is a port that never answers.
 func TestDocExamples(t *testing.T) {
 	needLinuxBackEnd(t)
-	need(t, "jq", "curl", "python3")
-	pages, err := filepath.Glob("../../docs/*.md")
-	must(t, err)
-	for _, page := range append(pages, "../../README.md") {
-		content, err := os.ReadFile(page)
-		must(t, err)
+	need(t, "jq", "curl", "python3", "go")
+	cache, _ := os.UserCacheDir()
+	for page, content := range pages(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			b := newBox(t)
+			must(t, os.Symlink(mustAbs("../../examples"), b.path("examples")))
+			b.env = append(b.env, "XDG_CACHE_HOME="+cache)
 			port, err := blackHole("127.0.0.1", t.Cleanup)
 			must(t, err)
 			b.env = append(b.env, "DEAD="+strconv.Itoa(port))
-			for _, block := range consoleBlock.FindAllStringSubmatch(string(content), -1) {
+			for _, block := range consoleBlock.FindAllStringSubmatch(content, -1) {
 				for _, example := range strings.Split("\n"+block[1], "\n$ ")[1:] {
 					line, shown, _ := strings.Cut(example, "\n")
 					c := b.command("bash", "-c", "exec 2>&1; "+line).start()
@@ -79,11 +116,11 @@ func TestDocNumbersAreWildOnlyWhereTheyVary(t *testing.T) {
 func TestDocsNameEveryFlagAndCode(t *testing.T) {
 	c := newBox(t).timebox("describe", "manifest").start()
 	c.wait()
-	var docs []byte
-	for _, page := range []string{"flags", "envelope", "jobs", "scripting", "recipes"} {
-		content, err := os.ReadFile("../../docs/" + page + ".md")
-		must(t, err)
-		docs = append(docs, content...)
+	var docs string
+	for page, content := range pages(t) {
+		if strings.Contains(page, "/reference/") {
+			docs += content
+		}
 	}
 	source, err := os.ReadFile("../../envelope/warnings.go")
 	must(t, err)
@@ -95,7 +132,7 @@ func TestDocsNameEveryFlagAndCode(t *testing.T) {
 	}
 	equal(t, len(names) > 80, true)
 	for _, name := range names {
-		if !strings.Contains(string(docs), name) {
+		if !strings.Contains(docs, name) {
 			t.Errorf("the docs do not mention %s", name)
 		}
 	}

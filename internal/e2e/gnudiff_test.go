@@ -85,7 +85,7 @@ func randomLine(r *rand.Rand) []string {
 }
 
 // harmsGNU leaves out the signals with which GNU timeout stops or kills itself, and CHLD, after which
-// it never learns that the command has ended. docs/gnu.md lists them.
+// it never learns that the command has ended. docs/reference/gnu.md lists them.
 func harmsGNU(args []string) bool {
 	for _, arg := range args {
 		var number int

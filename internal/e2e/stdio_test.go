@@ -138,11 +138,12 @@ func TestFloodsStayWithinMemory(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBox(t)
-			c := b.timebox("--live", "sh", "-c", flood+"; awk '/VmHWM/ {print $2}' /proc/$PPID/status >peak")
+			// How much of the binary is mapped depends on how the kernel has cached its file.
+			c := b.timebox("--live", "sh", "-c", flood+"; awk '/VmHWM/ {peak = $2} /RssFile/ {print peak - $2}' /proc/$PPID/status >peak")
 			c.Stderr = nil
 			c.start().finish().ok()
-			if peak := parseInt(t, b.read("peak")); peak > 20<<10 {
-				t.Errorf("the supervisor peaked at %d KiB", peak)
+			if peak := parseInt(t, b.read("peak")); peak > 12<<10 {
+				t.Errorf("the supervisor peaked at %d KiB, besides its binary", peak)
 			}
 		})
 	}

@@ -20,6 +20,9 @@ const (
 	secondInterrupt = 500 * time.Millisecond
 	// echoTime does the same for any signal while stacks are read, which is over before a second Ctrl-C would count.
 	echoTime = 80 * time.Millisecond
+	// A look at the tree that is older than freshLook is repeated. That is waited for only briefly at a limit on time,
+	// which has earlier looks to fall back on.
+	freshLook, plannedLook, unplannedLook = 40 * time.Millisecond, 25 * time.Millisecond, 110 * time.Millisecond
 )
 
 func (r *Run) commandEnded(exit sys.Exit) {
@@ -60,9 +63,11 @@ func (r *Run) limitFired(fired limit) {
 	if r.state != running {
 		return
 	}
-	seen := r.watcher.observe(40*time.Millisecond, 25*time.Millisecond)
+	var seen *observation
 	if fired.code == envelope.MemoryLimit {
-		seen = seen.blaming(r.hog)
+		seen = r.watcher.observe(freshLook, unplannedLook).blaming(r.hog)
+	} else {
+		seen = r.watcher.observe(freshLook, plannedLook)
 	}
 	// A command that has ended by now was in time.
 	r.treeChanged()
@@ -104,7 +109,7 @@ func (r *Run) cancelled(c Cancel) {
 	case r.state == draining:
 		r.wake, r.due = time.Now(), time.Now().Add(Margin)
 	case r.state == running && r.diagnoses(c):
-		r.readStacksThenEnd(r.watcher.observe(40*time.Millisecond, 50*time.Millisecond), ending{first, grace, since})
+		r.readStacksThenEnd(r.watcher.observe(freshLook, unplannedLook), ending{first, grace, since})
 	default:
 		r.endStackRead()
 		r.terminate(ending{first, grace, since})

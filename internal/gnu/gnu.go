@@ -1,7 +1,7 @@
 //go:build unix
 
 // Package gnu is plain timeout(1), as GNU coreutils 9.11 behaves: one process, inherited stdio, no envelope.
-// docs/gnu.md lists the differences.
+// docs/reference/gnu.md lists the differences.
 package gnu
 
 import (

@@ -1,4 +1,4 @@
-// Package jobstore keeps the records of jobs and saved runs. docs/records.md describes the format.
+// Package jobstore keeps the records of jobs and saved runs. docs/internals/records.md describes the format.
 //
 // There is no daemon and no global lock. A record's supervisor holds a lock on it for as long as the
 // job lives, which is both the test of liveness and the way to wait.

@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The limits on one line of input. docs/recipes.md states them.
+// The limits on one line of input. docs/reference/flags.md states them.
 const (
 	maxLineSize  = 16 << 20
 	maxBatchSize = 1000

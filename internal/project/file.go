@@ -15,7 +15,7 @@ import (
 	"github.com/timebox/timebox/internal/sys/ipc"
 )
 
-// The limits on one project file. docs/jobs.md states them.
+// The limits on one project file. docs/reference/flags.md states them.
 const (
 	maxFileSize = 8 << 20
 	// maxTOMLSize is lower because the parser takes some 100 bytes for each item of an array.

@@ -54,7 +54,7 @@ func lists(t *testing.T, listing string, names ...string) {
 
 func TestArchives(t *testing.T) {
 	b := newReleaseBox(t, "unzip")
-	common := []string{"LICENSE", "README.md", "CHANGELOG.md", "docs/flags.md", "timebox.1.gz", "completions/timebox.zsh"}
+	common := []string{"LICENSE", "README.md", "CHANGELOG.md", "docs/reference/flags.md", "timebox.1.gz", "completions/timebox.zsh"}
 	for _, arch := range []string{"amd64", "arm64"} {
 		lists(t, b.run("tar", "-tzf", released(t, "*_linux_"+arch+".tar.gz")), append(common, "timebox")...)
 		lists(t, b.run("tar", "-tzf", released(t, "*_darwin_"+arch+".tar.gz")), append(common, "timebox")...)
