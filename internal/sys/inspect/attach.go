@@ -1,8 +1,6 @@
 package inspect
 
 import (
-	"errors"
-	"os"
 	"time"
 
 	"github.com/timebox/timebox/internal/sys"
@@ -28,15 +26,3 @@ type Signals uint64
 
 // Has reports whether a signal is in the set.
 func (s Signals) Has(sig sys.Signal) bool { return s&(1<<(sig-1)) != 0 }
-
-// checkAwake fails for a process that has ended, or is stopped and so would act on a signal only at some later time.
-func checkAwake(p *Process) error {
-	now, found := Get(p.PID)
-	switch {
-	case !found || !now.Same(p) || now.State == Zombie:
-		return os.ErrProcessDone
-	case now.State == Stopped || now.State == 't':
-		return errors.New("the process is stopped")
-	}
-	return nil
-}
