@@ -89,8 +89,22 @@ func TestPythonKeepsItsTERMHandlerAndItsChildrens(t *testing.T) {
 }
 
 func TestACleanUpThatINTHasStartedMayFinish(t *testing.T) {
-	b := newPythonBox(t, "try: time.sleep(600)\nfinally: subprocess.run(['sh', '-c', 'sleep 0.5; echo saved'])\n")
-	b.timebox("-k", "600", "python3", "app.py").cancelOnceReported().is("data.stdout", "saved\n").is("error.diagnosis.location", "app.py:2")
+	const save = "def save():\n  while time.process_time() < 0.6: pass\n  print('saved')\n"
+	for name, program := range map[string]string{
+		"finally": "try: time.sleep(600)\nfinally: save()\n",
+		"atexit":  "import atexit; atexit.register(save); time.sleep(600)\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			newPythonBox(t, save+program).timebox("-k", "600", "python3", "app.py").cancelOnceReported().
+				is("data.stdout", "saved\n").is("error.diagnosis.location", "app.py:5")
+		})
+	}
+}
+
+func TestAPythonThatSwallowsINTRunsNoNextStep(t *testing.T) {
+	b := newPythonBox(t, "try: time.sleep(600)\nexcept: pass\nsubprocess.run(['sh', '-c', 'sleep 5; touch next-step'])\n")
+	b.timebox("-k", "600", "python3", "app.py").cancelOnceReported().is("data.signal", "SIGTERM")
+	b.ranNoNextStep()
 }
 
 func TestAPythonThatSwallowsINTGetsTERM(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// leastGrace leaves the callers, which are stopped meanwhile, some time for their own TERM handlers.
-	leastGrace = 400 * time.Millisecond
-	// patience is how long those asked may be idle, or live on after their answer. leastWork is the CPU time that counts in it.
-	patience, leastWork = 100 * time.Millisecond, 10 * time.Millisecond
+	// minGrace leaves the callers, which are stopped meanwhile, some time for their own TERM handlers.
+	minGrace = 400 * time.Millisecond
+	// An asked process gets TERM once it has been idle for idleTimeout, which is to use less than minWork of CPU time.
+	idleTimeout, minWork = 100 * time.Millisecond, 10 * time.Millisecond
 )
 
 // inquiry has a runtime whose memory cannot be read print its stacks. That ends it, so it takes the place of TERM in the
@@ -29,8 +29,8 @@ type inquiry struct {
 	stacks  diagnose.Stacks
 	ear     ear
 
-	// The rest belongs to the loop. lookAt is zero unless TERM is being held back.
-	lookAt             time.Time
+	// The rest belongs to the loop. checkAt is zero unless TERM is being held back.
+	checkAt            time.Time
 	cpu                time.Duration
 	answered, repeated bool
 }
@@ -38,7 +38,7 @@ type inquiry struct {
 // mayInquire is false for a caller that has chosen the signal or wants the status that it gives, and where a process must
 // not live on for a moment.
 func (r *Run) mayInquire(then ending) bool {
-	return r.spec.Signal == 0 && then.signal == sys.Terminate && then.grace >= leastGrace && !r.spec.PreserveStatus &&
+	return r.spec.Signal == 0 && then.signal == sys.Terminate && then.grace >= minGrace && !r.spec.PreserveStatus &&
 		r.cancel.Reason != CallerDied && (r.fired == nil || r.fired.code != envelope.MemoryLimit)
 }
 
@@ -65,41 +65,41 @@ func (r *Run) inquire() bool {
 	if q.Signal == 0 {
 		return false
 	}
-	q.lookAt, q.cpu = time.Now().Add(patience), cpuOf(slices.Concat(q.Asked, q.Relays))
+	q.checkAt, q.cpu = time.Now().Add(idleTimeout), cpuOf(slices.Concat(q.Asked, q.Relays))
 	r.tree.Inquire(q.Inquiry.Inquiry)
 	return true
 }
 
 func (r *Run) awaitsAnswer() bool {
-	return r.inquiry != nil && !r.inquiry.lookAt.IsZero() && !r.termAt.IsZero()
+	return r.inquiry != nil && !r.inquiry.checkAt.IsZero() && !r.termAt.IsZero()
 }
 
-// inquiryIsOver reports whether TERM need be held back no longer. A Python that works is left to it, since INT may have
-// started a clean-up that must not stop halfway. An idle one gets INT once more: it may be waiting, on its way out, for the
-// very thread that hangs.
+// inquiryIsOver reports whether TERM need be held back no longer.
+//
+// A Python that works is left to it, before its answer and after, since INT may have started a finally block or an
+// atexit handler that must not stop halfway. One that starts a child may have swallowed INT and gone on to its next
+// step, so that ends the wait. An idle one gets INT once more: on its way out, it may wait for the very thread that hangs.
 func (r *Run) inquiryIsOver() bool {
 	q := r.inquiry
 	members, _ := r.tree.Members()
 	asked, relays := among(members, q.Asked), among(members, q.Relays)
 	answered, both := q.ear.answered.Load(), slices.Concat(asked, relays)
 	switch {
-	case len(asked) == 0 && (answered || len(relays) == 0):
+	case len(asked) == 0 && (answered || len(relays) == 0), q.hasNewChild(members):
 		return true
 	case answered && !q.answered:
 		q.answered = true
-	case time.Now().Before(q.lookAt):
+	case time.Now().Before(q.checkAt):
 		return false
-	case answered:
-		return true
-	case cpuOf(both)-q.cpu >= leastWork || slices.ContainsFunc(both, isAtWork) || q.hasNewChild(members):
-	case q.Signal == sys.Interrupt && !q.repeated && len(asked) > 0:
+	case cpuOf(both)-q.cpu >= minWork || slices.ContainsFunc(both, isAtWork):
+	case q.Signal == sys.Interrupt && !answered && !q.repeated && len(asked) > 0:
 		q.repeated = true
 		r.announceToEach(q.Signal, asked)
 		_ = r.tree.Handle(asked[0]).Signal(q.Signal) // It may have ended by now.
 	default:
 		return true
 	}
-	q.lookAt, q.cpu = time.Now().Add(patience), cpuOf(both)
+	q.checkAt, q.cpu = time.Now().Add(idleTimeout), cpuOf(both)
 	return false
 }
 

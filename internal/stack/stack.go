@@ -42,6 +42,9 @@ type Reader func(ctx context.Context, target Target) (*Dump, error)
 // ErrOtherRuntime is how a Reader says, at almost no cost, that the process is not of its runtime.
 var ErrOtherRuntime = errors.New("another runtime")
 
+// ErrUnknownBuild is in the error of a reader that has no layout for this version or build of its runtime.
+var ErrUnknownBuild = errors.New("cannot be read")
+
 // Dump is the stacks of one process.
 type Dump struct {
 	// Threads are the program's threads, goroutines or tasks, without the runtime's own. They are

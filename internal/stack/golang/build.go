@@ -43,7 +43,7 @@ func readBuild(ctx context.Context, target stack.Target) (build, error) {
 	_, err = fmt.Sscanf(release, "go1.%d", &minor)
 	row := slices.IndexFunc(versions[:], func(v version) bool { return v.minor == minor })
 	if err != nil || row < 0 {
-		return build{mainPackage: mainPackage}, fmt.Errorf("unknown version of Go: %.40q", release)
+		return build{mainPackage: mainPackage}, fmt.Errorf("the version %.40q of Go %w", release, stack.ErrUnknownBuild)
 	}
 	area, err := moduleArea(file, target, path)
 	return build{version: versions[row], arch: file.Arch, mainPackage: mainPackage, moduleArea: area}, err

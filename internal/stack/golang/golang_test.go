@@ -222,7 +222,7 @@ func record(t testing.TB) *stacktest.Image {
 
 func TestUnknownVersion(t *testing.T) {
 	_, err := golang.Read(context.Background(), record(t).Replace("go1.2", "go1.9"))
-	if err == nil || !strings.Contains(err.Error(), "unknown version") {
+	if !errors.Is(err, stack.ErrUnknownBuild) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -87,10 +87,13 @@ fault   0x0
 
 func TestOnlyTheTracebackIsTakenOut(t *testing.T) {
 	for text, want := range map[string]string{
-		"unfinished" + quit + "exit status 2\nFAIL\ta\t1s\nFAIL\n":                      "unfinished",
-		quit + "FAIL\ta\t1s\n--- FAIL: TestB\nFAIL\nFAIL\tb\t1s\nFAIL\n":                "--- FAIL: TestB\nFAIL\nFAIL\tb\t1s\n",
-		strings.Replace(quit, "a.TestA", "logged (twice)\n\tx.go:1: why\na.TestA", 1):   "logged (twice)\n\tx.go:1: why\n",
-		quit[:strings.Index(quit, "a_test")]:                                            "",
+		"unfinished" + quit + "exit status 2\nFAIL\ta\t1s\nFAIL\n":                    "unfinished",
+		quit + "FAIL\ta\t1s\n--- FAIL: TestB\nFAIL\nFAIL\tb\t1s\nFAIL\n":              "--- FAIL: TestB\nFAIL\nFAIL\tb\t1s\n",
+		strings.Replace(quit, "a.TestA", "logged (twice)\n\tx.go:1: why\na.TestA", 1): "logged (twice)\n\tx.go:1: why\n",
+		quit + "saved 3 rows":                "saved 3 rows",
+		quit + "addr    0x1f\n":              "addr    0x1f\n",
+		quit + "FAIL\tsuite aborted\n":       "FAIL\tsuite aborted\n",
+		quit[:strings.Index(quit, "a_test")]: "",
 		"FAIL\ngoroutine 1 [running]:\nmain.main()\n\t/a.go:1 +0x1\nrax    0x1\nno end": "FAIL\ngoroutine 1 [running]:\nmain.main()\n\t/a.go:1 +0x1\nrax    0x1\nno end",
 	} {
 		if own := stacktest.Hear(golang.Listen(make([]stack.Target, 1)), text); own != want {

@@ -22,6 +22,8 @@ type part uint8
 const (
 	inGoroutines part = iota
 	inRegisters
+	// inVerdict is after the last register, where the go command reports the end as a failure of the package.
+	inVerdict
 	over
 )
 
@@ -39,18 +41,22 @@ func (t *traceback) hear(line string) (own string) {
 	switch {
 	case t.part == over:
 		return line
+	case t.part == inVerdict && text == "exit status 2":
+		return ""
+	case t.part == inVerdict:
+		if t.part = over; isVerdict(text) {
+			return ""
+		}
+		return line
 	case !whole:
 		return ""
 	case isRegister(text):
-		t.part = inRegisters
-		return ""
-	case t.part == inRegisters && text == "exit status 2":
+		// These are the last on amd64 and on arm64.
+		if t.part = inRegisters; stack.HasPrefix(text, "gs ", "fault ") {
+			t.part = inVerdict
+		}
 		return ""
 	case t.part == inRegisters:
-		// The go command takes the end for a failure of the package.
-		if t.part = over; strings.HasPrefix(text, "FAIL\t") {
-			return ""
-		}
 		return line
 	}
 	own, t.call = t.call, ""
@@ -135,4 +141,9 @@ func isRegister(text string) bool {
 	}
 	_, err := strconv.ParseUint(value, 0, 64)
 	return err == nil
+}
+
+// isVerdict knows "FAIL\tPACKAGE\t0.123s".
+func isVerdict(text string) bool {
+	return strings.HasPrefix(text, "FAIL\t") && strings.Count(text, "\t") == 2 && strings.HasSuffix(text, "s")
 }

@@ -25,8 +25,8 @@ func TestINTShowsTheMainThread(t *testing.T) {
 				"t = threading.Thread(target=time.sleep, args=[600], daemon=True)\nt.start(); up()\nt.join() # HERE",
 				stacktest.Want{Function: "<module>", Wait: stack.Blocked},
 			},
-			"a clean-up that fails": {
-				"def f():\n  try: up(); time.sleep(600) # HERE\n  finally: 1/0\nf()",
+			"a clean-up that is interrupted too": {
+				"def f():\n  try: up(); time.sleep(600) # HERE\n  finally: raise KeyboardInterrupt\nf()",
 				stacktest.Want{Function: "f", Wait: stack.Timed},
 			},
 		} {
@@ -80,6 +80,13 @@ func TestOnlyAnInterruptIsTakenOut(t *testing.T) {
 	stacktest.Want{Function: "main", Wait: stack.Timed}.Judge(t, dump)
 	if frames := dump.Threads[0].Frames; !frames[len(frames)-1].TopLevel || !dump.HiddenThreads {
 		t.Errorf("got %s", stacktest.Format(dump))
+	}
+}
+
+func TestAFailureOfTheCleanUpIsKept(t *testing.T) {
+	const during = "\nDuring handling of the above exception, another exception occurred:\n\n"
+	if own := stacktest.Hear(Listen(withSource(t)), chained+during+failure); own != failure {
+		t.Errorf("left %q", own)
 	}
 }
 

@@ -89,9 +89,9 @@ func identify(memory *remote.Memory, target stack.Target, image string) (*interp
 	case python.runtime == 0:
 		return nil, stack.ErrOtherRuntime
 	case freeThreaded:
-		return nil, errors.New("a free-threaded Python cannot be read")
+		return nil, fmt.Errorf("a free-threaded Python %w", stack.ErrUnknownBuild)
 	case row < 0:
-		return nil, errors.New("this version of Python cannot be read")
+		return nil, fmt.Errorf("this version of Python %w", stack.ErrUnknownBuild)
 	}
 	python.layout = &layouts[row]
 	return python, nil

@@ -9,7 +9,7 @@ import (
 )
 
 // tracebacks takes those of a KeyboardInterrupt out of a stream. One comes in a chain with the exceptions that were being
-// handled at the time, and with those that it has led to.
+// handled at the time, which go too, and with those that it has led to. These stay, since they tell of a failed clean-up.
 type tracebacks struct {
 	*printout
 	// chain is being heard, and held is its text.
@@ -24,6 +24,7 @@ type traceback struct {
 	calls []stack.Frame
 	// exception is "" until its last line has come.
 	exception string
+	text      strings.Builder
 }
 
 // Listen returns a listener for a Python that gets INT.
@@ -47,6 +48,7 @@ func (l *tracebacks) Hear(line string) (own string) {
 			own += l.Flush() + before
 		}
 		line, l.chain = header, append(l.chain, new(traceback))
+		l.chain[len(l.chain)-1].text.WriteString(line)
 	case strings.HasPrefix(text, "Exception ignored "):
 		own += l.Flush() // This goes with the traceback that follows.
 	case last == nil:
@@ -55,8 +57,10 @@ func (l *tracebacks) Hear(line string) (own string) {
 		if call, isCall := parseCall(text); isCall {
 			last.calls = append(last.calls, call)
 		}
+		last.text.WriteString(line)
 	case last.exception == "" && text != "\n":
 		last.exception = text
+		last.text.WriteString(line)
 	case text != "\n" && !stack.HasPrefix(text, "During handling of the above exception", "The above exception was the direct cause"):
 		return own + l.Flush() + line
 	}
@@ -65,10 +69,17 @@ func (l *tracebacks) Hear(line string) (own string) {
 }
 
 func (l *tracebacks) Flush() (own string) {
-	if !slices.ContainsFunc(l.chain, isInterrupt) {
+	if first := slices.IndexFunc(l.chain, isInterrupt); first < 0 {
 		own = l.held.String()
-	} else if l.answer == nil {
-		l.answer = l.chain
+	} else {
+		for _, later := range l.chain[first+1:] {
+			if later.exception != "" && !isInterrupt(later) && !isCancellation(later) {
+				own += later.text.String()
+			}
+		}
+		if l.answer == nil {
+			l.answer = l.chain
+		}
 	}
 	l.chain = nil
 	l.held.Reset()
@@ -76,7 +87,7 @@ func (l *tracebacks) Flush() (own string) {
 }
 
 func (l *tracebacks) Answered() bool {
-	return l.answer != nil || len(l.chain) > 0 && isInterrupt(l.chain[len(l.chain)-1])
+	return l.answer != nil || slices.ContainsFunc(l.chain, isInterrupt)
 }
 
 func isInterrupt(t *traceback) bool { return strings.HasPrefix(t.exception, "KeyboardInterrupt") }

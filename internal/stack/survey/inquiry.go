@@ -37,10 +37,11 @@ type Tree struct {
 // ErrUnanswered is in the error of a process whose runtime could print its stacks, and has not.
 var ErrUnanswered = errors.New("cannot be read from outside")
 
-// isUnreadable reports whether an error of Read means that the system hides the memory, or that a reader has declined it.
+// isUnreadable reports whether an error of Read means that the system hides the memory, or that the runtime's version is
+// unknown. A program that is merely past a reader's limits is not asked, so that its size cannot change how it ends.
 func isUnreadable(err error) bool {
-	others := []error{stack.ErrOtherRuntime, golang.ErrNoUserCode, os.ErrProcessDone, context.Canceled, context.DeadlineExceeded}
-	return err != nil && !slices.ContainsFunc(others, func(other error) bool { return errors.Is(err, other) })
+	causes := []error{stack.ErrUnknownBuild, errors.ErrUnsupported, os.ErrPermission, os.ErrNotExist}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // Plan picks the first of the suspects that cannot be read and may be asked, or returns nil. Only one answers, since two

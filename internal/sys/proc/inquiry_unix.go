@@ -73,7 +73,7 @@ func (t *Tree) pursueInquiry() {
 
 // endInquiry sends TERM to all that have not had it, and returns those asked among them. The relays are stopped first,
 // so that the list misses no child. Children go before parents, since the stopped members of a group get HUP once that
-// is orphaned.
+// is orphaned. So the parents are stopped too, or one could see its child end and take its next step.
 func (t *Tree) endInquiry() (asked []inspect.Process) {
 	q := t.inquiry
 	t.inquiry = nil
@@ -83,7 +83,9 @@ func (t *Tree) endInquiry() (asked []inspect.Process) {
 		t.Signal(sys.Terminate)
 		return nil
 	}
-	for _, p := range slices.Backward(withoutNestedTrees(members, sys.Terminate)) {
+	members = withoutNestedTrees(members, sys.Terminate)
+	t.stop(slices.DeleteFunc(slices.Clone(members), func(p inspect.Process) bool { return t.signalled[p.PID] }))
+	for _, p := range slices.Backward(members) {
 		if !t.signalled[p.PID] {
 			t.terminate(p, sys.Terminate)
 		}
