@@ -11,9 +11,9 @@ import (
 
 // This file holds the rules for a tree that waits for nothing outside itself.
 
-func (v *view) deadlockedLeaf() *Finding    { return findDeadlock(v.plainLeaves()) }
+func (v *view) deadlockedLeaf() *Finding    { return v.findDeadlock(v.plainLeaves()) }
 func (v *view) sleepingLeaf() *Finding      { return v.findSleep(v.plainLeaves()) }
-func (v *view) deadlockedWrapper() *Finding { return findDeadlock(v.restingWrappers()) }
+func (v *view) deadlockedWrapper() *Finding { return v.findDeadlock(v.restingWrappers()) }
 func (v *view) sleepingWrapper() *Finding   { return v.findSleep(v.restingWrappers()) }
 
 // plainLeaves is nil if a call is hidden, since that may be the real wait.
@@ -33,10 +33,14 @@ func (v *view) restingWrappers() []*inspect.Process {
 	return v.wrappers
 }
 
-func findDeadlock(processes []*inspect.Process) *Finding {
+func (v *view) findDeadlock(processes []*inspect.Process) *Finding {
 	i := slices.IndexFunc(processes, deadlocked)
 	if i < 0 {
 		return nil
+	}
+	// To the kernel, a sleep without an end looks like any wait without a timeout.
+	if threads := v.threadsOf(processes[i]); len(threads) > 0 && threads[0].Wait == stack.Timed {
+		return found(envelope.KindSleeping, processes[i])
 	}
 	f := found(envelope.KindThreads, processes[i])
 	first := threadByID(processes[i], f.PID)
