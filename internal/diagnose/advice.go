@@ -69,7 +69,7 @@ func finishedAdvice(f Finding, _ Situation) string {
 	case f.Variant == LeftOpen:
 		return "Every request was answered; unless it waits for messages there, close the client or its pool when the work is done."
 	case f.ExitFlag != "":
-		return closeIt + ", or use " + f.ExitFlag + "."
+		return closeIt + ", or hide that with the runner's " + f.ExitFlag + "."
 	}
 	return closeIt + "."
 }

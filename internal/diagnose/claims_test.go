@@ -91,7 +91,7 @@ func TestAFindingClaimsOnlyWhatIsKnown(t *testing.T) {
 		{"a helper's FIFO beside a sleep", "^sleeping", still("", withThread(sleeper, opensFIFO)), nil},
 		{"a FIFO that the first thread waits for", "^pipe", still("", withThread(blocked, opensFIFO)), nil},
 
-		{"jest after its summary", `^finished.* or use --forceExit\.$`, still(jestSummary, loop("jest")), nil},
+		{"jest after its summary", `^finished.* the runner's --forceExit\.$`, still(jestSummary, loop("jest")), nil},
 		{"vitest after its summary", `^finished.*alive\.$`, still("Tests  1 passed (1)\n", loop("vitest")), nil},
 		{"another runner's summary", "^sleeping", still(jestSummary, loop("mocha")), nil},
 		{"a runner that began after the summary", "^unknown", fromThird(jestSummary, with(loop("jest"), late)), nil},

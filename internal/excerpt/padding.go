@@ -25,8 +25,8 @@ var quietProgress = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(PASS|=== (PAUSE|CONT|NAME) .*|\? +\t.*|(\S+\.py )?[.s]+ +\[ *\d+%\]|\.{20,})\s*$`)
 })
 
-// markPadding keeps the last lines of the text, and stretches too short to be worth a marker. With explained,
-// which means that a failure has been found, it also takes long runs of lines that start alike.
+// markPadding spares the last lines before any coverage table, and stretches too short to be worth a marker.
+// With explained, which means that a failure has been found, it also takes long runs of lines that start alike.
 func markPadding(units []unit, markerCost int, explained bool) {
 	for i := range units {
 		u := &units[i]
@@ -44,14 +44,26 @@ func markPadding(units []unit, markerCost int, explained bool) {
 			units[i-1].padding = false
 		}
 	}
-	for i := max(0, len(units)-shownRepeats); i < len(units); i++ {
-		units[i].padding = units[i].padding && IsCoverageRow(units[i].body)
-	}
+	end := endBeforeCoverage(units)
+	setPadding(units[max(0, end-shownRepeats):end], false)
 	for first, last := range runsOf(units, func(a, b *unit) bool { return a.padding == b.padding }) {
 		if units[last].to.offset-units[first].from.offset < int64(3*markerCost) {
 			setPadding(units[first:last+1], false)
 		}
 	}
+}
+
+// endBeforeCoverage returns how many units there are, less a coverage table at their end.
+func endBeforeCoverage(units []unit) int {
+	end := len(units)
+	for i, u := range slices.Backward(units) {
+		if IsCoverageRow(u.body) || bytes.Contains(u.body, []byte("| % Stmts |")) {
+			end = i
+		} else if !isBlank(u.body) {
+			break
+		}
+	}
+	return end
 }
 
 func setPadding(units []unit, padding bool) {

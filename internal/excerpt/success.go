@@ -23,9 +23,11 @@ func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTest
 	return e.render(c, options)
 }
 
-// keepEnd keeps the last lines, in about that many bytes. It steps over a coverage table, and stops at other padding.
+// keepEnd keeps the last lines, in about that many bytes beside a coverage table's total. It steps over the table's other
+// rows, and stops at other padding.
 func (c *choice) keepEnd(share int) {
 	const maxLines = 10
+	table := endBeforeCoverage(c.units)
 	for i, lines := len(c.units)-1, 0; i >= 0 && lines < maxLines; i-- {
 		u := &c.units[i]
 		if u.padding && IsCoverageRow(u.body) {
@@ -35,6 +37,9 @@ func (c *choice) keepEnd(share int) {
 		}
 		if !c.kept[i] {
 			c.keep(i)
+		}
+		if i >= table {
+			continue
 		}
 		if share -= u.cost; !isBlank(u.body) {
 			lines++

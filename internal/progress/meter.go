@@ -47,6 +47,10 @@ func meterInLine(line []byte) *envelope.Progress {
 	if _, name, ok := phaseLine(line); ok {
 		line = name
 	}
+	// The name of a test may have numbers too, as in "✓ closes (1/2)".
+	if name, _ := runnerLine(bytes.TrimSpace(line)); len(name) > 0 {
+		return nil
+	}
 	words := strings.FieldsFunc(string(line), func(r rune) bool { return strings.ContainsRune(" \t()[]|", r) })
 	var done, total, percent *float64
 	for i, word := range words {

@@ -38,7 +38,7 @@ func (s *steps) readRunners(line []byte, offset int64) {
 		s.runners.current = step
 		return
 	}
-	s.complete(step)
+	s.completeTest(step)
 	if s.runners.current == step {
 		s.runners.current = ""
 	}

@@ -13,14 +13,18 @@ import (
 
 const (
 	maxCompleted = 50
-	maxRunning   = 256
-	maxName      = 200
+	// maxTests is fewer, since the names of tests that have ended say little but where the run stood.
+	maxTests   = 10
+	maxRunning = 256
+	maxName    = 200
 )
 
 // steps follows which named pieces of work are done and which are under way.
 type steps struct {
 	completed []string
-	runners   runners
+	// endsWithTest means that the latest of those is a test.
+	endsWithTest bool
+	runners      runners
 	// phase is the latest "Phase 2/3" line's name, and phaseNumber its "2/3".
 	phase, phaseNumber string
 	// tests have begun and not ended, in order of beginning.
@@ -37,7 +41,15 @@ func (s *steps) clone() steps {
 	return c
 }
 
-func latest(names []string) []string { return names[max(0, len(names)-maxCompleted):] }
+func last(names []string, count int) []string { return names[max(0, len(names)-count):] }
+
+// latest returns the completed steps that are worth reporting.
+func (s *steps) latest() []string {
+	if s.endsWithTest {
+		return last(s.completed, maxTests)
+	}
+	return last(s.completed, maxCompleted)
+}
 
 func (s *steps) current() string {
 	if len(s.tests) > 0 {
@@ -53,9 +65,14 @@ func stepName(raw []byte) string {
 
 func (s *steps) complete(name string) {
 	if len(s.completed) == 2*maxCompleted {
-		s.completed = append(s.completed[:0], latest(s.completed)...)
+		s.completed = append(s.completed[:0], last(s.completed, maxCompleted)...)
 	}
-	s.completed = append(s.completed, name)
+	s.completed, s.endsWithTest = append(s.completed, name), false
+}
+
+func (s *steps) completeTest(name string) {
+	s.complete(name)
+	s.endsWithTest = true
 }
 
 func (s *steps) begin(t test) {
@@ -72,7 +89,7 @@ func (s *steps) leave(t test) {
 
 func (s *steps) end(t test) {
 	s.leave(t)
-	s.complete(t.name)
+	s.completeTest(t.name)
 }
 
 func (s *steps) scanPattern(lines []byte, pattern *capture.Matcher) {

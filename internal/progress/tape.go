@@ -28,7 +28,7 @@ func (s *steps) readTape(line []byte) bool {
 		return false
 	}
 	if (isComment || isPlan) && r.tape == insideTape {
-		s.complete(r.current)
+		s.completeTest(r.current)
 	}
 	if isComment {
 		r.tape, r.current = insideTape, stepName(name)

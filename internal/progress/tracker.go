@@ -145,7 +145,7 @@ func (t *Tracker) Summary(pendingStdout, pendingStderr []byte) Summary {
 	}
 	final.seen, final.jsonMeterAt = t.seen, min(final.jsonMeterAt, t.seen)
 	summary := Summary{
-		Completed:   append([]string{}, latest(final.steps.completed)...),
+		Completed:   append([]string{}, final.steps.latest()...),
 		Current:     cmp.Or(final.steps.runners.current, final.steps.current()),
 		Progress:    final.Progress(pendingStdout, pendingStderr),
 		ResumeToken: final.resumeToken,

@@ -10,8 +10,9 @@ import (
 func TestSummary(t *testing.T) {
 	flood := strings.Repeat("noise\n", pytestReach/5)
 	for output, want := range map[string]string{
-		"copied 42/100\n":        `[] "" {"done":42,"total":100,"percent":42}`,
-		"10%\n[ 67%] Building\n": `[] "" {"percent":67}`,
+		"  ✓ closes (2/2)\nok 2 - is 50% full\n": `["closes (2/2)","is 50% full"] "" null`,
+		"copied 42/100\n":                        `[] "" {"done":42,"total":100,"percent":42}`,
+		"10%\n[ 67%] Building\n":                 `[] "" {"percent":67}`,
 		"2026/12/25 and 12/25/2026, a/1/2, on 12/25, 12/2026, 12/25 10:30, 150%, %20\n":               `[] "" null`,
 		"Step 1/7 : FROM a\nStep 2/7 : RUN b\n":                                                       `["FROM a"] "RUN b" null`,
 		"Phase 1/3: fetch (1%)\nPhase 1/3: fetch 4/10 (40%)\nPhase 2/3: up\n":                         `["fetch"] "up" null`,
@@ -35,6 +36,18 @@ func TestSummary(t *testing.T) {
 		meter, _ := json.Marshal(summary.Progress)
 		if got := fmt.Sprintf("%s %q %s", completed, summary.Current, meter); got != want {
 			t.Errorf("%.80q:\n got %s\nwant %s", output, got, want)
+		}
+	}
+}
+
+func TestFewerTestsAreListedThanOtherSteps(t *testing.T) {
+	for format, want := range map[string]int{"✓ adds %d\n": 10, "=== RUN   T%[1]d\n--- PASS: T%[1]d (0s)\n": 10, "Step %d/200: build\n": 50} {
+		tracker, _ := New("")
+		for i := range 130 {
+			tracker.Stdout(fmt.Appendf(nil, format, i))
+		}
+		if got := tracker.Summary(nil, nil).Completed; len(got) != want {
+			t.Errorf("%q: got %q", format, got)
 		}
 	}
 }

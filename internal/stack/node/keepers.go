@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/timebox/timebox/internal/stack"
 	v8 "github.com/timebox/timebox/internal/stack/v8"
@@ -24,6 +25,8 @@ type keeper struct {
 	// callback is the user's function that it would call, if there is one.
 	callback v8.Value
 }
+
+const serverOnPort = "a server on port "
 
 func (p *process) keepersOf(t *thread) (keepers []keeper) {
 	handles, _ := t.loop.handles()
@@ -113,7 +116,7 @@ func (p *process) describeStream(h handle, owner v8.Value) keeper {
 	case socket == nil && h.kind == tcpHandle:
 		return keeper{name: "a socket", wait: stack.ForIO, mayAnswer: true}
 	case socket != nil && socket.State == inspect.Listening && socket.Protocol == inspect.TCP:
-		return keeper{name: "a server on port " + strconv.Itoa(int(socket.Local.Port())), wait: stack.ForClient}
+		return keeper{name: serverOnPort + strconv.Itoa(int(socket.Local.Port())), wait: stack.ForClient}
 	case socket != nil && socket.State == inspect.Listening:
 		return keeper{name: "a server on a Unix socket", wait: stack.ForClient}
 	case socket == nil || socket.Address() == "":
@@ -130,14 +133,19 @@ func hasListener(emitter v8.Value, events ...string) bool {
 	return slices.ContainsFunc(events, func(event string) bool { return emitter.Get("_events", event).IsObject() })
 }
 
-// namesOf names each keeper once.
+// namesOf names each keeper once. A leak in each test leaves a crowd of servers, which are counted instead.
 func namesOf(keepers []keeper) (names []string) {
-	const enough = 16
+	const maxServers = 3
 	hasPrimary := slices.ContainsFunc(keepers, func(k keeper) bool { return !k.secondary })
+	named := map[string]bool{}
 	for _, k := range keepers {
-		if k.secondary != hasPrimary && len(names) < enough && !slices.Contains(names, k.name) {
-			names = append(names, k.name)
+		if k.secondary != hasPrimary && !named[k.name] {
+			names, named[k.name] = append(names, k.name), true
 		}
+	}
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, serverOnPort) })
+	if servers := len(names) - len(others); servers > maxServers {
+		return append([]string{strconv.Itoa(servers) + " servers"}, others...)
 	}
 	return names
 }
