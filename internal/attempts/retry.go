@@ -20,8 +20,8 @@ const (
 	longestDelay      = 30 * time.Second
 )
 
-// leastTime is the shortest attempt that is worth making.
-const leastTime = 50 * time.Millisecond
+// minTime is the shortest attempt that is worth making.
+const minTime = 50 * time.Millisecond
 
 // MaxRetries is far above what any caller needs.
 const MaxRetries = 1_000_000
@@ -83,7 +83,7 @@ func (c *Series) startAttempt() (started bool, err error) {
 
 // hasTime reports whether an attempt could start after the delay and get anywhere.
 func (c *Series) hasTime(delay time.Duration) bool {
-	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+leastTime
+	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+minTime
 }
 
 // retry waits for the attempt that has been started, and makes the further ones.
@@ -103,7 +103,7 @@ func (c *Series) retry() engine.Result {
 		summary := summarize(result.Report, c.attempt, time.Since(began))
 		c.moveOn(summary, result.Report.Extents)
 		c.pause(pause, run, summary)
-		if c.interrupted.Err() == nil && !c.hasTime(-leastTime) {
+		if c.interrupted.Err() == nil && !c.hasTime(-minTime) {
 			result.Report.Warn(envelope.WarnNotRetried, "the overall limit passed before the next attempt could start", nil)
 			return result
 		}

@@ -24,12 +24,12 @@ type flow struct {
 // pollSize returns the size of each exchange if a connection's new traffic is a few small requests that
 // were answered, with rests between them. Otherwise it is 0.
 func (f flow) pollSize(s *inspect.Socket, accepted bool, span time.Duration) uint64 {
-	const mostPerSecond, largest, inFlight = 25, 4 << 10, 40 * time.Millisecond
+	const maxPerSecond, largest, inFlight = 25, 4 << 10, 40 * time.Millisecond
 	requests := uint64(s.SegmentsOut - f.segments)
 	switch unanswered := !accepted && awaitsReply(s); {
 	case unanswered && s.SinceSend < inFlight:
 		return f.exchange
-	case unanswered, requests == 0, s.Received == f.received, float64(requests) > mostPerSecond*span.Seconds()+2:
+	case unanswered, requests == 0, s.Received == f.received, float64(requests) > maxPerSecond*span.Seconds()+2:
 		return 0
 	}
 	size := (s.Sent - f.sent + s.Received - f.received) / requests

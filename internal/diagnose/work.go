@@ -21,8 +21,8 @@ const (
 const (
 	// cpuWindow is long enough for the kernel's 10 ms ticks to mean something.
 	cpuWindow = 200 * time.Millisecond
-	// leastCPU is above what rounding to ticks can add.
-	leastCPU = 30 * time.Millisecond
+	// minCPU is above what rounding to ticks can add.
+	minCPU = 30 * time.Millisecond
 )
 
 func (s *Sample) cpu() time.Duration {
@@ -42,7 +42,7 @@ func (h *History) cpuShare() float64 {
 	}
 	earlier := h.before(cpuWindow)
 	share := 0.0
-	if used := now.cpu() - earlier.cpu(); used >= leastCPU {
+	if used := now.cpu() - earlier.cpu(); used >= minCPU {
 		share = float64(used) / float64(now.At-earlier.At+1)
 	}
 	// On a loaded machine a working process gets few ticks, but it is always in the queue.
@@ -114,9 +114,9 @@ func (h *History) busiest() *inspect.Process {
 // bytes of housekeeping, pings, and the tiny writes with which event loops wake themselves.
 func fileTraffic(earlier, now *Sample, housekeeping int64) bool {
 	const noise = 512
-	pingers, mostPings := pingersIn(now), uint64(128*((now.At-earlier.At).Seconds()+1))
+	pingers, maxPings := pingersIn(now), uint64(128*((now.At-earlier.At).Seconds()+1))
 	output := now.Bytes - earlier.Bytes
-	leastRead := uint64(16<<10*(now.At-earlier.At).Seconds()) + 4096
+	minRead := uint64(16<<10*(now.At-earlier.At).Seconds()) + 4096
 	moved, written := false, int64(0)
 	pairs(earlier, now, func(before, p *inspect.Process) {
 		if p.IO == nil {
@@ -128,11 +128,11 @@ func fileTraffic(earlier, now *Sample, housekeeping int64) bool {
 			// A reaped child's reads are added to its parent's, and every exec reads libraries.
 			sameChildren := before.ChildFaults == p.ChildFaults
 			moved = moved || p.IO.Storage != was.Storage || offsetMoved(before, p) ||
-				sameChildren && p.IO.ReadBytes-was.ReadBytes >= leastRead
+				sameChildren && p.IO.ReadBytes-was.ReadBytes >= minRead
 		}
 		bytes, calls := p.IO.WriteBytes-was.WriteBytes, p.IO.WriteCalls-was.WriteCalls
 		wakeups := p.ThreadCount > 1 && (bytes == calls || bytes == 8*calls)
-		pings := pingers[p.PID] && bytes <= mostPings
+		pings := pingers[p.PID] && bytes <= maxPings
 		if !wakeups && !pings {
 			written += int64(bytes)
 		}

@@ -38,7 +38,7 @@ func (r *Run) drain() {
 // planDrain gives the output less than half of the time that is left, since the envelope may have the
 // same slow reader. After a normal exit that time begins at the overall limit, if there is one.
 func (r *Run) planDrain() {
-	const leastTime, maxTime = 30 * time.Millisecond, time.Second
+	const minTime, maxTime = 30 * time.Millisecond, time.Second
 	from := time.Now()
 	switch {
 	case r.forced():
@@ -50,7 +50,7 @@ func (r *Run) planDrain() {
 		r.due = time.Time{}
 		return
 	}
-	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, leastTime), maxTime))
+	r.wake = from.Add(min(max(r.due.Sub(from)*2/5, minTime), maxTime))
 }
 
 func (r *Run) drainTimedOut() {

@@ -20,9 +20,10 @@ const (
 	secondInterrupt = 500 * time.Millisecond
 	// echoTime does the same for any signal while stacks are read, which is over before a second Ctrl-C would count.
 	echoTime = 80 * time.Millisecond
-	// A look at the tree that is older than freshLook is repeated. That is waited for only briefly at a limit on time,
-	// which has earlier looks to fall back on.
-	freshLook, plannedLook, unplannedLook = 40 * time.Millisecond, 25 * time.Millisecond, 110 * time.Millisecond
+	// A sample of the tree that is older than maxSampleAge is taken again.
+	maxSampleAge = 40 * time.Millisecond
+	// The new one is waited for only briefly at a limit on time, which has earlier samples to fall back on.
+	plannedWait, unplannedWait = 25 * time.Millisecond, 110 * time.Millisecond
 )
 
 func (r *Run) commandEnded(exit sys.Exit) {
@@ -65,9 +66,9 @@ func (r *Run) limitFired(fired limit) {
 	}
 	var seen *observation
 	if fired.code == envelope.MemoryLimit {
-		seen = r.watcher.observe(freshLook, unplannedLook).blaming(r.hog)
+		seen = r.watcher.observe(maxSampleAge, unplannedWait).blaming(r.hog)
 	} else {
-		seen = r.watcher.observe(freshLook, plannedLook)
+		seen = r.watcher.observe(maxSampleAge, plannedWait)
 	}
 	// A command that has ended by now was in time.
 	r.treeChanged()
@@ -109,7 +110,7 @@ func (r *Run) cancelled(c Cancel) {
 	case r.state == draining:
 		r.wake, r.due = time.Now(), time.Now().Add(Margin)
 	case r.state == running && r.diagnoses(c):
-		r.readStacksThenEnd(r.watcher.observe(freshLook, unplannedLook), ending{first, grace, since})
+		r.readStacksThenEnd(r.watcher.observe(maxSampleAge, unplannedWait), ending{first, grace, since})
 	default:
 		r.endStackRead()
 		r.terminate(ending{first, grace, since})
@@ -245,11 +246,11 @@ func (r *Run) graceTicked() {
 
 func (r *Run) kill() {
 	// The reserve is for the envelope. A loop that is late anyway still gives KILL a fair chance.
-	const reserve, leastTime = 70 * time.Millisecond, 120 * time.Millisecond
+	const reserve, minTime = 70 * time.Millisecond, 120 * time.Millisecond
 	r.announceEnd(r.killAt)
 	r.announceToCommand(sys.Kill)
 	r.connections.killed.Store(true)
-	err := r.tree.Kill(later(r.due.Add(-reserve), time.Now().Add(leastTime)))
+	err := r.tree.Kill(later(r.due.Add(-reserve), time.Now().Add(minTime)))
 	if errors.Is(err, proc.ErrOutOfTime) {
 		r.remains = r.listRemains(dying)
 	} else if err != nil {

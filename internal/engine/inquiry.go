@@ -20,7 +20,7 @@ const (
 	idleTimeout, minWork = 100 * time.Millisecond, 10 * time.Millisecond
 )
 
-// inquiry has a runtime whose memory cannot be read print its stacks. That ends it, so it takes the place of TERM in the
+// An inquiry makes a runtime whose memory cannot be read print its stacks. That ends it, so it takes the place of TERM in the
 // first part of the grace, and the finding is made anew when the output is in.
 type inquiry struct {
 	*survey.Inquiry

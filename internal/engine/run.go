@@ -38,6 +38,31 @@ type Run struct {
 	state state
 	// wake is the end of the present state's wait, except while running. It is zero if there is none.
 	wake time.Time
+	cause
+	grace
+	aftermath
+	// heldStdin is the other end of an input that does not end, or ipc.NoFile.
+	heldStdin ipc.File
+}
+
+// cause is what is learnt of why a run ends, up to its first signal.
+type cause struct {
+	fired       *limit
+	cancel      Cancel
+	interrupted time.Time
+	// endedAlone means that the command ended before any signal was sent.
+	endedAlone bool
+	// heldUp means that output was waiting for the host's reader when the limit fired.
+	heldUp bool
+	// hog is the largest process once the memory limit has fired.
+	hog diagnose.Hog
+	// finding has no kind unless the tree was seen before its end was forced.
+	finding   diagnose.Finding
+	stackRead stackRead
+}
+
+// grace is the state of a run from its first signal until KILL.
+type grace struct {
 	// sent is the first signal, killAt the end of its grace, and due when the caller must have its answer.
 	sent        sys.Signal
 	killAt, due time.Time
@@ -45,30 +70,19 @@ type Run struct {
 	termAt time.Time
 	// mayKill is false while the caller's wish for no KILL stands.
 	mayKill bool
-	// collected delivers the last of the output.
-	collected chan collected
-	fired     *limit
-	// finding has no kind unless the tree was seen before its end was forced.
-	finding   diagnose.Finding
-	stackRead stackRead
 	// inquiry is nil unless a runtime is to print its stacks.
 	inquiry *inquiry
-	// heldUp means that output was waiting for the host's reader when the limit fired.
-	heldUp      bool
-	cancel      Cancel
-	interrupted time.Time
-	// endedAlone means that the command ended before any signal was sent.
-	endedAlone bool
+}
+
+// aftermath is what is gathered once the command has ended.
+type aftermath struct {
 	// flushBy is how long a leftover that holds the output is waited for, or zero once none does.
 	flushBy time.Time
 	remains *remains
-	// escapees and failedStage may be read once collected has delivered.
+	// collected delivers the last of the output. escapees and failedStage may be read after that.
+	collected   chan collected
 	escapees    *remains
 	failedStage string
-	// hog is the largest process once the memory limit has fired.
-	hog diagnose.Hog
-	// heldStdin is the other end of an input that does not end, or ipc.NoFile.
-	heldStdin ipc.File
 }
 
 // Cancel is a request from outside to end a run. The zero value is none.

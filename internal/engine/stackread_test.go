@@ -131,8 +131,8 @@ func TestAnInquiryStaysWithinTheGrace(t *testing.T) {
 	}{
 		"one that ends":       {false, 0, at(0), "[QUIT at 4s] TIMEOUT 124 at 4s"},
 		"one that is idle":    {true, 0, at(0), "[QUIT at 4s TERM at 4.1s KILL at 5s] TIMEOUT 124 at 5s"},
-		"one that works on":   {true, leastWork, at(0), "[QUIT at 4s TERM at 4.75s KILL at 5s] TIMEOUT 124 at 5s"},
-		"a forced stop in it": {true, leastWork, at(4050*ms, cancels(ByStop(true))), "[QUIT at 4s TERM at 4.05s KILL at 4.05s] CANCELLED 137 at 4.05s"},
+		"one that works on":   {true, minWork, at(0), "[QUIT at 4s TERM at 4.75s KILL at 5s] TIMEOUT 124 at 5s"},
+		"a forced stop in it": {true, minWork, at(4050*ms, cancels(ByStop(true))), "[QUIT at 4s TERM at 4.05s KILL at 4.05s] CANCELLED 137 at 4.05s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -37,8 +37,8 @@ func Start(spec Spec, host Host) (*Run, error) {
 }
 
 func newRun(spec Spec, host Host) (*Run, error) {
-	r := &Run{spec: spec, host: host, mayKill: spec.KillAfter != Never, requests: make(chan func()), done: make(chan struct{})}
-	r.stacks, r.heldStdin = newStackReader(), ipc.NoFile
+	r := &Run{spec: spec, host: host, requests: make(chan func()), done: make(chan struct{})}
+	r.stacks, r.heldStdin, r.mayKill = newStackReader(), ipc.NoFile, spec.KillAfter != Never
 	r.awaitingReady.Store(spec.ReadyTimeout > 0)
 	var err error
 	r.output, err = newOutput(&r.spec)

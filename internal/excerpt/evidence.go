@@ -7,7 +7,7 @@ import (
 
 // scored returns the units at the two ends and in the passages, with their scores.
 func (e Excerpt) scored() []unit {
-	units := e.Searched().units(layout{longest: longestUnit, reach: leastReach})
+	units := e.Searched().units(layout{longest: longestUnit, reach: minReach})
 	readUnits(units)
 	scoreUnits(units, e.Size())
 	return units

@@ -8,8 +8,8 @@ import (
 const (
 	// chosenBudget is the most budget that is filled line by line. More than that goes to the two ends.
 	chosenBudget = 48 << 10
-	// leastReach is how much of each end is looked at, however small the budget.
-	leastReach  = 24 << 10
+	// minReach is how much of each end is looked at, however small the budget.
+	minReach    = 24 << 10
 	longestUnit = 400
 )
 
@@ -79,7 +79,7 @@ func (e Excerpt) newChoice(budget int, p *prices, options CutOptions) *choice {
 }
 
 func (e Excerpt) layoutFor(budget int, p *prices) layout {
-	l := layout{longest: min(max(budget/4, 24), longestUnit), reach: min(max(budget, leastReach), chosenBudget)}
+	l := layout{longest: min(max(budget/4, 24), longestUnit), reach: min(max(budget, minReach), chosenBudget)}
 	bulk := budget - chosenBudget
 	if bulk <= 0 {
 		return l

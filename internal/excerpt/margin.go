@@ -8,8 +8,8 @@ import (
 
 const (
 	longestMargin = 80
-	// leastMargin is how many lines must share a start for it to be a margin.
-	leastMargin = 8
+	// minMargin is how many lines must share a start for it to be a margin.
+	minMargin = 8
 )
 
 // withoutStamp drops what a CI system or a logger puts in front of every line: dates, times and
@@ -66,7 +66,7 @@ func findBodies(units []unit) {
 		u := &units[i]
 		for start, rest := range possibleMargins(u.body) {
 			seen := uses[shapeOf(start)]
-			if seen.lines >= leastMargin && (seen.indents || seen.lines > len(units)/2) {
+			if seen.lines >= minMargin && (seen.indents || seen.lines > len(units)/2) {
 				u.body = withoutStamp(rest)
 			}
 		}

@@ -18,8 +18,8 @@ const (
 	maxRepeats  = 32
 	// lookBack is how many passages before the report of a bad exit are kept with it.
 	lookBack = 12
-	// leastRepeat is the shortest run of similar lines that is worth recording.
-	leastRepeat = 8
+	// minRepeat is the shortest run of similar lines that is worth recording.
+	minRepeat = 8
 )
 
 // Repeat is a run of near-identical lines that speak of failure.
@@ -122,7 +122,7 @@ func (s *scanner) scoreLines(text []byte, line int64) (best verdict) {
 		line += newlines(text[from:start])
 		lineShape := shapeOf(text[start:end])
 		count := s.shapes.add(lineShape)
-		if count <= leastRepeat {
+		if count <= minRepeat {
 			v := s.judge(text[start:end])
 			best.weight, best.closes = max(best.weight, v.weight/float32(count)), best.closes || v.closes
 		}
@@ -131,7 +131,7 @@ func (s *scanner) scoreLines(text []byte, line int64) (best verdict) {
 		}
 		from, line = end, line+1
 		// In a flood of one message, most lines need no more than this look.
-		for length := end - start; count > leastRepeat && from+length <= len(text); from, line = from+length, line+1 {
+		for length := end - start; count > minRepeat && from+length <= len(text); from, line = from+length, line+1 {
 			if !differOnlyInDigits(text[start:end], text[from:from+length]) {
 				break
 			}
@@ -163,7 +163,7 @@ func (s *scanner) extendRun(lineShape shape, line int64) {
 }
 
 func (s *scanner) endRun() {
-	if s.run.Count < leastRepeat {
+	if s.run.Count < minRepeat {
 		return
 	}
 	s.repeats = append(s.repeats, s.run)

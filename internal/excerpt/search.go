@@ -26,10 +26,10 @@ var (
 	narrowIndex = sync.OnceValue(func() *cueIndex { return newCueIndex(fair) })
 )
 
-func newCueIndex(leastWeight float32) *cueIndex {
+func newCueIndex(minWeight float32) *cueIndex {
 	index, used := &cueIndex{}, 0
 	for _, c := range cues() {
-		if c.weight < leastWeight {
+		if c.weight < minWeight {
 			continue
 		}
 		slot := index.slotAt([]byte(c.text))

@@ -21,8 +21,8 @@ func (f *fitter) cut() (envelope.Envelope, Page) {
 	if len(streams) > 0 {
 		f.saveOutput()
 	}
-	const leastPerStream = 80
-	f.shrinkFrame(f.bound - leastPerStream*len(streams))
+	const minPerStream = 80
+	f.shrinkFrame(f.bound - minPerStream*len(streams))
 	cutter := f.cutEnds
 	if f.choosesFailures() || f.brief {
 		cutter = f.cutToFailures

@@ -170,7 +170,7 @@ func TestWhatKeepsItAlive(t *testing.T) {
 	const listen = ".listen(0, '127.0.0.1', () => {" + up + "})"
 	stacktest.Each(t, "node", *others, func(t *testing.T, node string) {
 		for want, source := range map[string]string{
-			`an interval of 10m`:   "setTimeout(() => {}, 7e5).unref(); clearTimeout(setTimeout(() => {}, 8e5));\nsetInterval(() => {}, 6e5); // HERE\n" + up,
+			`an interval of 10m`: "setTimeout(() => {}, 7e5).unref(); clearTimeout(setTimeout(() => {}, 8e5));\nsetInterval(() => {}, 6e5); // HERE\n" + up,
 			`20 servers`: "for (let i = 0; i < 19; i++) require('http').createServer().listen(0, '127.0.0.1')\n" +
 				"require('http').createServer((request) => {}) // HERE\n" + listen,
 			`a server on port \d+`: "require('http').createServer((request) => {}) // HERE\n" + listen,

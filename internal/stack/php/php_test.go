@@ -158,26 +158,7 @@ function b($n) { return array_sum(iterator_to_array(c($n))); } // b
 function c($n) { yield a($n); } // c
 up(); while (true) a(5); // {main}`
 	stacktest.Each(t, "php", *others, func(t *testing.T, php string) {
-		const readings = 200
-		program := start(t, source, php).Settle(true)
-		target, placed := program.Root(), 0
-		for i := range readings {
-			// While the program waits for a CPU, all readings would see one moment of it.
-			if i%40 == 0 {
-				program.Settle(true)
-			}
-			dump, err := Read(t.Context(), target)
-			if err != nil || stacktest.Place(dump).Line == 0 {
-				continue
-			}
-			placed++
-			if place := stacktest.Place(dump); !stacktest.Marks(place, "// "+place.Function) {
-				t.Fatalf("misplaced: %+v", place)
-			}
-		}
-		if placed <= readings/2 {
-			t.Errorf("only %d of %d readings gave a line", placed, readings)
-		}
+		start(t, source, php).Settle(true).NeverMisplaces(t, Read, "// ")
 	})
 }
 

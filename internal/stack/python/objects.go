@@ -17,9 +17,9 @@ func (h *heap) item(dict uint64, name string) uint64 {
 			entrySize -= remote.WordSize
 		}
 	} else {
-		const slotsAt, countAt, indicesAt, mostWithByteIndices = 8, 32, 40, 0xFF
+		const slotsAt, countAt, indicesAt, maxWithByteIndices = 8, 32, 40, 0xFF
 		indexBytes := h.Word(keys + slotsAt)
-		if indexBytes > mostWithByteIndices {
+		if indexBytes > maxWithByteIndices {
 			indexBytes *= 2
 		}
 		entries, count = keys+indicesAt+indexBytes, h.Word(keys+countAt)

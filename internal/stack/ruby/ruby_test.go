@@ -94,26 +94,8 @@ def a(n) = n.zero? ? ('x' * 9000).sum : b(n - 1) # a
 def b(n) = [n].sum { |m| a(m) } # b, # block in b
 up; a(5) while true # <main>`
 	eachMode(t, func(t *testing.T, ruby, option string) {
-		const readings = 200
 		program := stacktest.Start(t, stacktest.Files{"app.rb": source}, ruby, option, "app.rb")
-		target, placed := program.Prints("up\n").Settle(true).Root(), 0
-		for i := range readings {
-			// While the program waits for a CPU, all readings would see one moment of it.
-			if i%40 == 0 {
-				program.Settle(true)
-			}
-			dump, err := Read(t.Context(), target)
-			if err != nil || stacktest.Place(dump).Line == 0 {
-				continue
-			}
-			placed++
-			if place := stacktest.Place(dump); !stacktest.Marks(place, "# "+place.Function) {
-				t.Fatalf("misplaced: %+v", place)
-			}
-		}
-		if placed <= readings/2 {
-			t.Errorf("only %d of %d readings gave a line", placed, readings)
-		}
+		program.Prints("up\n").Settle(true).NeverMisplaces(t, Read, "# ")
 	})
 }
 

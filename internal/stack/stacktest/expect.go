@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/timebox/timebox/internal/stack"
@@ -135,4 +136,28 @@ func Format(dumps ...*stack.Dump) string {
 		fmt.Fprintf(&text, "%.3000s\n", strings.ReplaceAll(fmt.Sprintf("%+v", dump), "{Function:", "\n\t{Function:"))
 	}
 	return text.String()
+}
+
+// NeverMisplaces reads a spinning program many times. Each line of it must bear the prefix and the name of its function
+// as a mark, and most readings must give a line.
+func (p *Program) NeverMisplaces(t *testing.T, read stack.Reader, prefix string) {
+	const readings = 200
+	target, placed := p.Root(), 0
+	for i := range readings {
+		// While the program waits for a CPU, all readings would see one moment of it.
+		if i%40 == 0 {
+			p.Settle(true)
+		}
+		dump, err := read(t.Context(), target)
+		if err != nil || Place(dump).Line == 0 {
+			continue
+		}
+		placed++
+		if place := Place(dump); !Marks(place, prefix+place.Function) {
+			t.Fatalf("misplaced: %+v", place)
+		}
+	}
+	if placed <= readings/2 {
+		t.Errorf("only %d of %d readings gave a line", placed, readings)
+	}
 }

@@ -95,8 +95,8 @@ func (k Kernel) All() ([]Process, error) { return k.listOrSweep(0, k.HighestPID)
 // Since returns at least the processes that have started after origin. Their pids are not far past a
 // young origin's, so a sandbox makes this much less slow than All.
 func (k Kernel) Since(origin Process) ([]Process, error) {
-	const leastTime = 0.1
-	return k.listOrSweep(origin.PID, int(forksPerSecond*(origin.age().Abs().Seconds()+leastTime)))
+	const minTime = 0.1
+	return k.listOrSweep(origin.PID, int(forksPerSecond*(origin.age().Abs().Seconds()+minTime)))
 }
 
 // listOrSweep returns every process if some list is allowed, and otherwise those that a sweep finds.

@@ -32,7 +32,7 @@ func look(t *testing.T, dir string, command ...string) (obstacle Obstacle) {
 	program.Until("a look during which nothing runs", func() bool {
 		program.Settle(false)
 		tree := Tree{Limit: 10 * time.Minute, Snapshot: snapshot(), Again: snapshot}
-		obstacle = tree.Look(t.Context())
+		obstacle = tree.FindObstacle(t.Context())
 		before := Evidence{Again: snapshot().Processes}
 		for _, p := range tree.Snapshot.Processes {
 			before.Processes = append(before.Processes, Process{Process: p})

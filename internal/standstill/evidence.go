@@ -30,8 +30,8 @@ type Tree struct {
 	Again    func() inspect.Snapshot
 }
 
-// Look gathers the evidence, the cheapest first, and stops at the first obstacle. It signals nothing and stops no thread.
-func (t Tree) Look(ctx context.Context) Obstacle {
+// FindObstacle gathers the evidence, the cheapest first, and stops at the first obstacle. It signals nothing and stops no thread.
+func (t Tree) FindObstacle(ctx context.Context) Obstacle {
 	e := Evidence{Limit: t.Limit}
 	living := withoutZombies(t.Snapshot.Processes)
 	if t.Snapshot.Blind != "" || len(living) > maxProcesses {
