@@ -19,18 +19,21 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 		ConnectTimeout: min(s.ConnectTimeout, units.Longest), IdleTimeout: min(s.IdleTimeout, units.Longest),
 		StallTimeout: min(s.StallTimeout, units.Longest), KillAfter: min(s.KillAfter, units.Longest),
 		KillLeftovers: s.KillLeftovers, Merge: s.Merge, PTY: s.PTY, NonInteractive: s.NonInteractive,
-		MaxMemory: s.MaxMemory, StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks), Caller: option.Go, Budget: render.Format{MaxOutput: s.MaxOutput}.Budget(),
+		MaxMemory: s.MaxMemory, StepPattern: s.StepPattern, Stacks: engine.Stacks(s.Stacks),
+		Caller: option.Go, Budget: render.Format{MaxOutput: s.MaxOutput}.Budget(),
 	}
 	if s.Timeout == 0 {
 		spec.Timeout = DefaultTimeout
-		spec.EndsAtStandstill = s.StallTimeout == 0 && s.IdleTimeout == 0 && s.AttemptTimeout == 0 && s.Stacks != StacksOff
+		spec.EndsAtStandstill = s.StallTimeout == 0 && s.IdleTimeout == 0 &&
+			s.AttemptTimeout == 0 && s.Stacks != StacksOff
 	}
 	var known bool
 	spec.Signal, known = sys.SignalOf(s.Signal)
 	switch {
 	case s.Signal != nil && !known:
 		return spec, report.Invalid("Signal %v is not a signal of this system", s.Signal)
-	case min(s.Timeout, s.KillAfter) < Never || min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
+	case min(s.Timeout, s.KillAfter) < Never ||
+		min(s.ConnectTimeout, s.IdleTimeout, s.StallTimeout, s.HeartbeatInterval) < 0:
 		return spec, report.Invalid("a duration is negative")
 	case s.MaxMemory != 0 && s.MaxMemory < 1<<20:
 		return spec, report.Invalid("MaxMemory %d is less than 1 MiB", s.MaxMemory)
@@ -59,7 +62,8 @@ func (s *Spec) policy(spec *engine.Spec) (attempts.Policy, error) {
 	case slices.ContainsFunc(s.RetryOnStatuses, func(status int) bool { return !attempts.IsFailureStatus(status) }):
 		return policy, report.Invalid("RetryOnStatuses %v are not all between 1 and 255", s.RetryOnStatuses)
 	case policy.RetryOn.Causes&^attempts.AnyCause != 0:
-		return policy, report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
+		return policy,
+			report.Invalid("RetryOn %d is not made of RetryOnFailure, RetryOnTimeout and RetryOnConnect", s.RetryOn)
 	case len(s.Command) == 0 && s.Lock != "":
 		return policy, report.Invalid("no command was given")
 	case s.Retries > 0:

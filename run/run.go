@@ -1,8 +1,8 @@
 // Package run runs a command under limits from a Go program, and returns timebox's envelope.
 //
-// It never restarts the program and writes no records; only [Spec.Lock] makes a file. By default it leaves the program's other
-// children and its signal handling alone, and so answers only for the command's process group and
-// the processes that parent links lead to. See [Spec.Subreaper] for more.
+// It never restarts the program and writes no records; only [Spec.Lock] makes a file. By default it leaves the
+// program's other children and its signal handling alone, and so answers only for the command's process group and the
+// processes that parent links lead to. See [Spec.Subreaper] for more.
 //
 // The program must not ignore SIGCHLD, or wait for children that it did not start itself.
 package run
@@ -66,7 +66,8 @@ type Spec struct {
 	Lock string
 	// Retries is how many more times a command that fails may be run. Stdout and Stderr get every attempt's output.
 	Retries int
-	// RetryDelay is the first pause between attempts; 0 is 1s, and Never is none. AttemptTimeout limits each, if it is not 0.
+	// RetryDelay is the first pause between attempts; 0 is 1s, and Never is none. AttemptTimeout limits each, if it is
+	// not 0.
 	RetryDelay, AttemptTimeout time.Duration
 	// RetryOn says what is retried, and RetryOnStatuses adds exit statuses to that. With neither, all is.
 	RetryOn         RetryOn
@@ -135,7 +136,9 @@ func (s *Spec) run(ctx context.Context, began time.Time) (result report.Report, 
 		result.Cancel(sys.Terminate, "nothing was started")
 		return result, nil
 	}
-	host := engine.Host{Began: began, Env: s.Env, Stdin: ipc.NoFile, Adopt: s.Subreaper, Copy: [2]io.Writer{s.Stdout, s.Stderr}}
+	host := engine.Host{
+		Began: began, Env: s.Env, Stdin: ipc.NoFile, Adopt: s.Subreaper, Copy: [2]io.Writer{s.Stdout, s.Stderr},
+	}
 	if s.Env == nil {
 		host.Env = os.Environ()
 	}

@@ -42,7 +42,8 @@ func ParseRetryOn(list string) (on RetryOn, err error) {
 		case err == nil && IsFailureStatus(status):
 			on.Statuses = append(on.Statuses, status)
 		default:
-			return on, fmt.Errorf("%q is not one of %s, or an exit status from 1 to 255", item, strings.Join(names, ", "))
+			return on, fmt.Errorf("%q is not one of %s, or an exit status from 1 to 255",
+				item, strings.Join(names, ", "))
 		}
 	}
 	return on, nil

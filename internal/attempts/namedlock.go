@@ -181,7 +181,9 @@ func (t *namedLock) unlock() {
 }
 
 func (t *namedLock) wait() wait {
-	w := wait{fmt.Sprintf("waiting for the lock %q", text.Clip(t.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock}}
+	w := wait{
+		fmt.Sprintf("waiting for the lock %q", text.Clip(t.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock},
+	}
 	if h := t.holder.Load(); h != nil && h.PID != 0 {
 		w.diagnosis.HolderPID, w.diagnosis.HolderProgram = h.PID, text.OneLine(h.Program)
 		w.doing += ", held by " + text.Process(w.diagnosis.HolderProgram, h.PID)

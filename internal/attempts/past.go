@@ -12,14 +12,16 @@ import (
 	"github.com/timebox/timebox/internal/text"
 )
 
-// past is what the earlier attempts have left. A record and a live log have the output of all of them, one after another.
+// past is what the earlier attempts have left. A record and a live log have the output of all of them, one after
+// another.
 type past struct {
 	// attempts are the latest few.
 	attempts []envelope.Attempt
 	extents  [2]report.Extent
 }
 
-// addTo adds the earlier attempts to the report of a later one, and shifts its offsets and line numbers past their output.
+// addTo adds the earlier attempts to the report of a later one, and shifts its offsets and line numbers past their
+// output.
 func (p past) addTo(r *report.Report, number int) {
 	r.Envelope.Meta.Attempts, r.Envelope.Data.EarlierAttempts = number, p.attempts
 	for stream, kept := range []*excerpt.Excerpt{r.Stdout, r.Stderr} {

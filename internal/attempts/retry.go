@@ -104,7 +104,8 @@ func (c *Series) retry() engine.Result {
 		c.moveOn(summary, result.Report.Extents)
 		c.pause(pause, run, summary)
 		if c.interrupted.Err() == nil && !c.hasTime(-minTime) {
-			result.Report.Warn(envelope.WarnNotRetried, "the overall limit passed before the next attempt could start", nil)
+			result.Report.Warn(envelope.WarnNotRetried,
+				"the overall limit passed before the next attempt could start", nil)
 			return result
 		}
 		run.Close()
@@ -114,7 +115,8 @@ func (c *Series) retry() engine.Result {
 			result.Report.Warn(envelope.WarnNotRetried, "the next attempt could not start: "+err.Error(), nil)
 			return result
 		case !started:
-			return c.cancelled(result, fmt.Sprintf("attempt %d had failed (%s), and no other was started", summary.Number, summary.Message))
+			return c.cancelled(result,
+				fmt.Sprintf("attempt %d had failed (%s), and no other was started", summary.Number, summary.Message))
 		}
 	}
 }
@@ -124,7 +126,8 @@ func (c *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	r, obstacle := &result.Report, ""
 	switch {
 	case r.Envelope.Error == nil && c.attempt > 1:
-		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(c.attempt)+", after "+text.Count(c.attempt-1, "failure", "failures"), nil)
+		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(c.attempt)+
+			", after "+text.Count(c.attempt-1, "failure", "failures"), nil)
 		return false
 	case c.attempt >= c.policy.Attempts || !c.policy.RetryOn.covers(result):
 		return false
@@ -133,13 +136,16 @@ func (c *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	case result.Leftovers || result.Escapees:
 		obstacle = "some of this one's processes still run"
 	case !c.inputs.repeatable():
-		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) + " of input came through a pipe, and cannot be given again; redirect it from a file"
+		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) +
+			" of input came through a pipe, and cannot be given again; redirect it from a file"
 	case !c.hasTime(pause):
-		obstacle = "the overall limit leaves no time for it after a pause of " + units.Format(pause.Round(100*time.Millisecond))
+		obstacle = "the overall limit leaves no time for it after a pause of " +
+			units.Format(pause.Round(100*time.Millisecond))
 	default:
 		return true
 	}
-	r.Warn(envelope.WarnNotRetried, fmt.Sprintf("attempt %d of %d was not made: %s", c.attempt+1, c.policy.Attempts, obstacle), nil)
+	r.Warn(envelope.WarnNotRetried,
+		fmt.Sprintf("attempt %d of %d was not made: %s", c.attempt+1, c.policy.Attempts, obstacle), nil)
 	return false
 }
 
@@ -147,7 +153,8 @@ func (c *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
 func (c *Series) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
 	end := time.Now().Add(length)
 	c.setWaiting(func() wait {
-		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) + " to retry after " + string(failed.Code)
+		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) +
+			" to retry after " + string(failed.Code)
 		return wait{doing, envelope.Diagnosis{Kind: envelope.KindSleeping}}
 	})
 	if c.host.OnRetry != nil {

@@ -83,7 +83,8 @@ type wait struct {
 	diagnosis envelope.Diagnosis
 }
 
-// Start begins the series. If it fails, nothing was started. A command that need not wait has been started when it returns.
+// Start begins the series. If it fails, nothing was started. A command that need not wait has been started when it
+// returns.
 func Start(spec engine.Spec, policy Policy, host Host) (*Series, error) {
 	c := &Series{spec: spec, policy: policy, host: host, done: make(chan struct{})}
 	c.files.command = spec.Program(host.Env)

@@ -27,7 +27,8 @@ func (v vacancy) await(ctx context.Context) error {
 		return ctx.Err()
 	}
 	return report.Problemf(envelope.PortBusy, "%s answers already, so the command was not started", v.url).
-		Suggest("Use that server, or end it: `timebox proc list` shows it if it is a job, and `timebox proc cleanup-port " + v.url.Port() + "` frees the port.")
+		Suggest("Use that server, or end it: `timebox proc list` shows it if it is a job, and `timebox proc cleanup-port " +
+			v.url.Port() + "` frees the port.")
 }
 
 func (vacancy) wait() wait {

@@ -45,7 +45,8 @@ func main() {
 		{"| cat", []string{"sh", "-c", flood + " | cat >/dev/null"}}, {"timebox", []string{b.binary, "-c", flood}},
 	})
 	b.compare("the same, filtered", 9, []contender{
-		{"| grep", []string{"sh", "-c", flood + " | grep FAIL"}}, {"timebox --grep", []string{b.binary, "--grep", "FAIL", "-c", flood}},
+		{"| grep", []string{"sh", "-c", flood + " | grep FAIL"}},
+		{"timebox --grep", []string{b.binary, "--grep", "FAIL", "-c", flood}},
 	})
 	b.waiting()
 }
@@ -156,7 +157,8 @@ func (b bench) scaling() {
 	} {
 		fmt.Printf("%-18s", kind.name)
 		for _, size := range []int{1, 10} {
-			took, peaks := b.probe(kind.flags, b.flood(kind.line, size)+`; for p in $BOTH; do awk '/VmHWM/ {print $2}' $p/status; done >figures`)
+			took, peaks := b.probe(kind.flags,
+				b.flood(kind.line, size)+`; for p in $BOTH; do awk '/VmHWM/ {print $2}' $p/status; done >figures`)
 			fmt.Printf("  %2d GiB: %5.1f s, %4.1f MiB", size, took, slices.Max(peaks)/1024)
 		}
 		fmt.Println()

@@ -22,8 +22,9 @@ const (
 )
 
 // Cleaner reduces terminal output to what a person would have seen: no escape sequences, and only
-// the last state of a redrawn line. Lines that end in CR alone are kept; see [returns]. It leaves NUL and invalid UTF-8 alone. It emits each line when it
-// ends, and so every frame of lines that are redrawn together; [Stream] and [Clean] keep only the last.
+// the last state of a redrawn line. Lines that end in CR alone are kept; see [returns]. It leaves NUL and invalid UTF-8
+// alone. It emits each line when it ends, and so every frame of lines that are redrawn together; [Stream] and [Clean]
+// keep only the last.
 type Cleaner struct {
 	sequence
 	observe  func(text []byte)

@@ -41,7 +41,8 @@ func (m *Matcher) required(re *syntax.Regexp) [][]byte {
 func searchable(literal []rune, fold bool) []byte {
 	var longest, run []byte
 	for _, r := range literal {
-		if r == utf8.RuneError || fold && (r > unicode.MaxASCII || unicode.SimpleFold(unicode.ToLower(r)) > unicode.MaxASCII) {
+		if r == utf8.RuneError ||
+			fold && (r > unicode.MaxASCII || unicode.SimpleFold(unicode.ToLower(r)) > unicode.MaxASCII) {
 			run = nil
 			continue
 		}

@@ -80,7 +80,8 @@ func (r *returns) isSign(piece []byte) bool {
 	return !bytes.Equal(before[0], now[0]) || shorter && !bytes.Equal(bytes.Join(before, nil), bytes.Join(now, nil))
 }
 
-// csvRow matches fields as a spreadsheet saves them: a separator with no space after it, which is not that of one number.
+// csvRow matches fields as a spreadsheet saves them: a separator with no space after it, which is not that of one
+// number.
 var csvRow = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\pL"?[,;]\S|[,;]"?\pL|^\S*[,;]\S*[,;]\S*$`)
 })

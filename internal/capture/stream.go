@@ -175,7 +175,8 @@ func (s *Stream) Unfiltered() excerpt.Excerpt {
 // FiltersUTF16 reports whether the stream has a filter and starts like UTF-16, in which that finds nothing.
 func (s *Stream) FiltersUTF16() bool { return looksLikeUTF16(s.opening) }
 
-// withoutByteOrderMark returns a function that passes text on to observe, if that is not nil, without a mark at its start.
+// withoutByteOrderMark returns a function that passes text on to observe, if that is not nil, without a mark at its
+// start.
 func withoutByteOrderMark(observe func(text []byte)) func(text []byte) {
 	if observe == nil {
 		return nil

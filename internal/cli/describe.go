@@ -28,7 +28,8 @@ func describe(_ *ops.Call, line commandLine) int {
 
 func skill(m manifest) string {
 	var out strings.Builder
-	out.WriteString(skillText + "\n## Exit codes\n\nAny code can also be the command's own; `error.code` tells which.\n\n")
+	out.WriteString(skillText +
+		"\n## Exit codes\n\nAny code can also be the command's own; `error.code` tells which.\n\n")
 	for _, exit := range m.ExitCodes[1:] {
 		fmt.Fprintf(&out, "- %d: %s\n", exit.Code, exit.Meaning)
 	}
@@ -88,7 +89,8 @@ it is plain
 		item(string(code.Code), code.Meaning)
 	}
 	out.WriteString(".SH FILES\n")
-	item("~/.local/state/timebox", "Records of jobs and saved runs, unless TIMEBOX_STATE_DIR or XDG_STATE_HOME says otherwise.")
+	item("~/.local/state/timebox",
+		"Records of jobs and saved runs, unless TIMEBOX_STATE_DIR or XDG_STATE_HOME says otherwise.")
 	out.WriteString(".SH SEE ALSO\n.BR timeout (1)\n")
 	return out.String()
 }

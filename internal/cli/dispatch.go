@@ -55,7 +55,8 @@ func runCommand() command {
 		if len(line.operands) > 0 && !line.afterDashes && o.Script == nil && isMisplacedVerb(line.operands[0]) {
 			word := line.operands[0]
 			return refuse(call, report.Problemf(envelope.CommandNotFound, "command %q was not found", word).
-				Suggest(fmt.Sprintf("%s is a verb only as the very first argument: write `timebox %s ...` with the flags after it.", word, word)))
+				Suggest(fmt.Sprintf("%s is a verb only as the very first argument: write `timebox %s ...` with the flags after it.",
+					word, word)))
 		}
 		return deliver(call, ops.Run(call, o, line.operands))
 	}}

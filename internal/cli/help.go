@@ -54,7 +54,8 @@ func verbsHelp(words string) string {
 }
 
 func writeVerb(out *strings.Builder, v verbInfo) {
-	fmt.Fprintf(out, "\nUsage: %s\n%s\n", strings.Replace(v.Usage, v.Name, v.Name+" [FLAGS]", min(1, len(v.Flags))), v.Summary)
+	fmt.Fprintf(out, "\nUsage: %s\n%s\n",
+		strings.Replace(v.Usage, v.Name, v.Name+" [FLAGS]", min(1, len(v.Flags))), v.Summary)
 	if v.Values != nil {
 		fmt.Fprintf(out, "One of: %s.\n", strings.Join(v.Values, ", "))
 	}

@@ -47,14 +47,17 @@ type exitInfo struct {
 	Meaning string `json:"meaning"`
 }
 
-var groupOrder = []string{"", "Command", "Limits", "Ending", "Waits and retries", "Progress", "Output", "Jobs", "Envelope"}
+var groupOrder = []string{
+	"", "Command", "Limits", "Ending", "Waits and retries", "Progress", "Output", "Jobs", "Envelope",
+}
 
 func describeVerb(v verb) verbInfo {
 	info := verbInfo{Name: v.name, Usage: v.usage(), Summary: v.summary, Values: v.values, Flags: []flagInfo{}}
 	for _, flag := range newGrammar(v.newCommand()).Model.Flags {
 		f := flagInfo{
 			Name: "--" + flag.Name, Value: flag.PlaceHolder, Help: flag.Help,
-			Default: flag.Tag.Get("unset"), Variable: flag.Tag.Get("variable"), group: flag.Tag.Group, common: flag.Tag.Has("common"),
+			Default: flag.Tag.Get("unset"), Variable: flag.Tag.Get("variable"),
+			group: flag.Tag.Group, common: flag.Tag.Has("common"),
 		}
 		if flag.Short != 0 {
 			f.Short = "-" + string(flag.Short)
@@ -64,7 +67,9 @@ func describeVerb(v verb) verbInfo {
 		}
 		info.Flags = append(info.Flags, f)
 	}
-	slices.SortStableFunc(info.Flags, func(a, b flagInfo) int { return slices.Index(groupOrder, a.group) - slices.Index(groupOrder, b.group) })
+	slices.SortStableFunc(info.Flags, func(a, b flagInfo) int {
+		return slices.Index(groupOrder, a.group) - slices.Index(groupOrder, b.group)
+	})
 	return info
 }
 

@@ -35,7 +35,8 @@ func newGrammar(c command) *kong.Kong {
 	if c.flags == nil {
 		return kong.Must(&struct{}{}, kong.NoDefaultHelp())
 	}
-	return kong.Must(c.flags, kong.NoDefaultHelp(), kong.KindMapper(reflect.String, text), kong.KindMapper(reflect.Int, number))
+	return kong.Must(c.flags, kong.NoDefaultHelp(),
+		kong.KindMapper(reflect.String, text), kong.KindMapper(reflect.Int, number))
 }
 
 // commandLine is what is left of the arguments once the flags have been applied.
@@ -134,7 +135,8 @@ func (s *splitter) long(arg string) {
 		s.version = s.err == nil
 		return
 	case "detach":
-		s.fail(report.Invalid("unknown flag --detach").Suggest("--background starts a job, and --on-timeout detach makes one of a command that is still running at the limit."))
+		s.fail(report.Invalid("unknown flag --detach").
+			Suggest("--background starts a job, and --on-timeout detach makes one of a command that is still running at the limit."))
 		return
 	case "gnu":
 		s.fail(report.Invalid("--gnu must be the very first argument"))
@@ -144,7 +146,8 @@ func (s *splitter) long(arg string) {
 	switch {
 	case flag == nil:
 		_, err := s.grammar().Parse([]string{"--" + name}) // kong's error suggests a similar flag.
-		s.fail(report.Invalid("%v", err).Suggest("`timebox help` lists the flags. The command's own flags go after its name."))
+		s.fail(report.Invalid("%v", err).
+			Suggest("`timebox help` lists the flags. The command's own flags go after its name."))
 	case attached:
 		s.flags = append(s.flags, "--"+name+"="+value)
 	default:

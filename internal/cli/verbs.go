@@ -104,7 +104,8 @@ func findVerb(args []string) (verb, []string, error) {
 // checkOperands compares the number of operands with the verb's usage.
 func (v verb) checkOperands(operands []string) error {
 	switch {
-	case strings.Contains(v.operands, "..."), v.name == "completion" && len(operands) > 0 && operands[0] == wordsOperand:
+	case strings.Contains(v.operands, "..."), v.name == "completion" &&
+		len(operands) > 0 && operands[0] == wordsOperand:
 	case len(operands) == 0 && v.operands != "" && v.operands[0] != '[':
 		return report.Invalid("%s needs an argument", v.name).Suggest(v.hint())
 	case len(operands) > len(strings.Fields(v.operands)):

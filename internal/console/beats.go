@@ -77,7 +77,9 @@ func (c *Console) Show(s Schedule, stop <-chan struct{}, began time.Time, source
 		free, prompt := source.Terminal()
 		if free {
 			asked = ""
-			c.offer(entry{status, []byte("\r" + statusLine(beat, ipc.Stderr.Width(), os.Getenv("NO_COLOR") == "") + "\x1b[K")})
+			c.offer(entry{
+				status, []byte("\r" + statusLine(beat, ipc.Stderr.Width(), os.Getenv("NO_COLOR") == "") + "\x1b[K"),
+			})
 			return
 		}
 		// The command's output is captured, so this is the only way for a person to see its question.

@@ -53,7 +53,8 @@ func (c *Console) Finish(r *report.Report) {
 		c.stdout.reportFailure(r)
 	}
 	if lost > 0 {
-		r.Warn(envelope.WarnOutputLost, fmt.Sprintf("--live: %d bytes were dropped because %s was not read in time", lost, stream),
+		r.Warn(envelope.WarnOutputLost,
+			fmt.Sprintf("--live: %d bytes were dropped because %s was not read in time", lost, stream),
 			&envelope.WarningContext{OmittedBytes: lost})
 	}
 }

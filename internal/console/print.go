@@ -43,7 +43,8 @@ func (c *Console) Print(d Delivery, page render.Page, giveUp <-chan struct{}) er
 		steps = append(steps, step{write: func() error { return printToStdout(page.Result) }})
 	}
 	if page.IsText {
-		steps = append(steps, c.toStderr(entry{raw, page.Stderr}, deadline), c.toStderr(entry{line, page.Verdict}, deadline))
+		steps = append(steps, c.toStderr(entry{raw, page.Stderr}, deadline),
+			c.toStderr(entry{line, page.Verdict}, deadline))
 	}
 	return take(steps, giveUp)
 }

@@ -31,7 +31,8 @@ func (f Finding) Suggestion(s Situation) string {
 	}
 	advice := f.row().advice(f, s)
 	if f.Advancing && s.Limit == envelope.Timeout {
-		return "It was still getting on, so it needs more time unless it has no end; raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+		return "It was still getting on, so it needs more time unless it has no end; raise the limit" +
+			s.Caller.Offer(", or use --on-timeout detach and resume") + "."
 	}
 	working := f.Kind == envelope.KindBusy && f.Variant == Plain || f.Kind == envelope.KindTransferring
 	switch {
@@ -138,7 +139,8 @@ func serverAdvice(f Finding, s Situation) string {
 	case s.Limit == envelope.NotReady:
 		return "The server was up."
 	case s.Job && s.Limit == envelope.Timeout:
-		return "The server ran for the job's whole lifetime" + s.Caller.Offer("; --ready-timeout bounds only the wait for readiness") + "."
+		return "The server ran for the job's whole lifetime" +
+			s.Caller.Offer("; --ready-timeout bounds only the wait for readiness") + "."
 	case s.Job:
 		return server + "."
 	case len(f.Ports) == 0:
@@ -157,7 +159,8 @@ func workAdvice(_ Finding, s Situation) string {
 	case envelope.NotReady:
 		return "It was still working."
 	}
-	return "It was still working; unless it is in an endless loop, raise the limit" + s.Caller.Offer(", or use --on-timeout detach and resume") + "."
+	return "It was still working; unless it is in an endless loop, raise the limit" +
+		s.Caller.Offer(", or use --on-timeout detach and resume") + "."
 }
 
 func busyAdvice(f Finding, s Situation) string {
@@ -187,7 +190,8 @@ func deadlockAdvice(f Finding, _ Situation) string {
 	case f.Variant == Unvisited:
 		return "Nothing connects to the test's listener; check the client that should."
 	case f.Variant == Unsettled && f.Waker != "":
-		return "Either it awaits an event that does not come, or " + f.Waker + " will end the wait; raise the limit only for the latter."
+		return "Either it awaits an event that does not come, or " + f.Waker +
+			" will end the wait; raise the limit only for the latter."
 	case f.Variant == Unsettled:
 		return "It awaits an event that does not come; look for the path on which that promise is never settled."
 	case f.Variant == IdleLoop:

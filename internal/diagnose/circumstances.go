@@ -68,7 +68,8 @@ func (v *view) refusal() (refused bool, address string) {
 }
 
 func speaksOfWaiting(line string) bool {
-	return text.ContainsAny(strings.ToLower(line), "wait", "retry", "trying", "attempt", "not ready", "not yet", "still ", "unavailable", "sleeping", "reconnect")
+	return text.ContainsAny(strings.ToLower(line), "wait", "retry", "trying", "attempt",
+		"not ready", "not yet", "still ", "unavailable", "sleeping", "reconnect")
 }
 
 // printsProgress reports whether new text has kept coming up to the end. A loop that says the same each time,
@@ -91,7 +92,8 @@ func (v *view) blockedOnlyForNow(p *inspect.Process) bool {
 	if len(threads) > 0 && awaitsLock(p, threads[0]) {
 		function := threads[0].Frames[threads[0].InnermostOwn()].Function
 		mayHold := func(t stack.Thread) bool {
-			return waitOf(p, t) == stack.Timed && slices.ContainsFunc(t.Frames, func(f stack.Frame) bool { return f.Function == function })
+			return waitOf(p, t) == stack.Timed &&
+				slices.ContainsFunc(t.Frames, func(f stack.Frame) bool { return f.Function == function })
 		}
 		return moves(threads[0]) || slices.ContainsFunc(threads, mayHold) && v.printsProgress()
 	}
@@ -144,5 +146,6 @@ func (v *view) nameLibraryThread(f *Finding, p *inspect.Process) {
 
 // startsThreads is true of the frames that every thread of a runtime has.
 func startsThreads(f stack.Frame) bool {
-	return strings.HasSuffix(f.File, "/threading.py") || stack.HasPrefix(f.Function, "java.lang.Thread.", "start_thread", "clone", "__clone")
+	return strings.HasSuffix(f.File, "/threading.py") ||
+		stack.HasPrefix(f.Function, "java.lang.Thread.", "start_thread", "clone", "__clone")
 }

@@ -89,7 +89,8 @@ func complains(previous, now *Sample) bool {
 	fresh := int(min(now.Bytes-previous.Bytes+int64(len(previous.Pending)), int64(len(now.Recent))))
 	said := strings.ToLower(now.Recent[len(now.Recent)-fresh:])
 	return strings.Count(said, "\n") <= 8 && text.ContainsAny(said,
-		"timed out", "timeout", "timedout", "retry", "trying", "connect", "unreachable", "resolve", "attempt", "% total")
+		"timed out", "timeout", "timedout", "retry", "trying",
+		"connect", "unreachable", "resolve", "attempt", "% total")
 }
 
 // Connecting returns when the connect phase began, if the tree is in it.

@@ -81,7 +81,8 @@ func (h *History) updateFlows(earlier, now *Sample) (traffic bool, housekeeping 
 		for i := range p.Files {
 			file := &p.Files[i]
 			s := file.Socket
-			if s == nil || s.State != inspect.Connected || s.Protocol == inspect.Unix && s.Peer == "" || isLookup(p, file) {
+			if s == nil || s.State != inspect.Connected ||
+				s.Protocol == inspect.Unix && s.Peer == "" || isLookup(p, file) {
 				continue
 			}
 			if _, shared := flows[s.ID]; shared && s.Counted {

@@ -19,7 +19,8 @@ func tellingFrames(thread stack.Thread) []stack.Frame {
 	if innermost < 0 {
 		return thread.Frames[:min(len(thread.Frames), maxFrames)]
 	}
-	calls, callers := thread.Frames[max(0, innermost-maxLibraryFrames):innermost], withoutRecursion(thread.Frames[innermost:thread.OutermostOwn()+1])
+	calls := thread.Frames[max(0, innermost-maxLibraryFrames):innermost]
+	callers := withoutRecursion(thread.Frames[innermost : thread.OutermostOwn()+1])
 	if len(calls)+len(callers) > maxFrames {
 		callers = slices.DeleteFunc(callers, func(f stack.Frame) bool { return !f.Own })
 	}

@@ -40,7 +40,8 @@ func kinds() []kind {
 		{
 			envelope.KindDNS,
 			[]rule{{rank: 20, overTime: (*History).findLookup}},
-			withAddress("waiting for a DNS answer from "), failsSooner("Check the name server, and whether this machine has network access"),
+			withAddress("waiting for a DNS answer from "),
+			failsSooner("Check the name server, and whether this machine has network access"),
 		},
 		{
 			envelope.KindTransferring,
@@ -55,7 +56,8 @@ func kinds() []kind {
 		{
 			envelope.KindStopped,
 			[]rule{{rank: 100, atRest: (*view).stopped}},
-			words("stopped by a signal"), advise("Find out what sent it STOP or TSTP; it does nothing until it gets CONT."),
+			words("stopped by a signal"),
+			advise("Find out what sent it STOP or TSTP; it does nothing until it gets CONT."),
 		},
 		{
 			envelope.KindLock,
@@ -66,7 +68,8 @@ func kinds() []kind {
 			envelope.KindTerminal,
 			[]rule{{rank: 140, atRest: (*view).terminal}, {rank: 325, atRest: (*view).unseenDialogue}},
 			func(f Finding) string {
-				return f.pick("waiting for input on the terminal", variants{Background: "stopped for touching the terminal", Interactive: "waiting for a person"})
+				return f.pick("waiting for input on the terminal",
+					variants{Background: "stopped for touching the terminal", Interactive: "waiting for a person"})
 			},
 			inputAdvice,
 		},
@@ -98,7 +101,8 @@ func kinds() []kind {
 			func(f Finding) string {
 				return f.pick("blocked on a full pipe", variants{
 					Unopened: "blocked opening a FIFO", Unwritten: "reading a pipe to which nothing writes",
-					HeldOpen: "reading a pipe that only the leftover " + f.holder() + " holds open", WorkerLost: f.lostWorker(),
+					HeldOpen:   "reading a pipe that only the leftover " + f.holder() + " holds open",
+					WorkerLost: f.lostWorker(),
 				})
 			},
 			func(f Finding, _ Situation) string {
@@ -106,22 +110,25 @@ func kinds() []kind {
 					Unopened:   "Start the process that should open the FIFO's other end.",
 					WorkerLost: lostWorkerAdvice,
 					Unwritten:  "Make the pipe's writer send its data or close its end.",
-					HeldOpen:   "Redirect the output of " + f.holder() + " where it is started, as with >log 2>&1; until then the pipe cannot end.",
+					HeldOpen: "Redirect the output of " + f.holder() +
+						" where it is started, as with >log 2>&1; until then the pipe cannot end.",
 				})
 			},
 		},
 		{
 			envelope.KindDisk,
 			[]rule{{rank: 220, atRest: (*view).disk}},
-			words("in uninterruptible I/O"), advise("Check for a slow or failing disk, or an unreachable network mount."),
+			words("in uninterruptible I/O"),
+			advise("Check for a slow or failing disk, or an unreachable network mount."),
 		},
 		{
 			envelope.KindReply,
 			[]rule{{rank: 240, atRest: (*view).awaitedReply}, {rank: 300, atRest: (*view).silentPeerOfLeaf}, {rank: 390, atRest: (*view).silentPeerOfWrapper}},
 			func(f Finding) string {
 				return f.pick("waiting for a reply from ", variants{
-					Midway: "waiting for more from ", Quiet: "idle, with a silent connection to ", NotTaking: "blocked sending to ",
-					Proxied: "waiting for a host behind the proxy at ",
+					Midway: "waiting for more from ", Quiet: "idle, with a silent connection to ",
+					NotTaking: "blocked sending to ",
+					Proxied:   "waiting for a host behind the proxy at ",
 				}) + f.Address
 			},
 			replyAdvice,
@@ -135,7 +142,8 @@ func kinds() []kind {
 			envelope.KindWatching,
 			[]rule{{rank: 242, atRest: (*view).crashedUnderWatcher}, {rank: 280, atRest: (*view).watching}},
 			func(f Finding) string {
-				return f.pick("watching for file changes", variants{Crashed: "watching for file changes after its program had crashed"})
+				return f.pick("watching for file changes",
+					variants{Crashed: "watching for file changes after its program had crashed"})
 			},
 			watchAdvice,
 		},
@@ -154,7 +162,8 @@ func kinds() []kind {
 					return "waiting for other work"
 				}
 				return f.pick("blocked with every thread waiting on another", variants{
-					Stuck: "blocked", IdleLoop: "waiting in its event loop, with no timer set", Unvisited: "waiting for a client to connect",
+					Stuck: "blocked", IdleLoop: "waiting in its event loop, with no timer set",
+					Unvisited:  "waiting for a client to connect",
 					WorkerLost: f.lostWorker(), Unsettled: "awaiting an event",
 				})
 			},
@@ -176,7 +185,8 @@ func kinds() []kind {
 			[]rule{{rank: 999, overTime: (*History).findNothing}},
 			func(f Finding) string { return "unknown: " + f.Reason },
 			func(_ Finding, s Situation) string {
-				return "Read the output so far before you retry" + s.Caller.Offer("; --on-timeout detach keeps the command alive for a closer look") + "."
+				return "Read the output so far before you retry" +
+					s.Caller.Offer("; --on-timeout detach keeps the command alive for a closer look") + "."
 			},
 		},
 		{
@@ -194,12 +204,14 @@ func kinds() []kind {
 		{
 			envelope.KindMissingDependency,
 			[]rule{{rank: 1010, inLine: missingDependency}},
-			words("a dependency is missing"), advise("Install what the output names, or fix its path, before you retry."),
+			words("a dependency is missing"),
+			advise("Install what the output names, or fix its path, before you retry."),
 		},
 		{
 			envelope.KindSyntaxError,
 			[]rule{{rank: 1020, inLine: syntaxError}},
-			words("it reported a syntax error"), advise("Fix the place that the output names; a retry will fail in the same way."),
+			words("it reported a syntax error"),
+			advise("Fix the place that the output names; a retry will fail in the same way."),
 		},
 	}
 }

@@ -57,7 +57,9 @@ func (v *view) locate(f *Finding) {
 // leavesOpenWhatKeepsItAlive is false where the wording of the kind names that.
 func leavesOpenWhatKeepsItAlive(f *Finding) bool {
 	return f.Variant != LeftOpen &&
-		slices.Contains([]envelope.Kind{envelope.KindFinished, envelope.KindSleeping, envelope.KindThreads, envelope.KindUnknown}, f.Kind)
+		slices.Contains([]envelope.Kind{
+			envelope.KindFinished, envelope.KindSleeping, envelope.KindThreads, envelope.KindUnknown,
+		}, f.Kind)
 }
 
 // whyNoLine speaks of the process itself or, if that is an installed program, of the nearest script above it.
@@ -104,7 +106,8 @@ func (v *view) place(f *Finding, p *inspect.Process) *stack.Thread {
 		used = &threads[v.threadFor(f.Kind, p, threads)]
 	}
 	thread := *used
-	isAside := thread.Uncalled || thread.Unawaited || thread.AwaitsPromise && f.Kind == envelope.KindListening && p.PID == f.PID
+	isAside := thread.Uncalled || thread.Unawaited ||
+		thread.AwaitsPromise && f.Kind == envelope.KindListening && p.PID == f.PID
 	if isAside && !waitExplains(f, p, thread) {
 		return nil
 	}
@@ -144,7 +147,8 @@ func waitExplains(f *Finding, p *inspect.Process, thread stack.Thread) bool {
 
 func (v *view) stackOf(thread stack.Thread) (frames []envelope.Frame) {
 	for _, frame := range tellingFrames(thread) {
-		frames = append(frames, envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
+		frames = append(frames,
+			envelope.Frame{Function: tidy(frame.Function, maxName), File: v.shownPath(frame.File), Line: frame.Line})
 	}
 	return frames
 }
@@ -216,7 +220,8 @@ func (v *view) shows(kind envelope.Kind, p *inspect.Process, t stack.Thread) boo
 		return system.Call == inspect.CallLock
 	case envelope.KindListening:
 		return t.Wait == stack.ForClient
-	case envelope.KindConnect, envelope.KindDNS, envelope.KindTransferring, envelope.KindReply, envelope.KindStdin, envelope.KindTerminal, envelope.KindPipe:
+	case envelope.KindConnect, envelope.KindDNS, envelope.KindTransferring,
+		envelope.KindReply, envelope.KindStdin, envelope.KindTerminal, envelope.KindPipe:
 		return t.Wait == stack.ForIO || t.Wait == stack.Unclear && len(system.Waits) > 0
 	}
 	return true

@@ -82,7 +82,9 @@ func (v *view) relate(f *Finding, shown *stack.Thread) {
 
 // otherSide returns the only other place in the same process at which a lock is awaited, or "".
 func otherSide(places []relatedPlace, location string) string {
-	places = slices.DeleteFunc(places, func(p relatedPlace) bool { return p.interest != atLock || p.PID != 0 || p.Location == location })
+	places = slices.DeleteFunc(places, func(p relatedPlace) bool {
+		return p.interest != atLock || p.PID != 0 || p.Location == location
+	})
 	if len(places) != 1 {
 		return ""
 	}

@@ -45,7 +45,8 @@ func (h *History) diagnose() Finding {
 	if f == nil {
 		f = h.firstOverTime(lastAtRest+1, 1000)
 	}
-	if f.Kind == envelope.KindLock && slices.ContainsFunc(h.last().Processes, func(p inspect.Process) bool { return p.PID == f.HolderPID }) {
+	if f.Kind == envelope.KindLock &&
+		slices.ContainsFunc(h.last().Processes, func(p inspect.Process) bool { return p.PID == f.HolderPID }) {
 		f.Variant = OwnLock
 	}
 	v := newView(h, h.last())

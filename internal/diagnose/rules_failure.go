@@ -43,7 +43,8 @@ var (
 // output, and ends has the end of each stream, as cleaned text.
 //
 // A port that is taken counts wherever it is named of late, since servers say much as they give up. Any other
-// cause must be the run's final error. The order between the streams is not known, so each must end with it, or be empty.
+// cause must be the run's final error. The order between the streams is not known, so each must end with it, or be
+// empty.
 func Failure(status int, recent string, ends ...string) *Finding {
 	var cause *Finding
 	for _, end := range ends {
@@ -84,7 +85,8 @@ func finalError(status int, end string) (cause *Finding, explained bool) {
 // In these rules, a plain search spares most failures the cost of compiling the patterns.
 
 func portInUse(lines []string, at int) *Finding {
-	if !text.ContainsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated", "one usage") || !portTaken().MatchString(lines[at]) {
+	if !text.ContainsAny(strings.ToLower(lines[at]), "in use", "addrinuse", "allocated", "one usage") ||
+		!portTaken().MatchString(lines[at]) {
 		return nil
 	}
 	f := found(envelope.KindPortInUse, nil)
@@ -93,7 +95,8 @@ func portInUse(lines []string, at int) *Finding {
 }
 
 func missingDependency(lines []string, at int) *Finding {
-	if !text.ContainsAny(strings.ToLower(lines[at]), "found", "module", "such file", "librar", "go.sum", "locate", "crate", "not exist", "recognized") ||
+	if !text.ContainsAny(strings.ToLower(lines[at]), "found", "module",
+		"such file", "librar", "go.sum", "locate", "crate", "not exist", "recognized") ||
 		!dependencyComplaint().MatchString(lines[at]) {
 		return nil
 	}
@@ -102,7 +105,8 @@ func missingDependency(lines []string, at int) *Finding {
 
 func syntaxError(lines []string, at int) *Finding {
 	// JSON.parse throws a SyntaxError too, about data rather than code.
-	if !text.ContainsAny(strings.ToLower(lines[at]), "error", "unexpected") || !syntaxComplaint().MatchString(lines[at]) || strings.Contains(lines[at], "JSON") {
+	if !text.ContainsAny(strings.ToLower(lines[at]), "error", "unexpected") ||
+		!syntaxComplaint().MatchString(lines[at]) || strings.Contains(lines[at], "JSON") {
 		return nil
 	}
 	return found(envelope.KindSyntaxError, nil)

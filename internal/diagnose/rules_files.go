@@ -83,7 +83,9 @@ func selfLocked(p *inspect.Process) *inspect.File {
 
 // inBusyHandler knows the step in which SQLite sleeps while a database stays locked.
 func inBusyHandler(p *inspect.Process) bool {
-	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Call == inspect.CallSleep && t.Timeout == 100*time.Millisecond })
+	return slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+		return t.Call == inspect.CallSleep && t.Timeout == 100*time.Millisecond
+	})
 }
 
 // keepsWaking tells a poller from a process that sleeps once with a locked file open,
@@ -129,7 +131,9 @@ func (v *view) announcedLock() *Finding {
 // unopenedFIFO finds a thread that is blocked opening a FIFO, among those that count.
 func (v *view) unopenedFIFO(counts func(*inspect.Process, *inspect.Thread) bool) *Finding {
 	for _, p := range v.all() {
-		if slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return t.Call == inspect.CallOpenFIFO && counts(p, &t) }) {
+		if slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+			return t.Call == inspect.CallOpenFIFO && counts(p, &t)
+		}) {
 			f := found(envelope.KindPipe, p)
 			f.Variant = Unopened
 			return f
@@ -143,7 +147,8 @@ func (v *view) helpersFIFO() *Finding {
 	return v.unopenedFIFO(func(p *inspect.Process, t *inspect.Thread) bool {
 		first := threadByID(p, p.PID)
 		// A runtime with housekeeping of its own may keep a FIFO for a debugger, as .NET does.
-		hasHelpers := !node.IsProgram(p.Name) && slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return survey.IsHousekeeping(p, &t) })
+		hasHelpers := !node.IsProgram(p.Name) &&
+			slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool { return survey.IsHousekeeping(p, &t) })
 		return first != nil && !first.Timed && !hasHelpers && !survey.IsHousekeeping(p, t)
 	})
 }
@@ -186,9 +191,10 @@ func (v *view) emptyPipe() *Finding {
 		return nil
 	}
 	for w := range waiters(v.leaves) {
-		if w.file.Kind == inspect.FilePipe && w.direct() && !slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool {
-			return hasCall(p, inspect.CallOther)
-		}) {
+		if w.file.Kind == inspect.FilePipe && w.direct() &&
+			!slices.ContainsFunc(v.leaves, func(p *inspect.Process) bool {
+				return hasCall(p, inspect.CallOther)
+			}) {
 			f := found(envelope.KindPipe, w.process)
 			f.Variant = Unwritten
 			return f
@@ -250,10 +256,11 @@ func (v *view) disk() *Finding {
 		if before == nil || before == p {
 			return
 		}
-		if p.State == inspect.Disk && before.State == inspect.Disk || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-			was := threadByID(before, t.ID)
-			return t.State == inspect.Disk && was != nil && was.State == inspect.Disk
-		}) {
+		if p.State == inspect.Disk && before.State == inspect.Disk ||
+			slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+				was := threadByID(before, t.ID)
+				return t.State == inspect.Disk && was != nil && was.State == inspect.Disk
+			}) {
 			f = found(envelope.KindDisk, p)
 		}
 	})

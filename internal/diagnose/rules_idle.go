@@ -67,7 +67,8 @@ func (v *view) findSleep(processes []*inspect.Process) *Finding {
 	return nil
 }
 
-// onlyHelpersTick reports whether stacks were asked for, and neither they nor the first thread tie the timers to the program.
+// onlyHelpersTick reports whether stacks were asked for, and neither they nor the first thread tie the timers to the
+// program.
 func (v *view) onlyHelpersTick(p *inspect.Process, timers []inspect.Thread) bool {
 	dumps, threads := v.history.stacks.ByPID, v.threadsOf(p)
 	if dumps == nil || dumps[p.PID].HasOwnFrame() || len(threads) > 0 && threads[0].Wait == stack.Timed {
@@ -77,9 +78,10 @@ func (v *view) onlyHelpersTick(p *inspect.Process, timers []inspect.Thread) bool
 }
 
 func deadlocked(p *inspect.Process) bool {
-	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount && !slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-		return !survey.IsHousekeeping(p, &t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
-	})
+	return len(p.Threads) > 0 && len(p.Threads) >= p.ThreadCount &&
+		!slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+			return !survey.IsHousekeeping(p, &t) && (t.Call != inspect.CallFutex || t.Timed) && !waitsForNothing(p, &t)
+		})
 }
 
 // waitsForNothing recognises an event loop that has no timeout, and only the means to wake itself.
@@ -94,7 +96,9 @@ func isWaker(p *inspect.Process, file *inspect.File) bool {
 	case file == nil || file.FD <= lastStandardFile:
 		return false
 	case file.Kind == inspect.FilePipe:
-		return slices.ContainsFunc(p.Files, func(other inspect.File) bool { return other.Path == file.Path && other.FD != file.FD })
+		return slices.ContainsFunc(p.Files, func(other inspect.File) bool {
+			return other.Path == file.Path && other.FD != file.FD
+		})
 	case file.Socket != nil:
 		// The two ends of a socket pair are opened together.
 		other := p.File(file.FD + 1)

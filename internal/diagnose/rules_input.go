@@ -104,7 +104,8 @@ func (v *view) withPrompt(kind envelope.Kind, p *inspect.Process) *Finding {
 	f := found(kind, p)
 	prompt := v.Pending
 	if lines := lastLines(v.Recent, 1); strings.TrimSpace(prompt) == "" && len(lines) == 1 &&
-		(strings.Contains(lines[0], "?") || strings.HasSuffix(lines[0], ":") || text.ContainsAny(strings.ToLower(lines[0]), "press ", "enter ", "y/n")) {
+		(strings.Contains(lines[0], "?") || strings.HasSuffix(lines[0], ":") ||
+			text.ContainsAny(strings.ToLower(lines[0]), "press ", "enter ", "y/n")) {
 		prompt = lines[0]
 	}
 	f.Prompt = text.Clip(text.OneLine(prompt), 160)

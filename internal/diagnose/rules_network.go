@@ -15,7 +15,8 @@ import (
 // awaitsReply reports whether the last word on a connection was ours. The times count in ticks; within one,
 // a bare acknowledgement afterwards shows that the peer has had nothing to say.
 func awaitsReply(s *inspect.Socket) bool {
-	return s.Counted && s.Sent > 0 && (s.Received == 0 || s.SinceSend < s.SinceRecv || s.SinceSend == s.SinceRecv && s.AckedLater)
+	return s.Counted && s.Sent > 0 &&
+		(s.Received == 0 || s.SinceSend < s.SinceRecv || s.SinceSend == s.SinceRecv && s.AckedLater)
 }
 
 // isClientEnd leaves out the connections that the tree's own servers accepted, and unnamed socket pairs.
@@ -79,7 +80,8 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 	for w := range waiters(processes) {
 		s := w.file.Socket
 		// A tool such as tsx keeps a channel open between its own processes.
-		if !v.isClientEnd(w.file) || v.waitsElsewhere(w.process) || s.Protocol == inspect.Unix && own.holdPeerOf(s) && w.thread.Call == inspect.CallPoll {
+		if !v.isClientEnd(w.file) || v.waitsElsewhere(w.process) ||
+			s.Protocol == inspect.Unix && own.holdPeerOf(s) && w.thread.Call == inspect.CallPoll {
 			continue
 		}
 		if flow := v.history.flows[s.ID]; flow.exchange != 0 && flow.moving(v.At) && w.thread.Timed {
@@ -94,7 +96,8 @@ func (v *view) silentPeer(processes []*inspect.Process) *Finding {
 			return f
 		}
 		f := v.reply(w.process, s, false)
-		if dump := v.history.stacks.ByPID[f.PID]; f.Variant == Midway && w.thread.Call == inspect.CallPoll && (!dump.HasOwnFrame() || dump.OnlyKeptAlive()) {
+		dump := v.history.stacks.ByPID[f.PID]
+		if f.Variant == Midway && w.thread.Call == inspect.CallPoll && (!dump.HasOwnFrame() || dump.OnlyKeptAlive()) {
 			f.Variant = Quiet
 			if v.wentOnAfter(s) && !survey.IsRunner(w.process) {
 				f.Kind, f.Variant = envelope.KindFinished, LeftOpen
@@ -140,11 +143,14 @@ func (v *view) listening() *Finding {
 // awaitsOwnServer recognises a script that has started a server only to be its client.
 func (v *view) awaitsOwnServer(p *inspect.Process) bool {
 	threads := v.threadsOf(p)
-	return len(threads) > 0 && threads[0].Role == stack.RunsMain && threads[0].Wait == stack.ForIO && v.connectsToItself(p)
+	return len(threads) > 0 && threads[0].Role == stack.RunsMain &&
+		threads[0].Wait == stack.ForIO && v.connectsToItself(p)
 }
 
 func (v *view) connectsToItself(p *inspect.Process) bool {
-	return slices.ContainsFunc(p.Files, func(file inspect.File) bool { return v.isClientEnd(&file) && isOwnServer(p, file.Socket) })
+	return slices.ContainsFunc(p.Files, func(file inspect.File) bool {
+		return v.isClientEnd(&file) && isOwnServer(p, file.Socket)
+	})
 }
 
 func isOwnServer(p *inspect.Process, s *inspect.Socket) bool {

@@ -67,7 +67,9 @@ func (v *view) likeliestNodeWorker() *inspect.Process {
 		controllers[p.Parent] = true
 	}
 	workers := slices.DeleteFunc(nodes, func(p *inspect.Process) bool { return controllers[p.PID] })
-	for _, fits := range []func(*inspect.Process) bool{listens, func(p *inspect.Process) bool { return threadByID(p, p.PID).Timed }} {
+	for _, fits := range []func(*inspect.Process) bool{
+		listens, func(p *inspect.Process) bool { return threadByID(p, p.PID).Timed },
+	} {
 		if i := slices.IndexFunc(workers, fits); i >= 0 {
 			return workers[i]
 		}
@@ -92,7 +94,8 @@ func (v *view) pollingScript() *Finding {
 	for _, earlier := range v.history.samples {
 		for _, p := range earlier.Processes {
 			shell := v.byPID[p.Parent]
-			if p.Name == "sleep" && shell != nil && v.At-earlier.At < 600*time.Millisecond && v.byPID[p.PID] == nil && !v.inLineage(shell, listens) && v.outlasts(&earlier) {
+			if p.Name == "sleep" && shell != nil && v.At-earlier.At < 600*time.Millisecond &&
+				v.byPID[p.PID] == nil && !v.inLineage(shell, listens) && v.outlasts(&earlier) {
 				return found(envelope.KindSleeping, shell)
 			}
 		}
@@ -113,7 +116,8 @@ func (v *view) testsOver() *Finding {
 	return nil
 }
 
-// idleHelpers finds a Node program that has printed its results, and left its workers or forked children waiting for more work.
+// idleHelpers finds a Node program that has printed its results, and left its workers or forked children waiting for
+// more work.
 func (v *view) idleHelpers() *Finding {
 	isIdle := func(p *inspect.Process) bool {
 		dump := v.history.stacks.ByPID[p.PID]
@@ -126,7 +130,8 @@ func (v *view) idleHelpers() *Finding {
 		isOccupied := func(below *inspect.Process) bool {
 			return v.within(below, p.PID) && !v.isResidentCompiler(below) && !isIdle(below)
 		}
-		if isIdle(p) && v.history.stacks.ByPID[p.PID].HasHelper && !survey.IsRunner(p) && !slices.ContainsFunc(v.all(), isOccupied) {
+		if isIdle(p) && v.history.stacks.ByPID[p.PID].HasHelper &&
+			!survey.IsRunner(p) && !slices.ContainsFunc(v.all(), isOccupied) {
 			f := found(envelope.KindFinished, p)
 			f.Variant = IdleHelpers
 			return f

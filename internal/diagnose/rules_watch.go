@@ -13,7 +13,9 @@ import (
 
 func (v *view) watcher() *inspect.Process {
 	for _, p := range v.all() {
-		if slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileWatcher && waitedFor(p, f.FD) }) {
+		if slices.ContainsFunc(p.Files, func(f inspect.File) bool {
+			return f.Kind == inspect.FileWatcher && waitedFor(p, f.FD)
+		}) {
 			return p
 		}
 	}

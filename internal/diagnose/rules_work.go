@@ -18,7 +18,8 @@ func (h *History) findTransfer() *Finding {
 		// One move just before the end may be no more than a request.
 		flow := h.flows[file.Socket.ID]
 		request := flow.moves == 1 && awaitsReply(file.Socket)
-		if flow.moving(now.At) && !request && flow.exchange == 0 && (f == nil || isRunning(p) || waitsVisibly(p, file.FD)) {
+		if flow.moving(now.At) && !request && flow.exchange == 0 &&
+			(f == nil || isRunning(p) || waitsVisibly(p, file.FD)) {
 			f = found(envelope.KindTransferring, p)
 			f.Address = file.Socket.Address()
 		}
@@ -45,7 +46,8 @@ func (h *History) findBusy() *Finding {
 func (h *History) findLightWork() *Finding {
 	const steadily = 700 * time.Millisecond
 	now, earlier := h.last(), h.before(steadily)
-	if len(earlier.Processes) == 0 || h.cpuShare() == 0 || float64(now.cpu()-earlier.cpu()) < 2*realWork*float64(now.At-earlier.At) {
+	if len(earlier.Processes) == 0 || h.cpuShare() == 0 ||
+		float64(now.cpu()-earlier.cpu()) < 2*realWork*float64(now.At-earlier.At) {
 		return nil
 	}
 	return found(envelope.KindBusy, h.busiest())
@@ -85,7 +87,8 @@ func (v *view) describeWork(f *Finding) {
 	// A suite of slow tests is in one call for a moment too, but it has printed something of late.
 	silent := v.Silent >= min(v.At/3, 15*time.Second)
 	// A heap that is collected grows in steps, but one that has stopped growing was only being filled.
-	if v.growthSince(earlier, p) >= fastGrowth && v.growthSince(v.history.before(450*time.Millisecond), p) >= fastGrowth/4 {
+	if v.growthSince(earlier, p) >= fastGrowth &&
+		v.growthSince(v.history.before(450*time.Millisecond), p) >= fastGrowth/4 {
 		f.Variant, f.Growth = Growing, v.growthSince(earlier, p)
 	} else if f.Location != "" && !f.InCaller && silent && v.staysInTheSameCalls(p) {
 		f.Variant = Looping
@@ -114,5 +117,6 @@ func (v *view) staysInTheSameCalls(p *inspect.Process) bool {
 		return functions
 	}
 	first, later := ownCalls(v.threadsOf(p)), v.history.stacks.Later
-	return len(later) > 0 && !slices.ContainsFunc(later, func(dump *stack.Dump) bool { return !slices.Equal(ownCalls(dump.Threads), first) })
+	return len(later) > 0 &&
+		!slices.ContainsFunc(later, func(dump *stack.Dump) bool { return !slices.Equal(ownCalls(dump.Threads), first) })
 }

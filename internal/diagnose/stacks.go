@@ -29,7 +29,9 @@ func (h *History) Suspects(pid int) []*inspect.Process {
 	v := newView(h, h.last())
 	slices.Reverse(v.leaves)
 	suspects := slices.Concat(v.leaves[:min(len(v.leaves), maxOfEach)], v.wrappers[:min(len(v.wrappers), maxOfEach)])
-	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool { return p.PID == pid || p.Exiting || p.Unproved })
+	suspects = slices.DeleteFunc(suspects, func(p *inspect.Process) bool {
+		return p.PID == pid || p.Exiting || p.Unproved
+	})
 	if named := v.byPID[pid]; named != nil {
 		return slices.Insert(suspects, 0, named)
 	}
@@ -107,7 +109,8 @@ func waitOf(p *inspect.Process, t stack.Thread) stack.Wait {
 		return parkedWait(p, t)
 	case waitsForNothing(p, system):
 		return stack.Blocked
-	case system.Timed && !slices.ContainsFunc(system.Waits, func(w inspect.Wait) bool { return !isWaker(p, p.File(w.FD)) }):
+	case system.Timed &&
+		!slices.ContainsFunc(system.Waits, func(w inspect.Wait) bool { return !isWaker(p, p.File(w.FD)) }):
 		return stack.Timed
 	}
 	return stack.Unclear

@@ -87,14 +87,16 @@ func (s *summary) update(output string, after, by time.Duration) {
 
 // opensRun recognises the banner of a package script or a test runner.
 func opensRun(line string) bool {
-	return strings.HasPrefix(line, "> ") && strings.Contains(line, "@") || strings.Contains(line, "test session starts") ||
+	return strings.HasPrefix(line, "> ") && strings.Contains(line, "@") ||
+		strings.Contains(line, "test session starts") ||
 		stack.HasPrefix(line, "RUN  v", "=== RUN ")
 }
 
 // finished is for a tree in which all that remains was there before the tests' summary.
 func (v *view) finished() *Finding {
 	s := v.history.past.summary
-	if s.tool == nil || len(v.leaves) == 0 || v.saysWatching() || v.rerunsTests() || v.showsTest() || slices.ContainsFunc(v.all(), v.outdatesSummary) {
+	if s.tool == nil || len(v.leaves) == 0 || v.saysWatching() || v.rerunsTests() ||
+		v.showsTest() || slices.ContainsFunc(v.all(), v.outdatesSummary) {
 		return nil
 	}
 	all := v.all()
@@ -120,7 +122,8 @@ func (v *view) finished() *Finding {
 	return f
 }
 
-// Summarised returns the pid of a runner that has run its tests itself, and whose final summary is the last output, or 0.
+// Summarised returns the pid of a runner that has run its tests itself, and whose final summary is the last output, or
+// 0.
 func (h *History) Summarised() int {
 	s, v := h.past.summary, newView(h, h.last())
 	if !s.last || v.finished() == nil || s.tool.inWorkers || s.tool.perPackage {
@@ -140,7 +143,9 @@ func (v *view) outdatesSummary(p *inspect.Process) bool {
 	const slack = 10 * time.Millisecond
 	s, tool := v.history.past.summary, toolOf(p)
 	isLater := func(p *inspect.Process) bool { return v.history.bornAt(p) > max(slack, s.by-slack) }
-	belongs := v.inLineage(v.byPID[p.Parent], func(above *inspect.Process) bool { return toolOf(above) == s.tool && !isLater(above) })
+	belongs := v.inLineage(v.byPID[p.Parent], func(above *inspect.Process) bool {
+		return toolOf(above) == s.tool && !isLater(above)
+	})
 	switch {
 	case belongs:
 		return false
@@ -166,6 +171,7 @@ func (v *view) rerunsTests() bool {
 		return true
 	}
 	return slices.ContainsFunc(v.all(), func(p *inspect.Process) bool {
-		return toolOf(p) == s.tool && (slices.Contains(p.Arguments, "--watch") || slices.Contains(p.Arguments, "--watchAll"))
+		return toolOf(p) == s.tool &&
+			(slices.Contains(p.Arguments, "--watch") || slices.Contains(p.Arguments, "--watchAll"))
 	})
 }

@@ -52,7 +52,9 @@ func uncountedChannels(earlier, now *Sample) (channels inspect.Channels) {
 // mayHaveRun is false only if the system shows that a process has not run at all.
 func mayHaveRun(before, p *inspect.Process) bool {
 	return p.IO.RunsUnseen || before.CPU != p.CPU || before.ChildFaults != p.ChildFaults ||
-		!slices.EqualFunc(before.Threads, p.Threads, func(was, t inspect.Thread) bool { return was.Wakeups == t.Wakeups })
+		!slices.EqualFunc(before.Threads, p.Threads, func(was, t inspect.Thread) bool {
+			return was.Wakeups == t.Wakeups
+		})
 }
 
 // StallDoubt says why a tree that has shown no work within the limit does not count as stalled, or returns "".
@@ -85,7 +87,8 @@ const uncountedConnection = "the system does not count what passes over a connec
 func (v *view) mayBeTransferring(p *inspect.Process) bool {
 	const moment = 600 * time.Millisecond
 	at := v.history.uncounted.networkAt
-	return p.IO != nil && p.IO.RunsUnseen && p.IO.Uncounted&inspect.ThroughNetwork != 0 && (at != 0 && v.At-at < moment || len(v.history.samples) == 1)
+	return p.IO != nil && p.IO.RunsUnseen && p.IO.Uncounted&inspect.ThroughNetwork != 0 &&
+		(at != 0 && v.At-at < moment || len(v.history.samples) == 1)
 }
 
 // waitsUnseen is true of a process at rest whose wait such a system does not show.
@@ -97,7 +100,8 @@ func waitsUnseen(p *inspect.Process) bool {
 func (v *view) unseenDialogue() *Finding {
 	for _, p := range v.leaves {
 		switch {
-		case !waitsUnseen(p) || !slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileTerminal }):
+		case !waitsUnseen(p) ||
+			!slices.ContainsFunc(p.Files, func(f inspect.File) bool { return f.Kind == inspect.FileTerminal }):
 		case isPagerOrEditor(p.Name):
 			f := found(envelope.KindTerminal, p)
 			f.Variant = Interactive

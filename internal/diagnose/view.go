@@ -109,7 +109,8 @@ func waiters(processes []*inspect.Process) iter.Seq[waiter] {
 
 // direct reports whether the program's first thread is blocked on this file and nothing else.
 func (w waiter) direct() bool {
-	return w.thread.ID == w.process.PID && (w.thread.Call != inspect.CallPoll || len(w.thread.Waits) == 1 && !w.Standing)
+	return w.thread.ID == w.process.PID &&
+		(w.thread.Call != inspect.CallPoll || len(w.thread.Waits) == 1 && !w.Standing)
 }
 
 func hasCall(p *inspect.Process, call inspect.Call) bool {
@@ -133,7 +134,8 @@ func (v *view) betweenChildren() bool {
 func (v *view) swallower() string {
 	for _, p := range v.leaves {
 		in := p.File(0)
-		if in != nil && in.Kind == inspect.FilePipe && in.Path != v.history.Stdin && slices.Contains([]string{"tail", "sort", "wc", "tac"}, p.Name) {
+		if in != nil && in.Kind == inspect.FilePipe && in.Path != v.history.Stdin &&
+			slices.Contains([]string{"tail", "sort", "wc", "tac"}, p.Name) {
 			return p.Name
 		}
 	}

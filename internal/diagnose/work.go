@@ -49,7 +49,8 @@ func (h *History) cpuShare() float64 {
 	if wanted := runnableShare(earlier, now); wanted >= heavyWork {
 		return max(share, wanted)
 	}
-	if len(h.samples) >= 3 && !slices.ContainsFunc(h.samples[len(h.samples)-3:], func(s Sample) bool { return !anyRunning(&s) }) {
+	if len(h.samples) >= 3 &&
+		!slices.ContainsFunc(h.samples[len(h.samples)-3:], func(s Sample) bool { return !anyRunning(&s) }) {
 		return max(share, busyWork)
 	}
 	return share
@@ -83,10 +84,11 @@ func runnableShare(earlier, now *Sample) float64 {
 
 func anyWoke(earlier, now *Sample) (woke bool) {
 	pairs(earlier, now, func(before, p *inspect.Process) {
-		woke = woke || before == nil || len(before.Threads) != len(p.Threads) || slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
-			was := threadByID(before, t.ID)
-			return was == nil || was.Wakeups != t.Wakeups
-		})
+		woke = woke || before == nil || len(before.Threads) != len(p.Threads) ||
+			slices.ContainsFunc(p.Threads, func(t inspect.Thread) bool {
+				was := threadByID(before, t.ID)
+				return was == nil || was.Wakeups != t.Wakeups
+			})
 	})
 	return woke || len(earlier.Processes) != len(now.Processes)
 }
@@ -156,6 +158,7 @@ func pingersIn(s *Sample) map[int]bool {
 func offsetMoved(before, p *inspect.Process) bool {
 	return slices.ContainsFunc(p.Files, func(f inspect.File) bool {
 		was := before.File(f.FD)
-		return f.Kind == inspect.FileRegular && f.Offset != 0 && (was == nil || was.Path != f.Path || was.Offset != f.Offset)
+		return f.Kind == inspect.FileRegular && f.Offset != 0 &&
+			(was == nil || was.Path != f.Path || was.Offset != f.Offset)
 	})
 }

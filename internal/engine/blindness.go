@@ -22,11 +22,13 @@ func (r *Run) warnOfBlindness(rep *report.Report) {
 			rep.Warn(envelope.WarnDetectionUnavailable, r.spec.Caller.Say(flag+" could not see everything: ")+why, nil)
 		}
 	}
-	warn(r.spec.ConnectTimeout > 0, "--connect-timeout", cmp.Or(why, loadText(&r.watcher.connectDoubt), r.finding.ConnectDoubt()))
+	warn(r.spec.ConnectTimeout > 0, "--connect-timeout",
+		cmp.Or(why, loadText(&r.watcher.connectDoubt), r.finding.ConnectDoubt()))
 	warn(r.spec.MaxMemory > 0, "--max-memory", memoryWhy)
 	warn(r.spec.StallTimeout > 0, "--stall-timeout", cmp.Or(why, loadText(&r.watcher.stallDoubt)))
 	if r.forced() && inspect.LosesOrphans && !inspect.Available() {
-		rep.Warn(envelope.WarnDetectionUnavailable, "only the command's process group was ended, since processes cannot be seen", nil)
+		rep.Warn(envelope.WarnDetectionUnavailable,
+			"only the command's process group was ended, since processes cannot be seen", nil)
 	}
 }
 

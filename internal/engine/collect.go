@@ -44,7 +44,8 @@ func (o *output) collect(hurry <-chan struct{}) collected {
 	var c collected
 	o.mu.Lock()
 	stdout, stderr := o.streams[Stdout], o.streams[Stderr]
-	c.stdout, c.stderr, c.summary = report.Capture(stdout), report.Capture(stderr), o.tracker.Summary(stdout.Pending(), stderr.Pending())
+	c.stdout, c.stderr = report.Capture(stdout), report.Capture(stderr)
+	c.summary = o.tracker.Summary(stdout.Pending(), stderr.Pending())
 	for i, stream := range o.streams {
 		c.extents[i] = report.Extent{Bytes: o.sizes[i], Lines: stream.Lines()}
 	}

@@ -33,7 +33,9 @@ func (r *Run) conclude(output collected) Result {
 	if output.unexamined {
 		rep.Warn(envelope.WarnOutputLost, report.Unexamined, nil)
 	}
-	result := Result{Cancel: r.cancel, Leftovers: r.remains != nil, StillDying: r.remains != nil && r.remains.fate == dying}
+	result := Result{
+		Cancel: r.cancel, Leftovers: r.remains != nil, StillDying: r.remains != nil && r.remains.fate == dying,
+	}
 	result.Escapees = r.escapees != nil
 	if r.fired != nil && r.finding.InConnectPhase() {
 		result.WasConnecting = true
@@ -106,7 +108,8 @@ func (r *Run) describeCancel(rep *report.Report) {
 	}
 	failure := rep.Envelope.Error
 	failure.Message += ": " + r.finding.Clause("was")
-	failure.Suggestion = strings.TrimSpace(failure.Suggestion + " " + r.finding.Suggestion(r.situation(envelope.Cancelled)))
+	failure.Suggestion = strings.TrimSpace(failure.Suggestion + " " +
+		r.finding.Suggestion(r.situation(envelope.Cancelled)))
 	failure.Diagnosis = &r.finding.Diagnosis
 }
 
@@ -121,7 +124,8 @@ func (c Cancel) Describe(rep *report.Report, consequence string) {
 
 func (r *Run) situation(code envelope.Code) diagnose.Situation {
 	return diagnose.Situation{
-		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY, NonInteractive: r.spec.NonInteractive, Job: r.spec.Mode.IsJob(), Caller: r.spec.Caller,
+		Limit: code, Mute: r.output.mute(), PTY: r.spec.PTY,
+		NonInteractive: r.spec.NonInteractive, Job: r.spec.Mode.IsJob(), Caller: r.spec.Caller,
 		Standstill: code == envelope.Stalled && r.spec.EndsAtStandstill, MayInspect: r.spec.Stacks != StacksAll,
 	}
 }
@@ -144,7 +148,9 @@ func (r *Run) describeLimit(rep *report.Report) {
 		message = "not ready after "
 	}
 	message += bound + ": " + r.finding.Clause("was")
-	rep.Fail(&report.Problem{Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code))})
+	rep.Fail(&report.Problem{
+		Code: r.fired.code, Message: message, Suggestion: r.finding.Suggestion(r.situation(r.fired.code)),
+	})
 	rep.Envelope.Error.Diagnosis = &r.finding.Diagnosis
 	if r.finding.Kind == envelope.KindPipe && r.heldUp {
 		rep.Envelope.Error.Suggestion = "The reader of timebox's own output is slow or has stopped reading."
@@ -156,12 +162,14 @@ func (r *Run) describeLimit(rep *report.Report) {
 }
 
 func (r *Run) describeKill(rep *report.Report, sig sys.Signal) {
-	problem := report.Problemf(envelope.CommandKilled, "%s was killed by %s, which timebox did not send", r.commandName(), sig)
+	problem := report.Problemf(envelope.CommandKilled,
+		"%s was killed by %s, which timebox did not send", r.commandName(), sig)
 	rep.Fail(problem.Suggest(r.explainSignal(sig)))
 }
 
 func (r *Run) describeFailure(rep *report.Report, code int) {
-	rep.Fail(report.Problemf(envelope.CommandFailed, "%s exited with status %d", cmp.Or(r.failedStage, r.commandName()), code))
+	rep.Fail(report.Problemf(envelope.CommandFailed,
+		"%s exited with status %d", cmp.Or(r.failedStage, r.commandName()), code))
 	if r.spec.StatusOnly {
 		return
 	}
@@ -185,7 +193,8 @@ func (r *Run) describeFailure(rep *report.Report, code int) {
 func (r *Run) accountFor(p *pump, rep *report.Report) {
 	stream := []string{"stdout", "stderr"}[p.stream]
 	if p.lost > 0 {
-		rep.Warn(envelope.WarnOutputLost, "some of "+stream+" did not find a reader in time", &envelope.WarningContext{OmittedBytes: p.lost})
+		rep.Warn(envelope.WarnOutputLost, "some of "+stream+" did not find a reader in time",
+			&envelope.WarningContext{OmittedBytes: p.lost})
 	}
 	if p.copyError == nil || ipc.IsReaderGone(p.copyError) {
 		return

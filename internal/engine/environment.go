@@ -17,13 +17,16 @@ const (
 	tokenVariable    = "TIMEBOX_RESUME_TOKEN"
 )
 
-var noPagers = []string{"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER="}
+var noPagers = []string{
+	"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "PSQL_PAGER=cat", "GH_PAGER=cat", "AWS_PAGER=",
+}
 
 // noPrompts uses "false" as the editor, because one that succeeds would approve text that nobody saw.
 // A merge needs no editor, since its message is complete. git falls back on SSH_ASKPASS, and GIT_ASKPASS
 // stays, since it may supply a token.
 var noPrompts = []string{
-	"CI=true", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never", "SSH_ASKPASS=false",
+	"CI=true", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never",
+	"GH_PROMPT_DISABLED=1", "SSH_ASKPASS_REQUIRE=never", "SSH_ASKPASS=false",
 	"EDITOR=false", "VISUAL=false", "GIT_EDITOR=false", "GIT_SEQUENCE_EDITOR=false", "GIT_MERGE_AUTOEDIT=no",
 	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "TF_INPUT=0", "COMPOSER_NO_INTERACTION=1",
 }

@@ -20,8 +20,8 @@ const (
 	idleTimeout, minWork = 100 * time.Millisecond, 10 * time.Millisecond
 )
 
-// An inquiry makes a runtime whose memory cannot be read print its stacks. That ends it, so it takes the place of TERM in the
-// first part of the grace, and the finding is made anew when the output is in.
+// An inquiry makes a runtime whose memory cannot be read print its stacks. That ends it, so it takes the place of TERM
+// in the first part of the grace, and the finding is made anew when the output is in.
 type inquiry struct {
 	*survey.Inquiry
 	tree    survey.Tree
@@ -35,8 +35,8 @@ type inquiry struct {
 	answered, repeated bool
 }
 
-// mayInquire is false for a caller that has chosen the signal or wants the status that it gives, and where a process must
-// not live on for a moment.
+// mayInquire is false for a caller that has chosen the signal or wants the status that it gives, and where a process
+// must not live on for a moment.
 func (r *Run) mayInquire(then ending) bool {
 	return r.spec.Signal == 0 && then.signal == sys.Terminate && then.grace >= minGrace && !r.spec.PreserveStatus &&
 		r.cancel.Reason != CallerDied && (r.fired == nil || r.fired.code != envelope.MemoryLimit)
@@ -78,7 +78,8 @@ func (r *Run) awaitsAnswer() bool {
 //
 // A Python that works is left to it, before its answer and after, since INT may have started a finally block or an
 // atexit handler that must not stop halfway. One that starts a child may have swallowed INT and gone on to its next
-// step, so that ends the wait. An idle one gets INT once more: on its way out, it may wait for the very thread that hangs.
+// step, so that ends the wait. An idle one gets INT once more: on its way out, it may wait for the very thread that
+// hangs.
 func (r *Run) inquiryIsOver() bool {
 	q := r.inquiry
 	members, _ := r.tree.Members()

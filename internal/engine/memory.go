@@ -56,7 +56,8 @@ func (r *Run) awaitMemory(bound int64) (memoryUse, bool) {
 			return use, true
 		}
 		if use.most > bound {
-			r.memoryDoubt.Store(new("its processes may hold " + units.RoughSize(use.most) + ", but the system hides how much of that they share"))
+			r.memoryDoubt.Store(new("its processes may hold " + units.RoughSize(use.most) +
+				", but the system hides how much of that they share"))
 		}
 		untilBound := time.Duration((bound-use.most)/bytesPerMillisecond) * time.Millisecond
 		select {

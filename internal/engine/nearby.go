@@ -20,7 +20,8 @@ func adviseNearby(dir, name string) string {
 	if path == "" {
 		return ""
 	}
-	return "It is installed, but not on PATH: run it as " + text.ShellJoin([]string{text.OneLine(filepath.ToSlash(path))}) + "."
+	return "It is installed, but not on PATH: run it as " +
+		text.ShellJoin([]string{text.OneLine(filepath.ToSlash(path))}) + "."
 }
 
 // findNearby looks in node_modules and in virtual environments, in dir and the folders above it. The path

@@ -47,7 +47,9 @@ func findPortHolder(cause *diagnose.Finding, args []string) {
 
 func portsIn(args []string) []int {
 	var ports []int
-	for digits := range strings.FieldsFuncSeq(strings.Join(args, " "), func(r rune) bool { return r < '0' || r > '9' }) {
+	for digits := range strings.FieldsFuncSeq(strings.Join(args, " "), func(r rune) bool {
+		return r < '0' || r > '9'
+	}) {
 		if port, _ := strconv.Atoi(digits); port >= 1024 && port <= 65535 && len(ports) < 8 {
 			ports = append(ports, port)
 		}

@@ -20,7 +20,8 @@ type remains struct {
 }
 
 func (left *remains) include(p envelope.Process) bool {
-	return left != nil && slices.ContainsFunc(left.processes, func(other envelope.Process) bool { return *other.PID == *p.PID })
+	return left != nil &&
+		slices.ContainsFunc(left.processes, func(other envelope.Process) bool { return *other.PID == *p.PID })
 }
 
 // fate is why they are left.
@@ -68,7 +69,8 @@ func (r *Run) warnOfRemains(rep *report.Report) {
 	switch r.remains.fate {
 	case leftAlone:
 		code = envelope.WarnLeftoverProcesses
-		message = "still running, with any further output dropped: %s" + caller.Offer("; --leftovers kill would end them")
+		message = "still running, with any further output dropped: %s" +
+			caller.Offer("; --leftovers kill would end them")
 	case spared:
 		message = caller.Say("still running, since -k 0 sends no KILL: %s")
 	case dying:

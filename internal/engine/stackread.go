@@ -74,7 +74,9 @@ func (r *Run) effortBefore(then ending) effort {
 		return effort{until: then.since.Add(hastyRead), disturbs: true}
 	}
 	// Whoever asks for KILL at once does not want to wait for a second opinion.
-	work := effort{until: then.since.Add(safeRead), disturbs: true, repeats: then.signal != sys.Kill, inquires: r.mayInquire(then)}
+	work := effort{
+		until: then.since.Add(safeRead), disturbs: true, repeats: then.signal != sys.Kill, inquires: r.mayInquire(then),
+	}
 	if r.spec.Stacks == StacksAll {
 		work.inspector = inspectorRead
 	}

@@ -109,7 +109,8 @@ func (r *Run) diagnoseWithStacks(ctx context.Context, seen *observation, work ef
 	if inspects {
 		allowed, cancel = context.WithDeadline(ctx, work.until.Add(work.inspector))
 		defer cancel()
-		stacks.ByPID[named.PID], stacks.Errors[named.PID] = r.stacks.dump(allowed, named, r.access(named, work, work.inspector > 0 || !work.disturbs))
+		stacks.ByPID[named.PID], stacks.Errors[named.PID] = r.stacks.dump(allowed,
+			named, r.access(named, work, work.inspector > 0 || !work.disturbs))
 	}
 	if work.repeats && seen.finding.Kind == envelope.KindBusy && stacks.ByPID[named.PID].HasOwnFrame() {
 		stacks.Later = r.readAgain(allowed, named, r.access(named, work, inspects))

@@ -76,9 +76,11 @@ func (s *Spec) Check() error {
 func (s *Spec) checkForSystem() error {
 	switch {
 	case s.PTY && sys.OnWindows:
-		return report.Invalid("%s cannot work on Windows, whose pseudo console redraws the output", s.Caller.Say("--pty"))
+		return report.Invalid("%s cannot work on Windows, whose pseudo console redraws the output",
+			s.Caller.Say("--pty"))
 	case s.StallTimeout > 0 && !inspect.SeesFileTraffic:
-		return report.Invalid("%s cannot work on Windows, where timebox sees no file or network traffic", s.Caller.Say("--stall-timeout")).
+		return report.Invalid("%s cannot work on Windows, where timebox sees no file or network traffic",
+			s.Caller.Say("--stall-timeout")).
 			Suggest(s.Caller.Say("Use --idle-timeout, which goes by the output alone."))
 	case s.Stacks == StacksAll && sys.OnWindows:
 		return report.Invalid("%s cannot be all on Windows, where timebox reads no stacks", s.Caller.Say("--stacks"))

@@ -27,7 +27,8 @@ func startProblem(command proc.Command, err error, caller option.Dialect) error 
 	_, unquotable := errors.AsType[proc.UnquotableError](err)
 	switch {
 	case unquotable:
-		return report.Invalid("cannot run %q: %v", name, err).Suggest("Pass such text in a file or a variable, or run the program behind it directly.")
+		return report.Invalid("cannot run %q: %v", name, err).
+			Suggest("Pass such text in a file or a variable, or run the program behind it directly.")
 	case proc.IsShortage(err):
 		return fmt.Errorf("cannot start %q: %w", name, err)
 	case sys.OnWindows && !errors.Is(err, fs.ErrNotExist):
@@ -87,5 +88,6 @@ func isBuiltin(name string) bool {
 		logout mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap
 		true type typeset ulimit umask unalias unset until wait while`
 	const ofCmd = "call chdir cls copy del dir erase md mkdir mklink move rd ren rename rmdir start ver"
-	return slices.Contains(strings.Fields(builtins), name) || sys.OnWindows && slices.Contains(strings.Fields(ofCmd), strings.ToLower(name))
+	return slices.Contains(strings.Fields(builtins), name) ||
+		sys.OnWindows && slices.Contains(strings.Fields(ofCmd), strings.ToLower(name))
 }

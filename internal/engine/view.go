@@ -69,11 +69,15 @@ func (r *Run) View(patient bool) report.View {
 	}
 	seen := r.watcher.observe(0, timeout)
 	if seen == nil {
-		seen = &observation{finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"), ports: []int{}}
+		seen = &observation{
+			finding: diagnose.Unknown("the processes are being ended, or could not be looked at in time"),
+			ports:   []int{},
+		}
 	}
 	finding := seen.finding
 	if r.readsStacks(seen) {
-		finding = r.diagnoseWithStacks(context.Background(), seen, effort{until: earlier(began.Add(timeout), time.Now().Add(safeRead+heapTime(seen)))}).finding
+		finding = r.diagnoseWithStacks(context.Background(), seen,
+			effort{until: earlier(began.Add(timeout), time.Now().Add(safeRead+heapTime(seen)))}).finding
 	}
 	view := report.View{
 		Diagnosis: finding.Diagnosis, Ports: seen.ports,

@@ -32,7 +32,9 @@ type watcher struct {
 }
 
 func newWatcher(r *Run) *watcher {
-	w := &watcher{run: r, lastAt: r.started, asked: make(chan question), stop: make(chan struct{}), fired: make(chan limit, 1)}
+	w := &watcher{
+		run: r, lastAt: r.started, asked: make(chan question), stop: make(chan struct{}), fired: make(chan limit, 1),
+	}
 	w.history.Command = r.PID()
 	go w.loop()
 	return w

@@ -104,7 +104,8 @@ func (c *choice) repeats(i int) bool {
 	}
 	u := &c.units[i]
 	around := c.units[i-shownRepeats : i+shownRepeats+1]
-	if u.bulk || u.from.midLine || slices.ContainsFunc(around, func(other unit) bool { return other.shape != u.shape }) {
+	if u.bulk || u.from.midLine ||
+		slices.ContainsFunc(around, func(other unit) bool { return other.shape != u.shape }) {
 		return false
 	}
 	identical := !slices.ContainsFunc(around, func(other unit) bool { return !bytes.Equal(other.text, u.text) })

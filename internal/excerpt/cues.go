@@ -47,22 +47,34 @@ func cues() []cue {
 	add(suffix, fair, "error", "exception", "fail")
 	add(suffix, strong, "sanitizer:")
 	// Crashes, and what nothing can go on after.
-	add(word, strong, "traceback", "panic", "fatal", "segmentation fault", "segfault", "core dumped", "undefined reference",
-		"undefined symbol", "out of memory", "no space left", "command not found", "deadlock", "data race", "stack overflow", "caused by",
+	add(word, strong, "traceback", "panic", "fatal", "segmentation fault",
+		"segfault", "core dumped", "undefined reference",
+		"undefined symbol", "out of memory", "no space left", "command not found",
+		"deadlock", "data race", "stack overflow", "caused by",
 		"no rule to make", "execution halted", "emergency stop", "definitely lost", "bail out")
-	add(word, fair, "abort", "crash", "killed", "critical", "severe:", "unhandled", "uncaught", "sigsegv", "sigabrt", "sigbus", "sigkill",
-		"terminated", "timed out", "exceeded", "denied", "refused", "err!", "err_", "reason:", "went wrong", "died at", "giving up")
+	add(word, fair, "abort", "crash", "killed", "critical", "severe:",
+		"unhandled", "uncaught", "sigsegv", "sigabrt", "sigbus", "sigkill",
+		"terminated", "timed out", "exceeded", "denied", "refused",
+		"err!", "err_", "reason:", "went wrong", "died at", "giving up")
 	// Tests, compilers, formatters and package managers.
-	add(word, fair, "assert", "expected", "unexpected", "mismatch", "but got", "but was", "falsifi", "counterexample", "dubious",
+	add(word, fair, "assert", "expected", "unexpected", "mismatch",
+		"but got", "but was", "falsifi", "counterexample", "dubious",
 		"undefined", "undeclared", "unresolved", "not in scope", "not defined", "unbound", "did you mean", "reformat",
-		"cannot", "can't", "can not", "could not", "couldn't", "unable to", "not found", "no such", "no match", "unmet ", "unsatisf")
-	add(word, weak, "invalid", "illegal", "missing", "unknown", "unrecogni", "unsupported", "incompatible", "incorrect", "conflict",
-		"does not", "doesn't", "did not", "didn't", "is not", "are not", "was not", "has not", "not be", "not allowed", "not permitted",
-		"not available", "unavailable", "unreachable", "must ", "should be", "should have", "should not", "actual", "received:", "want ",
-		"want:", "got:", "expecting", "timeout", "broken", "dead link", "violat", "offense", "problem", "issues", "forbidden", "unauthorized",
-		"rejected", "corrupt", "malformed", "duplicate", "ambiguous", "unused", "wrong", "misspel", "out of date", "non-zero", "stack trace",
+		"cannot", "can't", "can not", "could not", "couldn't", "unable to",
+		"not found", "no such", "no match", "unmet ", "unsatisf")
+	add(word, weak, "invalid", "illegal", "missing", "unknown",
+		"unrecogni", "unsupported", "incompatible", "incorrect", "conflict",
+		"does not", "doesn't", "did not", "didn't", "is not", "are not",
+		"was not", "has not", "not be", "not allowed", "not permitted",
+		"not available", "unavailable", "unreachable", "must ", "should be",
+		"should have", "should not", "actual", "received:", "want ",
+		"want:", "got:", "expecting", "timeout", "broken", "dead link",
+		"violat", "offense", "problem", "issues", "forbidden", "unauthorized",
+		"rejected", "corrupt", "malformed", "duplicate", "ambiguous",
+		"unused", "wrong", "misspel", "out of date", "non-zero", "stack trace",
 		"stacktrace", "backtrace", "too many", "too long", "too large", "bad ", "differ", "leak", "usage:", "threshold")
-	add(status, strong, "exit code", "exit status", "exit value", "exited with", "with code", "with status", "error code", "return code",
+	add(status, strong, "exit code", "exit status", "exit value",
+		"exited with", "with code", "with status", "error code", "return code",
 		"non-zero code", "exitfailure", "] error")
 	add(word, faint, "warn", "deprecat")
 	add(suffix, faint, "warning")

@@ -140,7 +140,8 @@ func (e Excerpt) Trim(budget int) Excerpt {
 	head := e.first(budget)
 	tail := e.last(int(min(int64(budget), max(0, e.Size()-int64(len(head))))))
 	trimmed := Excerpt{
-		Head: head, Tail: tail, GapOpen: e.GapOpen, GapBytes: e.Size() - int64(len(head)+len(tail)), FirstLine: e.FirstLine,
+		Head: head, Tail: tail, GapOpen: e.GapOpen,
+		GapBytes: e.Size() - int64(len(head)+len(tail)), FirstLine: e.FirstLine,
 	}
 	if trimmed.GapBytes == 0 {
 		return trimmed

@@ -72,7 +72,9 @@ func locationNear(units []unit, failure int) (Location, bool) {
 	}
 	// An indented message just before a verdict is that verdict's, and what follows is the next test's.
 	if failure > 0 && continues(units[failure-1].body) && !continues(units[min(failure+1, len(units)-1)].body) {
-		slices.SortStableFunc(at[1:], func(a, b int) int { return cmp.Compare(min(max(a-failure, 0), 1), min(max(b-failure, 0), 1)) })
+		slices.SortStableFunc(at[1:], func(a, b int) int {
+			return cmp.Compare(min(max(a-failure, 0), 1), min(max(b-failure, 0), 1))
+		})
 	}
 	for _, i := range at {
 		location, found := locationIn(units[i].body)
@@ -147,7 +149,10 @@ func isForeignFrame(line []byte) bool {
 
 // isForeign recognises the files of libraries and runtimes, and hosts, whose ports look like lines.
 func isForeign(file []byte) bool {
-	for _, part := range [...]string{"node_modules/", "-packages/", "/usr/lib/", "/usr/include/", "/usr/local/", "/lib/python", "/pkg/mod/", "/src/runtime/", "/src/testing/", "/rustc/", "/.cargo/", "/gems/"} {
+	for _, part := range [...]string{
+		"node_modules/", "-packages/", "/usr/lib/", "/usr/include/", "/usr/local/", "/lib/python",
+		"/pkg/mod/", "/src/runtime/", "/src/testing/", "/rustc/", "/.cargo/", "/gems/",
+	} {
 		if bytes.Contains(file, []byte(part)) {
 			return true
 		}

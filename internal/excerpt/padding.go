@@ -10,7 +10,8 @@ import (
 // Padding is the lines that tell a reader nothing more: passing tests, the rows of a coverage table, routine
 // progress and repeats. It is left out only where a marker lets the reader get it back.
 
-// coverageRow matches the rows and rules of istanbul's table, which jest, vitest, nyc and c8 print, and of coverage.py's.
+// coverageRow matches the rows and rules of istanbul's table, which jest, vitest, nyc and c8 print, and of
+// coverage.py's.
 var coverageRow = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(\S[^|]*(\| +[\d.]+ *){4}\|[^|]*|-+(\|-+){5}|\S+\.py( +\d+){2,4} +[\d.]+%.*)\s*$`)
 })
@@ -31,7 +32,8 @@ func markPadding(units []unit, markerCost int, explained bool) {
 	for i := range units {
 		u := &units[i]
 		isTotal := bytes.HasPrefix(u.body, []byte("All files"))
-		u.padding = !u.from.midLine && u.weight == 0 && (u.succeeds || quietProgress().Match(u.body) || IsCoverageRow(u.body) && !isTotal)
+		u.padding = !u.from.midLine && u.weight == 0 &&
+			(u.succeeds || quietProgress().Match(u.body) || IsCoverageRow(u.body) && !isTotal)
 	}
 	markBetweenPasses(units)
 	markRuns(units, shownRepeats, func(a, b *unit) bool { return bytes.Equal(a.text, b.text) })
@@ -81,7 +83,9 @@ func markBetweenPasses(units []unit) {
 		if between[0].padding || first == 0 || last+1 == len(units) {
 			continue
 		}
-		speaks := slices.ContainsFunc(between, func(u unit) bool { return u.weight > 0 || !continues(u.body) && u.body[0] != '#' })
+		speaks := slices.ContainsFunc(between, func(u unit) bool {
+			return u.weight > 0 || !continues(u.body) && u.body[0] != '#'
+		})
 		if !speaks && len(between) <= maxTitles || isPassedGoTest(units[first-1].body, units[last+1].body) {
 			setPadding(between, true)
 		}
@@ -91,7 +95,8 @@ func markBetweenPasses(units []unit) {
 // isPassedGoTest takes "=== RUN   TestA" and "--- PASS: TestA (0.00s)".
 func isPassedGoTest(opening, closing []byte) bool {
 	start, end := bytes.Fields(opening), bytes.Fields(closing)
-	return len(start) == 3 && len(end) == 4 && string(start[0]) == "===" && string(end[1]) == "PASS:" && bytes.Equal(start[2], end[2])
+	return len(start) == 3 && len(end) == 4 && string(start[0]) == "===" &&
+		string(end[1]) == "PASS:" && bytes.Equal(start[2], end[2])
 }
 
 // markRoutine takes long runs such as a build's commands.
@@ -100,7 +105,9 @@ func markRoutine(units []unit) {
 	routine := func(u *unit) bool {
 		return u.weight == 0 && !u.from.midLine && !continues(u.body) && bytes.ContainsFunc(u.body, isLetterRune)
 	}
-	for first, last := range runsOf(units, func(a, b *unit) bool { return routine(a) && routine(b) && openingOf(a.body) == openingOf(b.body) }) {
+	for first, last := range runsOf(units, func(a, b *unit) bool {
+		return routine(a) && routine(b) && openingOf(a.body) == openingOf(b.body)
+	}) {
 		if last-first >= minRun {
 			setPadding(units[first+shownRepeats:last+1-shownRepeats], true)
 		}
@@ -135,7 +142,8 @@ func (c *choice) dropCopies() {
 		length := 0
 		for ; original+length < i && i+length < len(c.units)-1; length++ {
 			a, b := original+length, i+length
-			if !c.kept[a] || !c.kept[b] || !bytes.Equal(c.units[a].text, c.units[b].text) || length > 0 && !c.touches(b, b-1) {
+			if !c.kept[a] || !c.kept[b] || !bytes.Equal(c.units[a].text, c.units[b].text) ||
+				length > 0 && !c.touches(b, b-1) {
 				break
 			}
 		}

@@ -104,7 +104,8 @@ func (s *scanner) scanPassage(text []byte) {
 		s.waiting[i].Score, context = max(s.waiting[i].Score, context), context*falls
 	}
 	s.waiting = append(s.waiting, Passage{
-		Offset: s.scanned.offset, Line: s.scanned.line, MidLine: s.scanned.midLine, Score: max(best.weight, s.afterglow),
+		Offset: s.scanned.offset, Line: s.scanned.line,
+		MidLine: s.scanned.midLine, Score: max(best.weight, s.afterglow),
 	})
 	s.scanned, s.afterglow = s.scanned.after(text), max(0.8*best.weight, 0.7*s.afterglow)
 	if s.afterglow < faint/2 {

@@ -204,7 +204,9 @@ func quotesSource(line []byte) bool {
 // reportsSuccess recognises the lines of passing tests, whose names often speak of failure.
 func reportsSuccess(line []byte) bool {
 	line = bytes.TrimLeft(bytes.TrimSpace(line), "-=[ ")
-	for _, start := range [...]string{"✓", "✔", "√", "✅", "ok ", "ok\t", "OK ", "PASS ", "PASS:", "PASS]", "PASSED", "Passed ", "RUN ", "SKIP"} {
+	for _, start := range [...]string{
+		"✓", "✔", "√", "✅", "ok ", "ok\t", "OK ", "PASS ", "PASS:", "PASS]", "PASSED", "Passed ", "RUN ", "SKIP",
+	} {
 		if bytes.HasPrefix(line, []byte(start)) {
 			return true
 		}

@@ -23,8 +23,8 @@ func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTest
 	return e.render(c, options)
 }
 
-// keepEnd keeps the last lines, in about that many bytes beside a coverage table's total. It steps over the table's other
-// rows, and stops at other padding.
+// keepEnd keeps the last lines, in about that many bytes beside a coverage table's total. It steps over the table's
+// other rows, and stops at other padding.
 func (c *choice) keepEnd(share int) {
 	const maxLines = 10
 	table := endBeforeCoverage(c.units)

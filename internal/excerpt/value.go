@@ -47,7 +47,8 @@ func measureUnits(units []unit) {
 	for i := range units {
 		u := &units[i]
 		if !isBlank(u.body) {
-			novelty = (runShare + (1-runShare)*fade(max(0, u.run-shortRun), halfNewByRun)) * fade(u.copies, halfNewByCopies)
+			novelty = (runShare + (1-runShare)*fade(max(0, u.run-shortRun), halfNewByRun)) * fade(u.copies,
+				halfNewByCopies)
 		}
 		u.novelty, u.distance = novelty, lineDistance+float32(len(u.body))
 		switch {

@@ -96,5 +96,7 @@ func (w *Window) ExcerptAfter(added, more []byte) Excerpt {
 
 // Clone returns a Window that shares nothing with w. It keeps only the two ends.
 func (w *Window) Clone() *Window {
-	return &Window{headLimit: w.headLimit, head: bytes.Clone(w.head), tail: w.tail.Clone(), bytes: w.bytes, lines: w.lines}
+	return &Window{
+		headLimit: w.headLimit, head: bytes.Clone(w.head), tail: w.tail.Clone(), bytes: w.bytes, lines: w.lines,
+	}
 }

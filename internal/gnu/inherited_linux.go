@@ -39,7 +39,8 @@ var inheritedHandlers = sync.OnceValue(func() *handlerTable {
 		return nil
 	}
 	// The mapping stays: removing it would interrupt every other thread.
-	return (*handlerTable)(unsafe.Add(nil, symbolAddress(image, "runtime.fwdSig", uint64(unsafe.Sizeof(handlerTable{})))))
+	return (*handlerTable)(unsafe.Add(nil,
+		symbolAddress(image, "runtime.fwdSig", uint64(unsafe.Sizeof(handlerTable{})))))
 })
 
 // symbolAddress finds a symbol in a 64-bit, little-endian ELF executable that is loaded at a fixed
@@ -59,7 +60,8 @@ func symbolAddress(image []byte, name string, size uint64) uint64 {
 		symbols, names := content(section), content(int(le.Uint32(header(section)[40:])))
 		// Variables come last.
 		for at := len(symbols) - symbolSize; at >= 0; at -= symbolSize {
-			if le.Uint64(symbols[at+16:]) == size && bytes.HasPrefix(names[le.Uint32(symbols[at:]):], []byte(name+"\x00")) {
+			if le.Uint64(symbols[at+16:]) == size &&
+				bytes.HasPrefix(names[le.Uint32(symbols[at:]):], []byte(name+"\x00")) {
 				return le.Uint64(symbols[at+8:])
 			}
 		}

@@ -47,7 +47,8 @@ func (m *monitor) run() int {
 	m.received = make(chan os.Signal, 16)
 	m.prepareSignals()
 	command := proc.Command{
-		Args: m.command, Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, DeathSignal: sys.Signal(m.signal),
+		Args: m.command, Env: os.Environ(),
+		Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, DeathSignal: sys.Signal(m.signal),
 	}
 	exit, endedEarly := m.awaitFiles(command.Touch())
 	if endedEarly {

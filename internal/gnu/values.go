@@ -20,7 +20,8 @@ func parseInterval(text string) (time.Duration, error) {
 	number, nonzero, suffix := splitNumber(strings.TrimLeft(text, " \t\n\v\f\r"))
 	value, err := strconv.ParseFloat(number, 64)
 	unit := strings.Index("smhd", suffix)
-	if err != nil && !errors.Is(err, strconv.ErrRange) || len(suffix) > 1 || unit < 0 || nonzero && math.Signbit(value) {
+	if err != nil && !errors.Is(err, strconv.ErrRange) ||
+		len(suffix) > 1 || unit < 0 || nonzero && math.Signbit(value) {
 		return 0, usageError("invalid time interval " + quote(text))
 	}
 	if !nonzero {

@@ -23,7 +23,9 @@ type lineRange struct {
 	text        *logText
 }
 
-func (c Client) readLines(ctx context.Context, record *jobstore.Record, stream int, filter capture.Filter, r *report.Report) report.Captured {
+func (c Client) readLines(
+	ctx context.Context, record *jobstore.Record, stream int, filter capture.Filter, r *report.Report,
+) report.Captured {
 	reader := record.OpenReader()
 	var extent report.Extent
 	if headEnd, tailStart := reader.Gap(stream); headEnd != tailStart {
@@ -39,7 +41,10 @@ func (c Client) readLines(ctx context.Context, record *jobstore.Record, stream i
 		reader.Stream(stream, 0, reader.End[stream], text.sink())
 		return text.finish(r)
 	}
-	l := lineRange{reader: reader, stream: stream, options: options, first: filter.FirstLine, last: cmp.Or(filter.LastLine, math.MaxInt64)}
+	l := lineRange{
+		reader: reader, stream: stream, options: options,
+		first: filter.FirstLine, last: cmp.Or(filter.LastLine, math.MaxInt64),
+	}
 	options.Filter.FirstLine, options.Filter.LastLine = 0, 0
 	l.text = newLogText(ctx, options)
 

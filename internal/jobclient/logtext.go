@@ -85,7 +85,9 @@ func (t *logText) finish(r *report.Report) report.Captured {
 }
 
 // countLines returns how many finished lines a part of a stream gives, and whether all of it was kept.
-func countLines(reader *jobstore.Reader, stream int, from, to int64, options capture.Options) (lines int64, whole bool) {
+func countLines(
+	reader *jobstore.Reader, stream int, from, to int64, options capture.Options,
+) (lines int64, whole bool) {
 	text := newLogText(context.Background(), capture.Options{Budget: 1, Columns: options.Columns})
 	reader.Stream(stream, from, to, text.sink())
 	return text.stream.Lines(), text.missing == 0
@@ -93,7 +95,9 @@ func countLines(reader *jobstore.Reader, stream int, from, to int64, options cap
 
 // unchangedLines returns how many of the lines before from still read as they did then, and whether all
 // before from was kept. The latest of them may have been redrawn since.
-func unchangedLines(reader *jobstore.Reader, stream int, from int64, options capture.Options) (lines int64, whole bool) {
+func unchangedLines(
+	reader *jobstore.Reader, stream int, from int64, options capture.Options,
+) (lines int64, whole bool) {
 	const redrawable, budget = 256, 64 << 10
 	lines, whole = countLines(reader, stream, 0, from, options)
 	if !whole || lines == 0 {
@@ -101,7 +105,8 @@ func unchangedLines(reader *jobstore.Reader, stream int, from int64, options cap
 	}
 	latest := func(to int64) [][]byte {
 		filter := capture.Filter{FirstLine: max(lines-redrawable, 0) + 1, LastLine: lines}
-		text := newLogText(context.Background(), capture.Options{Filter: filter, Budget: budget, Columns: options.Columns})
+		text := newLogText(context.Background(),
+			capture.Options{Filter: filter, Budget: budget, Columns: options.Columns})
 		reader.Stream(stream, 0, to, text.sink())
 		kept, _ := text.stream.Excerpt()
 		return slices.Collect(bytes.Lines(slices.Concat(kept.Head, kept.Tail)))
@@ -143,8 +148,11 @@ func (w *waiter) reread(r *report.Report, filter capture.Filter, after jobstore.
 	}
 	if w.Selection != "" {
 		keep := func(_ int, raw []byte) { selector.Add(raw) }
-		reader.Stream(engine.Stdout, r.Since[engine.Stdout], reader.End[engine.Stdout], jobstore.Sink{Text: keep, Gap: func(int, int64) {}})
-		r.Envelope.Warnings = slices.DeleteFunc(r.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnSelectFailed })
+		reader.Stream(engine.Stdout, r.Since[engine.Stdout], reader.End[engine.Stdout],
+			jobstore.Sink{Text: keep, Gap: func(int, int64) {}})
+		r.Envelope.Warnings = slices.DeleteFunc(r.Envelope.Warnings, func(w envelope.Warning) bool {
+			return w.Code == envelope.WarnSelectFailed
+		})
 		selector.Pick(w.presenting.Done()).Apply(r)
 	}
 	r.SetOutput(captured[engine.Stdout], captured[engine.Stderr])

@@ -61,7 +61,9 @@ func (c Client) Status(ctx context.Context, id string) (report.Report, error) {
 	data.Process = record.Process()
 	r := report.Success(data)
 	if left, remain := record.Leftovers(); remain {
-		r.Warn(envelope.WarnLeftoverProcesses, c.Format.Caller.Say("processes that outlived the command still run; `timebox proc stop "+id+"` ends them"), left.Context)
+		r.Warn(envelope.WarnLeftoverProcesses,
+			c.Format.Caller.Say("processes that outlived the command still run; `timebox proc stop "+
+				id+"` ends them"), left.Context)
 	}
 	if data.State == envelope.StateFailed {
 		c.explainFailure(ctx, record, &r)
@@ -93,7 +95,9 @@ func (c Client) explainFailure(ctx context.Context, record *jobstore.Record, sta
 func (c Client) noteEarlierLeftovers(r *report.Report, id string) {
 	store, err := jobstore.Open()
 	if err == nil && len(store.EarlierLeftovers(id)) > 0 {
-		r.Warn(envelope.WarnLeftoverProcesses, c.Format.Caller.Say("processes that outlived an earlier run of this job still run; `timebox proc stop "+id+"` ends them"), nil)
+		r.Warn(envelope.WarnLeftoverProcesses,
+			c.Format.Caller.Say("processes that outlived an earlier run of this job still run; `timebox proc stop "+id+
+				"` ends them"), nil)
 	}
 }
 

@@ -37,7 +37,8 @@ func (c Client) Output(ctx context.Context, id string, reading Reading) (report.
 	if reading.Filter.FirstLine != 0 {
 		setOutput(&r, c.readLines(ctx, record, stream, reading.Filter, &r))
 		if len(r.Output.Head)+len(r.Output.Tail) == 0 && stream == engine.Stdout && hasStderr(record) {
-			r.Warn(envelope.WarnFilterLeftNothing, c.Format.Caller.Say("stdout has no such lines; for a gap in stderr, add --stream stderr"), nil)
+			r.Warn(envelope.WarnFilterLeftNothing,
+				c.Format.Caller.Say("stdout has no such lines; for a gap in stderr, add --stream stderr"), nil)
 		}
 		return r, nil
 	}
@@ -69,13 +70,16 @@ func setOutput(r *report.Report, captured report.Captured) {
 }
 
 func warnOfLostMark(r *report.Report, caller option.Dialect, err error) {
-	r.Warn(envelope.WarnUnreadableFile, caller.Sayf("the --new mark could not be stored, so this output may come again: %v", err), nil)
+	r.Warn(envelope.WarnUnreadableFile,
+		caller.Sayf("the --new mark could not be stored, so this output may come again: %v", err), nil)
 }
 
 // claimSpan opens the logs and moves the marks. It returns where to read from, and how many reads
 // in a row, this one included, have found nothing new.
 // All of that holds even with an error, which means that the marks were not stored.
-func claimSpan(record *jobstore.Record, reading Reading) (reader *jobstore.Reader, from jobstore.Position, repeats int, err error) {
+func claimSpan(
+	record *jobstore.Record, reading Reading,
+) (reader *jobstore.Reader, from jobstore.Position, repeats int, err error) {
 	err = record.UpdateReads(func(reads *jobstore.Reads) {
 		reader = record.OpenReader()
 		if record.Live {
@@ -109,7 +113,8 @@ func (c Client) guardAgainstPolling(record *jobstore.Record, r *report.Report, r
 			message, diagnosis = message+": "+view.Doing, &view.Diagnosis
 		}
 	}
-	instead := c.Format.Caller.Say("Stop polling: `timebox proc wait " + record.ID + "` returns when it ends or, with --pattern, prints a line; " +
+	instead := c.Format.Caller.Say("Stop polling: `timebox proc wait " +
+		record.ID + "` returns when it ends or, with --pattern, prints a line; " +
 		"`timebox proc stop " + record.ID + "` ends it.")
 	if overLimit {
 		r.Fail(&report.Problem{Code: envelope.PollLimit, Message: message, Suggestion: instead})

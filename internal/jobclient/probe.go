@@ -82,7 +82,8 @@ func (p *probe) explainOutsider(failure *envelope.Error) {
 	if p.Port == 0 || p.listening || !p.outsider {
 		return
 	}
-	failure.Message = strings.Replace(failure.Message, p.notListening(), p.notListening()+", but "+cmp.Or(p.outsiderName, "a process")+" outside the job did", 1)
+	failure.Message = strings.Replace(failure.Message, p.notListening(),
+		p.notListening()+", but "+cmp.Or(p.outsiderName, "a process")+" outside the job did", 1)
 	failure.Suggestion = p.caller.Say("If that listener serves the job, as with docker compose, use --ready-url. " +
 		"If it is a stale server, free the port with `timebox proc cleanup-port " + strconv.Itoa(p.Port) + "`.")
 }
@@ -150,13 +151,15 @@ func (p *probe) commandSucceeds(ctx context.Context) bool {
 		Spec: engine.Spec{
 			Command: proc.ShellCommand(p.Command), IsShellText: true, Dir: p.spec.Dir, Env: p.spec.Env,
 			Timeout: 10 * time.Second, KillAfter: 100 * time.Millisecond,
-			KillLeftovers: true, NonInteractive: true, StatusOnly: true, Stacks: engine.StacksOff, Budget: render.SmallestBound,
+			KillLeftovers: true, NonInteractive: true, StatusOnly: true,
+			Stacks: engine.StacksOff, Budget: render.SmallestBound,
 		},
 	}, supervisor.Front{Signals: signals})
 	process.Close()
 	r := result.Report
 	if result.Cancel.Reason == 0 {
-		p.lastTry = strings.TrimSpace("status " + strconv.Itoa(r.Envelope.Meta.ExitCode) + " " + text.Clip(lastComplaint(r), 120))
+		p.lastTry = strings.TrimSpace("status " + strconv.Itoa(r.Envelope.Meta.ExitCode) +
+			" " + text.Clip(lastComplaint(r), 120))
 	}
 	return r.Envelope.Error == nil
 }
@@ -171,7 +174,8 @@ func lastComplaint(r report.Report) string {
 
 func (p *probe) warn(r *report.Report) {
 	if p.opaque != "" {
-		r.Warn(envelope.WarnDetectionUnavailable, p.caller.Say("--ready-port could not tell whose listener it is: ")+p.opaque, nil)
+		r.Warn(envelope.WarnDetectionUnavailable,
+			p.caller.Say("--ready-port could not tell whose listener it is: ")+p.opaque, nil)
 	}
 }
 

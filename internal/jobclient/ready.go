@@ -100,7 +100,8 @@ func (w *waiter) awaitReadiness(ready Readiness, spec *engine.Spec) Outcome {
 	case failure == nil && unmet == "":
 		*r = started(w.record, envelope.StateStopped)
 	case failure == nil:
-		r.Fail(report.Problemf(envelope.NotReady, "job %q exited with status 0 before it was ready; %s", w.record.ID, unmet).
+		r.Fail(report.Problemf(envelope.NotReady,
+			"job %q exited with status 0 before it was ready; %s", w.record.ID, unmet).
 			Suggest(earlyExitAdvice(spec)))
 		r.Envelope.Meta.ExitCode = cmp.Or(spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)
 	case failure.Code == envelope.NotReady && unmet != "":

@@ -99,7 +99,8 @@ func describeStopped(r *report.Report, record *jobstore.Record) {
 	case lost && fresh.Sandboxed:
 		r.Warn(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox, nil)
 	case lost:
-		r.Warn(envelope.WarnSurvivors, "the job's supervisor is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
+		r.Warn(envelope.WarnSurvivors,
+			"the job's supervisor is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
 	}
 	for _, warning := range result.Envelope.Warnings {
 		if warning.Code == envelope.WarnSurvivors || report.IsEscape(warning) {

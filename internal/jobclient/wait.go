@@ -139,7 +139,8 @@ func (w *waiter) wait() Outcome {
 	case jobEnded:
 		outcome = w.final()
 		if w.Pattern != nil {
-			outcome.Report.Warn(envelope.WarnPatternNotMatched, w.Format.Caller.Say("the job ended without a line that matches --pattern"), nil)
+			outcome.Report.Warn(envelope.WarnPatternNotMatched,
+				w.Format.Caller.Say("the job ended without a line that matches --pattern"), nil)
 			outcome.Report.Unsaved = max(outcome.Report.Unsaved, w.follower.missed)
 		}
 	}

@@ -43,7 +43,8 @@ func (w *waiter) stillRunning() report.Report {
 	problem := report.Problemf(envelope.StillRunning, "job %q is still running after %s", id, units.Format(w.Limit)).
 		Suggest(w.Format.Caller.Choose(fmt.Sprintf(advice, "--resume "+token), fmt.Sprintf(advice, "proc wait "+id)))
 	if w.record.Sandboxed {
-		problem.Suggestion = "It ends with the sandbox of the call that started it, and cannot be resumed after that. " + sandboxAdvice
+		problem.Suggestion = "It ends with the sandbox of the call that started it, and cannot be resumed after that. " +
+			sandboxAdvice
 	}
 	r := report.Unfinished(problem)
 	view, answered := w.record.View(false)
@@ -71,7 +72,8 @@ func (w *waiter) final() Outcome {
 	case lost:
 		r = w.lostReport()
 	case err != nil:
-		return Outcome{Report: report.Unfinished(report.Problemf(envelope.JobLost, "job %q was started, but its result is gone: %v", w.record.ID, err).
+		return Outcome{Report: report.Unfinished(report.Problemf(envelope.JobLost,
+			"job %q was started, but its result is gone: %v", w.record.ID, err).
 			Suggest("Check what the job had done before you start it again."))}
 	}
 	r.Envelope.Data.Process = brief(w.record)
@@ -130,7 +132,9 @@ func (w *waiter) present(r *report.Report, hasOutput bool) {
 		return
 	}
 	// A job that met a full disk has said so itself.
-	if !slices.ContainsFunc(r.Envelope.Warnings, func(w envelope.Warning) bool { return w.Code == envelope.WarnOutputLost }) {
+	if !slices.ContainsFunc(r.Envelope.Warnings, func(w envelope.Warning) bool {
+		return w.Code == envelope.WarnOutputLost
+	}) {
 		reader := w.record.OpenReader()
 		defer reader.Close()
 		r.Unsaved = reader.Missing()

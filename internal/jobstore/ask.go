@@ -125,7 +125,9 @@ func (r *Record) View(patient bool) (view report.View, answered bool) {
 	if err != nil || sent.Report.Envelope.Error == nil || sent.Report.Envelope.Data == nil {
 		return report.View{}, false
 	}
-	return report.View{Diagnosis: sent.Diagnosis, Doing: sent.Doing, Ports: sent.Ports, Report: sent.Report.report(r.Output)}, true
+	return report.View{
+		Diagnosis: sent.Diagnosis, Doing: sent.Doing, Ports: sent.Ports, Report: sent.Report.report(r.Output),
+	}, true
 }
 
 // Beat asks a live job for a heartbeat.

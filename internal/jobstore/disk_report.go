@@ -60,7 +60,8 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 		return nil
 	}
 	s := &storedExcerpt{
-		Head: e.Head, Tail: e.Tail, GapBytes: e.GapBytes, GapLines: e.GapLines, GapOpen: e.GapOpen, FirstLine: e.FirstLine,
+		Head: e.Head, Tail: e.Tail, GapBytes: e.GapBytes,
+		GapLines: e.GapLines, GapOpen: e.GapOpen, FirstLine: e.FirstLine,
 		RawBytes: extent.Bytes, Lines: extent.Lines,
 	}
 	for _, p := range e.Passages {
@@ -74,7 +75,9 @@ func storeExcerpt(e *excerpt.Excerpt, extent report.Extent) *storedExcerpt {
 
 // report takes the shape that the run was started with.
 func (s storedReport) report(shape Shape) report.Report {
-	r := report.Report{Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Since: s.Since}
+	r := report.Report{
+		Envelope: s.Envelope, HasFilter: shape.Filter() != capture.Filter{}, Filtered: s.Filtered, Since: s.Since,
+	}
 	r.TestsPassed, r.Envelope.Warnings = s.TestsPassed, append(r.Envelope.Warnings, s.Notes...)
 	r.Stdout, r.Extents[0] = s.Stdout.excerpt()
 	r.Stderr, r.Extents[1] = s.Stderr.excerpt()

@@ -82,7 +82,8 @@ func (o *Owner) build() (err error) {
 			return err
 		}
 	}
-	return cmp.Or(r.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode), os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
+	return cmp.Or(r.writeInfo(), os.WriteFile(r.path(readsFile), []byte("{}\n"), fileMode),
+		os.WriteFile(r.path(spareFile), make([]byte, spareSize), fileMode))
 }
 
 func (s *Store) place(o *Owner, naming Naming) error {

@@ -60,7 +60,8 @@ func loadOnce(dir, id string) (*Record, error) {
 		return nil, notFound(id)
 	}
 	if version := gjson.GetBytes(content, "version").Int(); version > formatVersion && json.Valid(content) {
-		return nil, errors.Join(report.Problemf(envelope.Internal, "record %q has format version %d, and this timebox reads up to %d",
+		return nil, errors.Join(report.Problemf(envelope.Internal,
+			"record %q has format version %d, and this timebox reads up to %d",
 			id, version, formatVersion).Suggest("Use the newer timebox that wrote it."), errNewer)
 	}
 	if err == nil {
@@ -71,7 +72,8 @@ func loadOnce(dir, id string) (*Record, error) {
 		if locked {
 			advice = "The job still runs; end it with `timebox proc stop " + id + "`."
 		}
-		return nil, report.Problemf(envelope.JobLost, "record %q is damaged: cannot read its %s", id, infoFile).Suggest(advice)
+		return nil, report.Problemf(envelope.JobLost,
+			"record %q is damaged: cannot read its %s", id, infoFile).Suggest(advice)
 	}
 	var ending Ending
 	line, _ := r.endLines(false)

@@ -42,7 +42,8 @@ func (s *Store) explainMissing(id string, err error) error {
 		return err
 	}
 	if i := slices.IndexFunc(s.outside, func(outside *Store) bool { return exists(outside.recordDir(id)) }); i >= 0 {
-		return report.Problemf(envelope.JobNotFound, "job %q was started outside this sandbox, and its record in %s is read-only here",
+		return report.Problemf(envelope.JobNotFound,
+			"job %q was started outside this sandbox, and its record in %s is read-only here",
 			id, s.outside[i].dir).Suggest(outsideAdvice)
 	}
 	if problem := report.ProblemOf(err); inspect.InFleetingSandbox() {

@@ -93,7 +93,8 @@ func unusable(place string, err error) error {
 	if ipc.IsReadOnly(err) {
 		return errors.Join(readOnly(place), ErrReadOnly)
 	}
-	return report.Problemf(envelope.Internal, "cannot keep records in %s: %v", place, err).Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
+	return report.Problemf(envelope.Internal, "cannot keep records in %s: %v", place, err).
+		Suggest("Set TIMEBOX_STATE_DIR to a folder of your own.")
 }
 
 // LocksDir makes and returns the folder for the files at which calls take turns.
@@ -173,7 +174,8 @@ func (s *Store) List() (records []*Record, problems []error) {
 }
 
 func notFound(id string) error {
-	return report.Problemf(envelope.JobNotFound, "there is no job %q", id).Suggest("`timebox proc list --all` shows the known ids.")
+	return report.Problemf(envelope.JobNotFound, "there is no job %q", id).
+		Suggest("`timebox proc list --all` shows the known ids.")
 }
 
 func isNotFound(err error) bool {

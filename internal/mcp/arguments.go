@@ -106,7 +106,8 @@ func check(raw json.RawMessage, parameters []parameter) (arguments, error) {
 			if jsonType(wrong.Type) != jsonType(parameters[i].Field.Type) {
 				what = "each value in argument"
 			}
-			return arguments{}, report.Invalid("%s %q must be of type %s, not %s", what, name.Str, jsonType(wrong.Type), wrong.Value)
+			return arguments{},
+				report.Invalid("%s %q must be of type %s, not %s", what, name.Str, jsonType(wrong.Type), wrong.Value)
 		}
 	}
 	return arguments{object}, nil
@@ -117,7 +118,8 @@ func unknownArgument(name string, parameters []parameter) error {
 	problem := report.Invalid("bad arguments: unknown field %q", name)
 	for _, words := range []string{
 		"path: cwd dir directory workdir working_dir working_directory", "command: cmd program", "args: arguments argv",
-		"script_name: script", "process_id: id job job_id pid", "timeout: timeout_ms timeout_seconds", "env: environment",
+		"script_name: script", "process_id: id job job_id pid",
+		"timeout: timeout_ms timeout_seconds", "env: environment",
 		"mode: background run_in_background", "grep_v: invert_match",
 	} {
 		meant, others, _ := strings.Cut(words, ":")

@@ -111,7 +111,8 @@ func (t *lineTransport) admit(items []lineItem, batch bool) (messages []jsonrpc.
 		switch {
 		case t.calls[item.id] != nil:
 			// Under that id, the error would pass for the earlier call's answer.
-			item = lineItem{}.refuse(jsonrpc.CodeInvalidRequest, "the id belongs to a call that has not been answered yet")
+			item = lineItem{}.refuse(jsonrpc.CodeInvalidRequest,
+				"the id belongs to a call that has not been answered yet")
 		case item.request != nil && item.request.IsCall():
 			t.calls[item.id] = reply
 			reply.missing++

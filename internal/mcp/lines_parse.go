@@ -61,7 +61,8 @@ func (l inputLine) id() gjson.Result {
 type lineItem struct {
 	request *jsonrpc.Request
 	refusal *jsonrpc.Error
-	// id is valid if the SDK can hold the message's id. rawID is that id as it was written, or "" if none can be echoed.
+	// id is valid if the SDK can hold the message's id. rawID is that id as it was written, or "" if none can be
+	// echoed.
 	id    jsonrpc.ID
 	rawID string
 }
@@ -74,7 +75,8 @@ func (i lineItem) refuse(code int64, format string, args ...any) lineItem {
 // encodeRefusal does not use the SDK, which leaves out a null id.
 func (i lineItem) encodeRefusal() []byte {
 	message, _ := json.Marshal(i.refusal.Message) // A string always encodes.
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, cmp.Or(i.rawID, "null"), i.refusal.Code, message)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`,
+		cmp.Or(i.rawID, "null"), i.refusal.Code, message)
 }
 
 func (l inputLine) parse() (items []lineItem, batch bool) {

@@ -32,7 +32,8 @@ func relayProgress(ctx context.Context, request *sdk.CallToolRequest) (onBeat fu
 				beat = heartbeat.Beat{Elapsed: time.Since(began), Waiting: "the call goes on"}
 			}
 			// A client that has gone shows as the end of stdin.
-			_ = request.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(count), Message: beat.String()})
+			_ = request.Session.NotifyProgress(ctx,
+				&sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(count), Message: beat.String()})
 		}
 	}()
 	return func(beat heartbeat.Beat) {

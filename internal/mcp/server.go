@@ -24,7 +24,8 @@ import (
 // No call takes longer than callLimit, unless that is 0.
 func Serve(signals <-chan sys.Signal, callLimit time.Duration) (sys.Signal, error) {
 	ipc.CloseInherited(ipc.Inherited())
-	server := sdk.NewServer(&sdk.Implementation{Name: "timebox", Version: version.String()}, &sdk.ServerOptions{Instructions: instructions})
+	server := sdk.NewServer(&sdk.Implementation{Name: "timebox", Version: version.String()},
+		&sdk.ServerOptions{Instructions: instructions})
 	for _, t := range tools() {
 		t.InputSchema = inputSchema(t.parameters, t.required...)
 		server.AddTool(&t.Tool, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {

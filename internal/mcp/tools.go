@@ -56,17 +56,22 @@ func tools() []tool {
 				Name: "run",
 				Description: "Run one of command, shell and script_name under a limit. For tests, builds and installs use mode foreground-raw: " +
 					"a hang comes back with its cause. For a server use the default mode, with ready_port or ready_pattern.",
-				Annotations: &sdk.ToolAnnotations{Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true)},
+				Annotations: &sdk.ToolAnnotations{
+					Title: "Run a command", DestructiveHint: new(true), OpenWorldHint: new(true),
+				},
 			},
-			parameters: slices.Concat(withValues(parametersOf(reflect.TypeFor[runOperands]()), "mode", modes), parametersOf(reflect.TypeFor[option.Run]())),
-			execute:    executeRun,
+			parameters: slices.Concat(withValues(parametersOf(reflect.TypeFor[runOperands]()), "mode", modes),
+				parametersOf(reflect.TypeFor[option.Run]())),
+			execute: executeRun,
 		},
 		{
 			Tool: sdk.Tool{
 				Name: "proc",
 				Description: "Manage jobs. Use wait, and do not poll. status says what a quiet job is doing. output also reads a gap in a run's " +
 					"output. cleanup_port ends any listener on a port.",
-				Annotations: &sdk.ToolAnnotations{Title: "Manage jobs", DestructiveHint: new(true), OpenWorldHint: new(false)},
+				Annotations: &sdk.ToolAnnotations{
+					Title: "Manage jobs", DestructiveHint: new(true), OpenWorldHint: new(false),
+				},
 			},
 			parameters: procParameters(), required: []string{"action"}, execute: executeProc,
 		},
@@ -74,7 +79,9 @@ func tools() []tool {
 			Tool: sdk.Tool{
 				Name:        "detect",
 				Description: "List a project's scripts for run's script_name. It only reads files.",
-				Annotations: &sdk.ToolAnnotations{Title: "List project scripts", ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false)},
+				Annotations: &sdk.ToolAnnotations{
+					Title: "List project scripts", ReadOnlyHint: true, IdempotentHint: true, OpenWorldHint: new(false),
+				},
 			},
 			parameters: parametersOf(reflect.TypeFor[detectOperands]()),
 			execute: func(call *ops.Call, given arguments) ops.Reply {
@@ -87,7 +94,9 @@ func tools() []tool {
 func executeRun(call *ops.Call, given arguments) ops.Reply {
 	in, o := bind[runOperands](given), bind[option.Run](given)
 	mode, operands := cmp.Or(in.Mode, "background"), in.Args
-	ways := len(slices.DeleteFunc([]*string{in.Command, o.Shell, o.Script}, func(way *string) bool { return way == nil }))
+	ways := len(slices.DeleteFunc([]*string{in.Command, o.Shell, o.Script}, func(way *string) bool {
+		return way == nil
+	}))
 	onlyWaits := ways == 0 && len(o.WaitFor) > 0
 	switch {
 	case !slices.Contains(modes, mode):
@@ -117,14 +126,17 @@ type action struct {
 }
 
 func newAction[Options any](name string, verb func(*ops.Call, *Options, string) ops.Reply) action {
-	return action{name, parametersOf(reflect.TypeFor[Options]()), func(call *ops.Call, given arguments, operand string) ops.Reply {
+	return action{name, parametersOf(reflect.TypeFor[Options]()), func(
+		call *ops.Call, given arguments, operand string,
+	) ops.Reply {
 		return verb(call, bind[Options](given), operand)
 	}}
 }
 
 var actions = sync.OnceValue(func() []action {
 	return []action{
-		newAction("list", ops.List), newAction("status", ops.Status), newAction("output", ops.Output), newAction("wait", ops.Wait),
+		newAction("list", ops.List), newAction("status", ops.Status),
+		newAction("output", ops.Output), newAction("wait", ops.Wait),
 		newAction("stop", ops.Stop), newAction("rm", ops.Remove), newAction("cleanup_port", ops.CleanupPort),
 	}
 })

@@ -73,7 +73,10 @@ func (c *Call) timeout() time.Duration { return max(c.Limit-engine.Margin, c.Lim
 func (c *Call) Failed(err error) Reply { return Reply{Report: report.Failure(err, c.Delivery.Caller)} }
 
 func (c *Call) jobs() jobclient.Client {
-	return jobclient.Client{Began: c.Began, Timeout: c.timeout(), Signals: c.Signals, Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat}
+	return jobclient.Client{
+		Began: c.Began, Timeout: c.timeout(), Signals: c.Signals,
+		Format: c.Delivery.Format, Console: c.Console, OnBeat: c.OnBeat,
+	}
 }
 
 func replyTo(outcome jobclient.Outcome) Reply {
@@ -112,7 +115,8 @@ func (c *Call) interruptible(operation func(context.Context) (report.Report, err
 	case <-expired:
 		time.AfterFunc(time.Minute, cancel) // What was begun, such as a stop, goes on.
 		var unfinished Reply
-		unfinished.Report.Fail(report.Problemf(envelope.StillRunning, "the call was not over within the server's limit of %s; what it began goes on", units.Format(c.Limit)).
+		unfinished.Report.Fail(report.Problemf(envelope.StillRunning,
+			"the call was not over within the server's limit of %s; what it began goes on", units.Format(c.Limit)).
 			Suggest(caller.Say("See how things stand with `timebox proc list`.")))
 		return unfinished
 	case sig := <-c.Signals:

@@ -56,8 +56,9 @@ func (c *checker) duration(s setting, fallback time.Duration) time.Duration {
 	} else if units.LooksLikeMilliseconds(*s.text) && strings.Contains(strings.ToLower(s.name), "timeout") {
 		number := strings.TrimSpace(*s.text)
 		c.warnings = append(c.warnings, envelope.Warning{
-			Code:    envelope.WarnDurationLooksLikeMS,
-			Message: c.caller.Say(s.name) + ": a bare number is seconds, so " + number + " is " + units.Format(d) + "; write " + number + "ms for milliseconds",
+			Code: envelope.WarnDurationLooksLikeMS,
+			Message: c.caller.Say(s.name) + ": a bare number is seconds, so " + number +
+				" is " + units.Format(d) + "; write " + number + "ms for milliseconds",
 		})
 	}
 	return d
@@ -134,8 +135,11 @@ func (c *checker) filter(o option.Filter) capture.Filter {
 	const most = 1<<31 - 1
 	c.number("--head", o.Head, 0, most, 0)
 	c.number("--tail", o.Tail, 0, most, 0)
-	c.conflict(o.Grep == nil, "needs --grep", usage{"--invert-match", o.InvertMatch}, usage{"--context", o.Context != nil})
-	filter := capture.Filter{Invert: o.InvertMatch, Context: c.number("--context", o.Context, 0, most, 0), Head: o.Head, Tail: o.Tail}
+	c.conflict(o.Grep == nil, "needs --grep",
+		usage{"--invert-match", o.InvertMatch}, usage{"--context", o.Context != nil})
+	filter := capture.Filter{
+		Invert: o.InvertMatch, Context: c.number("--context", o.Context, 0, most, 0), Head: o.Head, Tail: o.Tail,
+	}
 	c.pattern("--grep", o.Grep)
 	if o.Grep != nil {
 		filter.Grep = cmp.Or(*o.Grep, "^") // As in grep, an empty pattern matches every line.
@@ -153,7 +157,9 @@ func (c *checker) beats(o option.Waiting, stable bool) console.Schedule {
 	if s.text == nil && c.caller == option.MCP {
 		interval = 10 * time.Second // Clients give up on a call that is silent for long.
 	}
-	return console.Schedule{Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live}
+	return console.Schedule{
+		Off: o.Quiet || stable || s.text != nil && interval == 0, Interval: interval, AfterSilence: o.Live,
+	}
 }
 
 // memory returns 0 for no limit.

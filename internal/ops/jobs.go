@@ -27,7 +27,8 @@ func Output(call *Call, o *option.Output, id string) Reply {
 	filter, which := c.filter(o.Filter), c.choice("--stream", o.Stream)
 	if o.Lines != nil {
 		filter.FirstLine, filter.LastLine = c.lines(*o.Lines)
-		c.conflict(true, "cannot be used with --lines, whose numbers count one whole stream", usage{"--stream combined", which == "combined"}, usage{"--new", o.New})
+		c.conflict(true, "cannot be used with --lines, whose numbers count one whole stream",
+			usage{"--stream combined", which == "combined"}, usage{"--new", o.New})
 		which = cmp.Or(which, "stdout")
 	}
 	reading := jobclient.Reading{
@@ -37,7 +38,9 @@ func Output(call *Call, o *option.Output, id string) Reply {
 	if c.err != nil {
 		return call.Failed(c.err)
 	}
-	return call.interruptible(func(ctx context.Context) (report.Report, error) { return call.jobs().Output(ctx, id, reading) })
+	return call.interruptible(func(ctx context.Context) (report.Report, error) {
+		return call.jobs().Output(ctx, id, reading)
+	})
 }
 
 // Wait waits for a job to end or to print a line.
@@ -65,7 +68,9 @@ func Wait(call *Call, o *option.Wait, id string) Reply {
 
 // Stop ends a job's tree and returns when it is gone.
 func Stop(call *Call, o *option.Stop, id string) Reply {
-	return call.interruptible(func(ctx context.Context) (report.Report, error) { return call.jobs().Stop(ctx, id, o.Force) })
+	return call.interruptible(func(ctx context.Context) (report.Report, error) {
+		return call.jobs().Stop(ctx, id, o.Force)
+	})
 }
 
 // Remove forgets a finished job.

@@ -59,7 +59,8 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 	p.planLimits(o)
 	p.planAttempts(o)
 	p.planJob(o)
-	p.waitIsCut = !p.Spec.Mode.IsJob() && len(p.Spec.Command) == 0 && call.Limit > 0 && (p.limit == 0 || p.limit > call.timeout())
+	p.waitIsCut = !p.Spec.Mode.IsJob() && len(p.Spec.Command) == 0 &&
+		call.Limit > 0 && (p.limit == 0 || p.limit > call.timeout())
 	if p.waitIsCut {
 		p.Spec.Timeout = call.timeout()
 	}
@@ -71,7 +72,8 @@ func makePlan(call *Call, o *option.Run, operands []string) *plan {
 
 func (p *plan) modeAskedFor(o *option.Run) engine.Mode {
 	detach := p.choice("--on-timeout", o.OnTimeout) == "detach"
-	p.conflict(o.Background, "cannot be used with --background, which returns at once", usage{"--on-timeout detach", detach})
+	p.conflict(o.Background, "cannot be used with --background, which returns at once",
+		usage{"--on-timeout detach", detach})
 	switch {
 	case o.Background:
 		return engine.Background
@@ -84,7 +86,8 @@ func (p *plan) modeAskedFor(o *option.Run) engine.Mode {
 // mayOutlast reports whether a foreground run could take longer than its call may.
 func (p *plan) mayOutlast(callLimit time.Duration) bool {
 	const slowestStackRead = 2 * time.Second
-	return callLimit > 0 && (p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestStackRead > callLimit)
+	return callLimit > 0 &&
+		(p.limit == 0 || p.Spec.KillAfter == engine.Never || p.limit+p.Spec.Grace(p.limit)+slowestStackRead > callLimit)
 }
 
 func (p *plan) resumesJob() bool {
@@ -97,13 +100,17 @@ func (p *plan) checkCombinations(o *option.Run) {
 	p.conflict(isJob || p.resumesJob(), "cannot be used with a job, whose output goes to its record",
 		usage{"--passthrough", o.Passthrough}, usage{"--no-save", o.NoSave && isJob})
 	p.conflict(o.Passthrough, "cannot be used with --passthrough, which leaves the output as it is",
-		usage{"--grep", o.Grep != nil}, usage{"--head", o.Head != nil}, usage{"--tail", o.Tail != nil}, usage{"--select", o.Select != nil})
-	p.conflict(o.Background, "cannot be used with --background, which returns at once", usage{"a job's --resume token", p.resumesJob()})
+		usage{"--grep", o.Grep != nil}, usage{"--head", o.Head != nil},
+		usage{"--tail", o.Tail != nil}, usage{"--select", o.Select != nil})
+	p.conflict(o.Background, "cannot be used with --background, which returns at once",
+		usage{"a job's --resume token", p.resumesJob()})
 	p.conflict(!o.Background, "needs --background",
 		usage{"--ready-pattern", o.ReadyPattern != nil}, usage{"--ready-port", o.ReadyPort != nil},
-		usage{"--ready-url", o.ReadyURL != nil}, usage{"--ready-cmd", o.ReadyCmd != nil}, usage{"--ready-timeout", o.ReadyTimeout != nil})
+		usage{"--ready-url", o.ReadyURL != nil}, usage{"--ready-cmd", o.ReadyCmd != nil},
+		usage{"--ready-timeout", o.ReadyTimeout != nil})
 	p.conflict(!isJob && !p.resumesJob(), "needs --background or --on-timeout detach",
-		usage{"--id", o.ID != nil && !p.Relay}, usage{"--lifetime", o.Lifetime != nil}, usage{"--hold-stdin", o.HoldStdin})
+		usage{"--id", o.ID != nil && !p.Relay},
+		usage{"--lifetime", o.Lifetime != nil}, usage{"--hold-stdin", o.HoldStdin})
 	p.conflict(!p.resumesJob(), "needs --resume with a job's token", usage{"--new", o.New})
 	p.conflict(o.Shell != nil, "cannot be used with -c", usage{"--script", o.Script != nil})
 }
@@ -172,7 +179,8 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 	case p.Spec.ResumeToken != "":
 		p.reject("--resume: no command was given. Only a whole job token (job:ID:RUN) needs none; a command's own resume_token goes before that command")
 	default:
-		p.err = report.Invalid("no command was given").Suggest("Try `timebox 30s COMMAND ARG...`, or see `timebox --help`.")
+		p.err = report.Invalid("no command was given").
+			Suggest("Try `timebox 30s COMMAND ARG...`, or see `timebox --help`.")
 	}
 	if p.err == nil && p.cutShort == nil && p.Naming.Name == "" {
 		p.Naming.Name = filepath.Base(p.Spec.Command[0])
@@ -215,7 +223,8 @@ func (p *plan) planJob(o *option.Run) {
 		return
 	}
 	p.Spec.Timeout = p.duration(setting{"--lifetime", o.Lifetime}, defaultLifetime)
-	if o.Background && p.limitGiven && (o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
+	if o.Background && p.limitGiven &&
+		(o.Lifetime == nil || p.Spec.Timeout == 0 || p.limit > 0 && p.limit < p.Spec.Timeout) {
 		p.Spec.Timeout = p.limit
 	}
 	p.ready = jobclient.Readiness{

@@ -68,7 +68,8 @@ func (p *plan) startJob(call *Call) Reply {
 	}
 	if !p.Relay && ipc.Stdin.HasInput() {
 		p.warnings = append(p.warnings, envelope.Warning{
-			Code: envelope.WarnStdinIgnored, Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
+			Code:    envelope.WarnStdinIgnored,
+			Message: "a job's stdin is empty, so it did not get this input; redirect inside -c 'COMMAND <FILE'",
 		})
 	}
 	if p.Spec.Mode == engine.Background {
@@ -96,7 +97,9 @@ func (p *plan) resume(call *Call) Reply {
 	if err != nil {
 		return p.failed(call, err)
 	}
-	waiting := jobclient.Waiting{Limit: p.limit, Beats: p.Beats, Live: p.Live, Filter: p.Spec.Filter, Selection: p.Spec.Select, New: p.onlyNew}
+	waiting := jobclient.Waiting{
+		Limit: p.limit, Beats: p.Beats, Live: p.Live, Filter: p.Spec.Filter, Selection: p.Spec.Select, New: p.onlyNew,
+	}
 	return p.detachedReply(call.jobs().Wait(record, waiting))
 }
 

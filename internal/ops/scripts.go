@@ -63,12 +63,14 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 	select {
 	case l := <-found:
 		p.scriptName = l.script.OwnName()
-		p.Spec.Command, p.Naming, p.err = l.script.Command(args), jobstore.Naming{Name: l.script.Name, Bare: p.Spec.Mode.IsJob()}, l.err
+		p.Spec.Command, p.err = l.script.Command(args), l.err
+		p.Naming = jobstore.Naming{Name: l.script.Name, Bare: p.Spec.Mode.IsJob()}
 	case sig := <-call.Signals:
 		p.cutShort = new(cancelled(sig, "nothing was started"))
 	case <-expired:
 		p.cutShort = new(call.Failed(report.Problemf(envelope.Timeout,
-			"timed out after %s while reading the project's files; nothing was started", units.Format(provisional.limit))))
+			"timed out after %s while reading the project's files; nothing was started",
+			units.Format(provisional.limit))))
 		meta := &p.cutShort.Report.Envelope.Meta
 		meta.TimeoutMS, meta.ExitCode = units.Milliseconds(provisional.limit), cmp.Or(p.Spec.TimeoutExitCode, meta.ExitCode)
 	}

@@ -39,8 +39,9 @@ func Of(options reflect.Type) []Definition {
 func define(field reflect.StructField) Definition {
 	tag, name := field.Tag.Get, dashed(field.Name)
 	d := Definition{
-		Flag: "--" + name, Argument: cmp.Or(tag("mcp"), strings.ReplaceAll(name, "-", "_")), ArgumentHelp: cmp.Or(tag("mcphelp"), tag("help")),
-		Default: tag("unset"), Variable: tag("variable"), Field: field, goSays: tag("go"),
+		Flag: "--" + name, Argument: cmp.Or(tag("mcp"), strings.ReplaceAll(name, "-", "_")),
+		ArgumentHelp: cmp.Or(tag("mcphelp"), tag("help")),
+		Default:      tag("unset"), Variable: tag("variable"), Field: field, goSays: tag("go"),
 	}
 	if d.Argument == "-" {
 		d.Argument = ""

@@ -19,7 +19,9 @@ const (
 )
 
 // mention matches a call of timebox in backquotes, or a flag.
-var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("`timebox [^`]*`|(?:^|[ (])--?[a-zA-Z][a-zA-Z-]*") })
+var mention = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("`timebox [^`]*`|(?:^|[ (])--?[a-zA-Z][a-zA-Z-]*")
+})
 
 // name is "" if the caller cannot give the option.
 func (d Dialect) name(o Definition) string {

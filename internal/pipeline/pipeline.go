@@ -46,7 +46,8 @@ func New(script string) *Check {
 		return nil
 	}
 	// The subshell keeps our parameters from a trap, and the rest keeps "set -x" and a trap on ERR from seeing it.
-	check := `{ (set -- $? "${PIPESTATUS[@]}"; set +e -C; (($1)) && exit "$1"; shift; ` + tests + `exit 0) && :; } 2>/dev/null`
+	check := `{ (set -- $? "${PIPESTATUS[@]}"; set +e -C; (($1)) && exit "$1"; shift; ` +
+		tests + `exit 0) && :; } 2>/dev/null`
 	start := last.Pos().Offset()
 	c.Text = script[:start] + "{ " + script[start:end] + "\n" + check + "; } " + script[end:]
 	// A here-document that is still open would take the check for its body.

@@ -95,8 +95,11 @@ func literal(parts []syntax.WordPart) string {
 	return word.String()
 }
 
-// answering has the programs and git commands, besides the greps, that exit with 1 if they find nothing, or a difference.
-var answering = []string{"rg", "ag", "diff", "cmp", "lsof", "fuser", "pidof", "ps", "which", "type", "printenv", "config", "check-ignore"}
+// answering has the programs and git commands, besides the greps, that exit with 1 if they find nothing, or a
+// difference.
+var answering = []string{
+	"rg", "ag", "diff", "cmp", "lsof", "fuser", "pidof", "ps", "which", "type", "printenv", "config", "check-ignore",
+}
 
 // mayAnswer reports whether the status of a statement may be that of a search, a comparison or a test.
 func mayAnswer(statement *syntax.Stmt, functions []string) (may bool) {
@@ -158,7 +161,8 @@ func readsToTheEnd(stages []stage) bool {
 		return false
 	}
 	switch s.program {
-	case "cat", "tee", "tail", "tac", "sort", "uniq", "wc", "tr", "cut", "nl", "column", "gzip", "base64", "sha256sum", "xargs":
+	case "cat", "tee", "tail", "tac", "sort", "uniq", "wc", "tr",
+		"cut", "nl", "column", "gzip", "base64", "sha256sum", "xargs":
 		return true
 	case "grep", "egrep", "fgrep", "rg":
 		return !stopsEarly(searchOptions + `|^-?` + unknown + `$`)

@@ -56,10 +56,13 @@ func Free(ctx context.Context, port int) (Result, error) {
 		if err != nil || len(holders) == 0 {
 			return result, err
 		}
-		fresh := slices.DeleteFunc(slices.Clone(holders), func(p inspect.Process) bool { return contains(result.Seen, p) })
+		fresh := slices.DeleteFunc(slices.Clone(holders), func(p inspect.Process) bool {
+			return contains(result.Seen, p)
+		})
 		result.Seen = append(result.Seen, fresh...)
 		if i := slices.IndexFunc(fresh, isProtected); i >= 0 {
-			return result, busy(port, fresh[i], "which is part of the system or started this call, and so is left alone")
+			return result, busy(port, fresh[i],
+				"which is part of the system or started this call, and so is left alone")
 		}
 		if time.Since(began) > giveUp {
 			return result, busy(port, holders[0], "which does not die or keeps being restarted")

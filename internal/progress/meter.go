@@ -40,7 +40,8 @@ func meter(done, total, percent *float64) *envelope.Progress {
 // meterInLine reads the last "42/100" and the last "67%" that stand as words of their own.
 // Dates, paths and URLs fail that test, since they have more parts.
 func meterInLine(line []byte) *envelope.Progress {
-	if len(line) > recentSize || !bytes.ContainsAny(line, "/%") || bytes.HasPrefix(bytes.TrimSpace(line), []byte(`{"`)) {
+	if len(line) > recentSize || !bytes.ContainsAny(line, "/%") ||
+		bytes.HasPrefix(bytes.TrimSpace(line), []byte(`{"`)) {
 		return nil
 	}
 	// "Phase 2/3" numbers a step that is under way; it does not say that two are done.

@@ -74,7 +74,9 @@ func runnerLine(line []byte) (name []byte, ended bool) {
 }
 
 func isVerdict(text []byte) bool {
-	return slices.ContainsFunc([]string{"ok", "FAILED", "FAIL", "ERROR", "ignored", "skipped", "expected failure", "unexpected success"}, func(verdict string) bool {
+	return slices.ContainsFunc([]string{
+		"ok", "FAILED", "FAIL", "ERROR", "ignored", "skipped", "expected failure", "unexpected success",
+	}, func(verdict string) bool {
 		rest, found := bytes.CutPrefix(text, []byte(verdict))
 		return found && (len(rest) == 0 || rest[0] == ',' || bytes.HasPrefix(rest, []byte(" '")))
 	})
@@ -125,7 +127,8 @@ func testFile(rest []byte) []byte {
 	file, _, _ := bytes.Cut(bytes.TrimSpace(rest), []byte{' '})
 	extension := string(file[bytes.LastIndexByte(file, '.')+1:])
 	// Vitest repeats the names of failed tests after "FAIL", with their files.
-	if bytes.Contains(rest, []byte(" > ")) || !slices.Contains([]string{"js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts"}, extension) {
+	if bytes.Contains(rest, []byte(" > ")) ||
+		!slices.Contains([]string{"js", "jsx", "ts", "tsx", "mjs", "cjs", "mts", "cts"}, extension) {
 		return nil
 	}
 	return file
@@ -150,5 +153,6 @@ func isMeasure(text []byte, opening string) bool {
 	if opening == " " {
 		return len(unit) < len(text) && string(unit) == "ms"
 	}
-	return len(unit) < len(text) && (string(unit) == "ms)" || string(unit) == "s)" || bytes.HasPrefix(unit, []byte("test")))
+	return len(unit) < len(text) &&
+		(string(unit) == "ms)" || string(unit) == "s)" || bytes.HasPrefix(unit, []byte("test")))
 }

@@ -150,7 +150,8 @@ func phaseLine(line []byte) (number, name []byte, ok bool) {
 		if len(line) > len(word) && line[0]|0x20 == word[0] && bytes.EqualFold(line[:len(word)], []byte(word)) {
 			number, name, ok = bytes.Cut(line[len(word):], []byte{':'})
 			number = bytes.TrimSpace(number)
-			return number, bytes.TrimSpace(name), ok && len(number) >= 3 && string(bytes.Trim(number, "0123456789")) == "/"
+			return number, bytes.TrimSpace(name), ok && len(number) >= 3 &&
+				string(bytes.Trim(number, "0123456789")) == "/"
 		}
 	}
 	return nil, nil, false
@@ -245,7 +246,9 @@ func (s *steps) readPytest(line []byte) {
 	t := test{suite: suite, name: stepName(name)}
 	s.pytest = true
 	s.begin(t)
-	if slices.ContainsFunc(pytestOutcomes, func(word string) bool { return bytes.Contains(line[len(name):], []byte(word)) }) {
+	if slices.ContainsFunc(pytestOutcomes, func(word string) bool {
+		return bytes.Contains(line[len(name):], []byte(word))
+	}) {
 		s.end(t)
 	}
 }

@@ -40,7 +40,8 @@ var failingSummary = sync.OnceValue(func() *regexp.Regexp {
 func (t *Tracker) TestsPassed() bool {
 	const maxLinesAfter = 10
 	recent := t.Recent()
-	if bytes.Contains(recent, []byte(" ns/op")) || bytes.Contains(recent, []byte(" ns/iter")) || bytes.Contains(recent, []byte("- benchmark")) {
+	if bytes.Contains(recent, []byte(" ns/op")) || bytes.Contains(recent, []byte(" ns/iter")) ||
+		bytes.Contains(recent, []byte("- benchmark")) {
 		return false
 	}
 	var next []byte

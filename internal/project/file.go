@@ -52,7 +52,9 @@ func readFile(dir, name string) (file, error) {
 		return f, errNoFile
 	}
 	if info.Size() > sizeLimit(name) {
-		return f, tooLarge{report.Invalid("%s is larger than %d MiB, the limit for a project file", f.path(), sizeLimit(name)>>20)}
+		return f, tooLarge{
+			report.Invalid("%s is larger than %d MiB, the limit for a project file", f.path(), sizeLimit(name)>>20),
+		}
 	}
 	opened, err := ipc.OpenRegular(f.path(), os.O_RDONLY, 0)
 	if err != nil {
@@ -60,7 +62,8 @@ func readFile(dir, name string) (file, error) {
 	}
 	defer opened.Close()
 	// No read goes past the size: the file may grow, or be one of the kernel's that claim to be empty and never end.
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(opened, info.Size()), unicode.BOMOverride(transform.Nop)))
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(opened, info.Size()),
+		unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return f, f.unreadable(err)
 	}

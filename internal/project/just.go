@@ -22,7 +22,8 @@ func justScripts(f file) (Project, error) {
 		}
 		if size == 0 {
 			line := f.lineAt(len(f.text) - len(rest))
-			found.Unread = append(found.Unread, fmt.Sprintf("%s from line %d (a quote or bracket is not closed)", f.name, line))
+			found.Unread = append(found.Unread,
+				fmt.Sprintf("%s from line %d (a quote or bracket is not closed)", f.name, line))
 			break
 		}
 		written := rest[:size]
@@ -30,7 +31,8 @@ func justScripts(f file) (Project, error) {
 		if strings.TrimSpace(item) == "" {
 			continue
 		} else if strings.HasPrefix(item, "[") {
-			attributes = slices.AppendSeq(attributes, strings.FieldsFuncSeq(item, func(r rune) bool { return strings.ContainsRune("[], \t", r) }))
+			attributes = slices.AppendSeq(attributes,
+				strings.FieldsFuncSeq(item, func(r rune) bool { return strings.ContainsRune("[], \t", r) }))
 			continue
 		}
 		name, isInclude := justName(item)
@@ -123,7 +125,9 @@ func justStringSize(text string) int {
 // so only a colon tells a recipe called "import" from the statement.
 func justName(item string) (name string, isInclude bool) {
 	head, tail, hasColon := strings.Cut(strings.TrimLeft(item, "@ \t"), ":")
-	rest := strings.TrimLeftFunc(head, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-' })
+	rest := strings.TrimLeftFunc(head, func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-'
+	})
 	first := head[:len(head)-len(rest)]
 	switch {
 	case !hasColon:
@@ -142,5 +146,6 @@ func isOffered(attributes []string) bool {
 		return slices.ContainsFunc(attributes, func(attribute string) bool { return slices.Contains(names, attribute) })
 	}
 	here := strings.Replace(runtime.GOOS, "darwin", "macos", 1)
-	return !has("private") && (has(here) || has("unix") && here != "windows" || !has("unix", "linux", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly", "android"))
+	return !has("private") && (has(here) || has("unix") && here != "windows" ||
+		!has("unix", "linux", "macos", "windows", "openbsd", "freebsd", "netbsd", "dragonfly", "android"))
 }

@@ -47,7 +47,8 @@ func makeScripts(f file) (Project, error) {
 
 // isInclude tells the directive from a variable or a target of the same name.
 func isInclude(words []string) bool {
-	return len(words) > 1 && slices.Contains([]string{"include", "-include", "sinclude"}, words[0]) && !strings.ContainsAny(words[1][:1], ":=+?!")
+	return len(words) > 1 && slices.Contains([]string{"include", "-include", "sinclude"}, words[0]) &&
+		!strings.ContainsAny(words[1][:1], ":=+?!")
 }
 
 // joinedLines joins each line that ends in a backslash to the next, and gives the number of the last.
@@ -79,10 +80,13 @@ func makeTargets(line string) []string {
 		return nil
 	}
 	targets := strings.Fields(left)
-	if len(targets) > 0 && slices.Contains([]string{"ifeq", "ifneq", "ifdef", "ifndef", "else", "include", "-include", "vpath"}, targets[0]) {
+	if len(targets) > 0 && slices.Contains([]string{
+		"ifeq", "ifneq", "ifdef", "ifndef", "else", "include", "-include", "vpath",
+	}, targets[0]) {
 		return nil
 	}
 	return slices.DeleteFunc(targets, func(target string) bool {
-		return target[0] == '.' || strings.ContainsAny(target, `%$\&*`) || slices.Contains([]string{".o", ".a", ".so", ".c", ".h"}, filepath.Ext(target))
+		return target[0] == '.' || strings.ContainsAny(target, `%$\&*`) ||
+			slices.Contains([]string{".o", ".a", ".so", ".c", ".h"}, filepath.Ext(target))
 	})
 }

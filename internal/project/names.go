@@ -18,7 +18,8 @@ func settleNames(scripts []Script) []Script {
 		switch {
 		case len(earlier) == 0:
 			winners = append(winners, script)
-		case script.guessed, slices.ContainsFunc(earlier, func(words []string) bool { return slices.Equal(words, script.before) }):
+		case script.guessed,
+			slices.ContainsFunc(earlier, func(words []string) bool { return slices.Equal(words, script.before) }):
 			continue
 		default:
 			losers = append(losers, script)

@@ -25,7 +25,8 @@ func Presets() []Preset {
 		{"migrate", time.Minute, []string{"migrate", "migration", "migrations", "alembic", "flyway", "liquibase", "goose"}},
 		{"typecheck", time.Minute, []string{"typecheck", "typechecks", "types", "tsc", "mypy", "pyright", "vet"}},
 		{"test", 2 * time.Minute, []string{
-			"test", "tests", "unittest", "spec", "pytest", "jest", "vitest", "mocha", "rspec", "phpunit", "tox", "ctest", "nextest",
+			"test", "tests", "unittest", "spec", "pytest", "jest", "vitest",
+			"mocha", "rspec", "phpunit", "tox", "ctest", "nextest",
 		}},
 		{"build", 3 * time.Minute, []string{"build", "compile", "webpack", "rollup", "esbuild", "ninja"}},
 	}
@@ -61,7 +62,9 @@ func nameWords(name string) []string {
 		spaced.WriteRune(unicode.ToLower(r))
 		previous = r
 	}
-	words := strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(spaced.String(), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	if slices.Contains(words, "type") && slices.Contains(words, "check") {
 		words = append(words, "typecheck")
 	}
@@ -84,7 +87,8 @@ func LimitForCommand(command []string) time.Duration {
 	return limitForWrapped(command, make(map[int]bool))
 }
 
-// maxPrograms bounds the words of one command line that are tried as its program, since each try reads the rest of the line.
+// maxPrograms bounds the words of one command line that are tried as its program, since each try reads the rest of the
+// line.
 const maxPrograms = 32
 
 // limitForWrapped reads the end of a command line. tried holds the lengths of the ends that were read before.
@@ -95,7 +99,8 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 	tried[len(command)] = true
 	program, args := programName(command[0]), command[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool {
-		return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") || strings.Contains(arg, "=") || strings.Trim(arg, "0123456789") == ""
+		return strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+") ||
+			strings.Contains(arg, "=") || strings.Trim(arg, "0123456789") == ""
 	})
 	switch {
 	case program == "tsc" || program == "vue-tsc":
@@ -105,9 +110,11 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 		return PresetNamed("build")
 	case program == "cargo" && len(operands) > 0 && (operands[0] == "check" || operands[0] == "clippy"):
 		return PresetNamed("typecheck")
-	case program == "node" && slices.Contains(args, "--test"), program == "npm" && slices.Equal(operands, []string{"t"}):
+	case program == "node" && slices.Contains(args, "--test"),
+		program == "npm" && slices.Equal(operands, []string{"t"}):
 		return PresetNamed("test")
-	case program == "cmake" && slices.Contains(args, "--build"), program == "make" && (len(operands) == 0 || operands[0] == "all"):
+	case program == "cmake" && slices.Contains(args, "--build"),
+		program == "make" && (len(operands) == 0 || operands[0] == "all"):
 		return PresetNamed("build")
 	case (program == "sh" || program == "bash") && len(args) >= 2 && args[0] == "-c":
 		return longestInShellText(args[1])
@@ -117,7 +124,8 @@ func limitForWrapped(command []string, tried map[int]bool) time.Duration {
 		return 0
 	case limitForWords([]string{program}) > 0:
 		return limitForWords([]string{program})
-	case !runsTasks(program), len(operands) > 0 && slices.Contains([]string{"add", "install", "i", "remove", "get"}, operands[0]):
+	case !runsTasks(program), len(operands) > 0 &&
+		slices.Contains([]string{"add", "install", "i", "remove", "get"}, operands[0]):
 		return 0
 	case program == "make":
 		var longest time.Duration
@@ -152,9 +160,12 @@ func programName(path string) string {
 
 func runsTasks(program string) bool {
 	return strings.HasPrefix(program, "python") || slices.Contains([]string{
-		"npm", "pnpm", "yarn", "bun", "npx", "bunx", "pnpx", "deno", "go", "cargo", "make", "just", "task", "mvn", "mvnw", "gradle", "gradlew",
-		"dotnet", "docker", "uv", "uvx", "poetry", "pdm", "hatch", "bundle", "rake", "rails", "mix", "swift", "zig", "bazel", "php",
-		"artisan", "composer", "prisma", "knex", "sequelize", "drizzle-kit", "diesel", "sqlx", "manage.py", "vite", "next", "nuxt",
+		"npm", "pnpm", "yarn", "bun", "npx", "bunx", "pnpx", "deno", "go",
+		"cargo", "make", "just", "task", "mvn", "mvnw", "gradle", "gradlew",
+		"dotnet", "docker", "uv", "uvx", "poetry", "pdm", "hatch",
+		"bundle", "rake", "rails", "mix", "swift", "zig", "bazel", "php",
+		"artisan", "composer", "prisma", "knex", "sequelize", "drizzle-kit",
+		"diesel", "sqlx", "manage.py", "vite", "next", "nuxt",
 		"astro", "ng", "turbo", "nx", "env",
 	}, program)
 }

@@ -33,7 +33,8 @@ func (p *pyproject) table(path string) *tomlKey {
 			return nil
 		}
 		if key.kind != unstable.Table && key.kind != unstable.InlineTable {
-			p.err = p.problem(p.lineAt(key.offset), "cannot decode TOML "+strings.Join(nameWords(key.kind.String()), " ")+" here: it must be a table")
+			p.err = p.problem(p.lineAt(key.offset),
+				"cannot decode TOML "+strings.Join(nameWords(key.kind.String()), " ")+" here: it must be a table")
 			return nil
 		}
 	}
@@ -128,9 +129,12 @@ func pythonScripts(f file) (Project, error) {
 		p.tasks("python", "project.scripts", runner...),
 		p.tasks("python", "tool.poetry.scripts", runner...),
 	)
-	scripts = append(scripts, Script{Name: "test", tool: "pytest", before: through("pytest"), guessed: !bytes.Contains(f.text, []byte("pytest"))})
+	scripts = append(scripts, Script{
+		Name: "test", tool: "pytest", before: through("pytest"), guessed: !bytes.Contains(f.text, []byte("pytest")),
+	})
 	if p.table("tool.mypy") != nil {
-		scripts = append(scripts, Script{Name: "typecheck", tool: "mypy", before: through("mypy"), after: []string{"."}})
+		scripts = append(scripts,
+			Script{Name: "typecheck", tool: "mypy", before: through("mypy"), after: []string{"."}})
 	}
 	if p.table("tool.ruff") != nil {
 		scripts = append(scripts, Script{Name: "lint", tool: "ruff", before: through("ruff", "check")})

@@ -59,7 +59,9 @@ func readTOML(f file) (*tomlKey, error) {
 }
 
 // child returns the key that part names in table, and makes it if it is new.
-func (r *tomlReader) child(table *tomlKey, part *unstable.Node, origin keyOrigin) (key *tomlKey, existed bool, err error) {
+func (r *tomlReader) child(
+	table *tomlKey, part *unstable.Node, origin keyOrigin,
+) (key *tomlKey, existed bool, err error) {
 	key, existed = table.children[string(part.Data)]
 	if existed {
 		return key, true, nil

@@ -15,7 +15,8 @@ var errBlocked = errors.New("its proxy blocks that host")
 
 // blockedByProxy knows the mark that the proxies of Claude Code and Codex put on a refusal of their own.
 func blockedByProxy(response *http.Response) bool {
-	return response.StatusCode == http.StatusForbidden && strings.HasPrefix(response.Header.Get("X-Proxy-Error"), "blocked")
+	return response.StatusCode == http.StatusForbidden &&
+		strings.HasPrefix(response.Header.Get("X-Proxy-Error"), "blocked")
 }
 
 // isForbidden reports whether a try has failed by a sandbox's rule, which no later try would get past.

@@ -1,4 +1,5 @@
-// Package reach asks whether a service is up: a TCP port that keeps a connection, or a URL that answers GET with 2xx or 3xx.
+// Package reach asks whether a service is up: a TCP port that keeps a connection, or a URL that answers GET with 2xx or
+// 3xx.
 package reach
 
 import (

@@ -153,7 +153,8 @@ func (t *try) dialTLS(ctx context.Context, network, address string) (net.Conn, e
 		return nil, err
 	}
 	host, _, _ := net.SplitHostPort(address)
-	secure := tls.Client(connection, &tls.Config{ServerName: host, InsecureSkipVerify: isLoopback(connection.RemoteAddr())})
+	secure := tls.Client(connection,
+		&tls.Config{ServerName: host, InsecureSkipVerify: isLoopback(connection.RemoteAddr())})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		_ = connection.Close()
 		return nil, err

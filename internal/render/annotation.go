@@ -25,7 +25,8 @@ func annotation(failure *envelope.Error, r *report.Report, dir string) []byte {
 		if !filepath.IsAbs(place.File) {
 			place.File = filepath.Join(dir, place.File)
 		}
-		properties = fmt.Sprintf("file=%s,line=%d,%s", inProperty.Replace(text.OneLine(place.File)), place.Line, properties)
+		properties = fmt.Sprintf("file=%s,line=%d,%s",
+			inProperty.Replace(text.OneLine(place.File)), place.Line, properties)
 		lines = append(lines, text.Clip(place.Message, 500))
 	}
 	var message []string

@@ -32,7 +32,8 @@ func (f *fitter) chooseBrief(fits bool) {
 	}
 }
 
-// isPadded reports whether output that fits has enough that tells nothing. That of a success may be data, unless it is of tests.
+// isPadded reports whether output that fits has enough that tells nothing. That of a success may be data, unless it is
+// of tests.
 func (f *fitter) isPadded() bool {
 	if f.Envelope.OK {
 		return f.TestsPassed

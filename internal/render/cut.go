@@ -64,7 +64,9 @@ func (f *fitter) cutEnds(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
 	for i, text := range texts {
 		needs[i] = text.Need(f.bound, f.renderer.cost)
 	}
-	return shareEqually(budget, needs, func(i, share int) excerpt.Cut { return texts[i].CutWith(share, f.renderer.cost, f.cutOptions()) })
+	return shareEqually(budget, needs, func(i, share int) excerpt.Cut {
+		return texts[i].CutWith(share, f.renderer.cost, f.cutOptions())
+	})
 }
 
 // shareEqually cuts each text to an equal share of the budget. What one does not need goes to the others.

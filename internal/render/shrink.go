@@ -78,7 +78,8 @@ func (f *fitter) limitLists(n int) {
 		}
 	}
 	if dropped > 0 {
-		f.Warn(envelope.WarnListTruncated, text.Count(dropped, "list item", "list items")+f.format.Caller.Say(" left out; raise --max-output"), nil)
+		f.Warn(envelope.WarnListTruncated,
+			text.Count(dropped, "list item", "list items")+f.format.Caller.Say(" left out; raise --max-output"), nil)
 	}
 }
 

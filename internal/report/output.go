@@ -54,7 +54,8 @@ func (r *Report) SetOutput(stdout, stderr Captured) {
 // WarnOfUTF16 warns if a filter could not see the text of the named stream.
 func (r *Report) WarnOfUTF16(name string, c Captured) {
 	if c.filtersUTF16 {
-		r.Warn(envelope.WarnFilterCannotSee, name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
+		r.Warn(envelope.WarnFilterCannotSee,
+			name+" looks like UTF-16, in which a filter finds no lines; convert it, as with iconv -f utf-16", nil)
 	}
 }
 
@@ -79,7 +80,8 @@ func lastLines(stdout, stderr excerpt.Excerpt) []string {
 	const most, longest = 20, 300
 	split := func(e excerpt.Excerpt) (lines []string) {
 		for line := range bytes.Lines(e.Ending()) {
-			lines = append(lines, text.Clip(strings.ToValidUTF8(strings.TrimSuffix(string(line), "\n"), "\uFFFD"), longest))
+			lines = append(lines,
+				text.Clip(strings.ToValidUTF8(strings.TrimSuffix(string(line), "\n"), "\uFFFD"), longest))
 		}
 		return lines
 	}

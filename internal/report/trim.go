@@ -49,7 +49,8 @@ func (r *Report) JSONFields() []JSONField {
 
 // DropJSON leaves one out, and warns why.
 func (r *Report) DropJSON(field JSONField, why string) {
-	r.Warn(envelope.WarnJSONTooLarge, fmt.Sprintf("data.%s (%d bytes) is left out: %s", field.Name, len(*field.Value), why), nil)
+	r.Warn(envelope.WarnJSONTooLarge,
+		fmt.Sprintf("data.%s (%d bytes) is left out: %s", field.Name, len(*field.Value), why), nil)
 	*field.Value = nil
 }
 
@@ -102,7 +103,9 @@ func EndBudget(left time.Duration, budgetAsked int) int {
 
 // WarnOfHurry says that output was dropped for want of time.
 func (r *Report) WarnOfHurry() {
-	hurried := envelope.Warning{Code: envelope.WarnOutputLost, Message: "less output was kept than fits, in order to return in time"}
+	hurried := envelope.Warning{
+		Code: envelope.WarnOutputLost, Message: "less output was kept than fits, in order to return in time",
+	}
 	if !slices.Contains(r.Envelope.Warnings, hurried) {
 		r.Warn(hurried.Code, hurried.Message, nil)
 	}

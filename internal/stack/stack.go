@@ -116,8 +116,8 @@ type Thread struct {
 	UsesPool bool
 	// InExecutor means that a scheduler of tasks has parked it, and another thread may poll on its behalf.
 	InExecutor bool
-	// AwaitsPromise means that it is a chain of JavaScript's awaits, and Unawaited that neither a test nor the program's
-	// main function is known to wait for that.
+	// AwaitsPromise means that it is a chain of JavaScript's awaits, and Unawaited that neither a test nor the
+	// program's main function is known to wait for that.
 	AwaitsPromise, Unawaited bool
 	// Uncalled means that it is no thread, but the callback of something that keeps an event loop alive.
 	Uncalled bool

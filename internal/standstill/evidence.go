@@ -30,7 +30,8 @@ type Tree struct {
 	Again    func() inspect.Snapshot
 }
 
-// FindObstacle gathers the evidence, the cheapest first, and stops at the first obstacle. It signals nothing and stops no thread.
+// FindObstacle gathers the evidence, the cheapest first, and stops at the first obstacle. It signals nothing and stops
+// no thread.
 func (t Tree) FindObstacle(ctx context.Context) Obstacle {
 	e := Evidence{Limit: t.Limit}
 	living := withoutZombies(t.Snapshot.Processes)
@@ -40,7 +41,8 @@ func (t Tree) FindObstacle(ctx context.Context) Obstacle {
 	for _, p := range living {
 		isHost := func(host inspect.Process) bool { return host.PID == p.Parent && node.IsProgram(host.Name) }
 		e.Processes = append(e.Processes, Process{
-			Process: p, StandsBy: node.StandsBy(&p) && slices.ContainsFunc(living, isHost), Finished: p.PID == t.Summarised,
+			Process: p, StandsBy: node.StandsBy(&p) &&
+				slices.ContainsFunc(living, isHost), Finished: p.PID == t.Summarised,
 		})
 	}
 	for _, read := range []func(context.Context, *Process) error{readWakers, readRole} {
@@ -92,7 +94,8 @@ func readRole(ctx context.Context, p *Process) error {
 		return nil
 	}
 	// Without debug information, nothing else would show that such a program is in the user's code.
-	isTestProgram := len(p.Arguments) > 0 && !strings.Contains(p.Arguments[0], " ") && isNamedAsTests(path.Base(p.Arguments[0]))
+	isTestProgram := len(p.Arguments) > 0 && !strings.Contains(p.Arguments[0], " ") &&
+		isNamedAsTests(path.Base(p.Arguments[0]))
 	dump, err := survey.Read(ctx, &p.Process, survey.Access{CallsOnly: !p.Finished})
 	if errors.Is(err, stack.ErrOtherRuntime) || errors.Is(err, golang.ErrNoUserCode) {
 		dump = &stack.Dump{}
@@ -100,7 +103,9 @@ func readRole(ctx context.Context, p *Process) error {
 		return err
 	}
 	showsTest := isTestProgram || slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool { return t.Test != "" })
-	hasOwn := slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool { return stack.HasOwn(t.Frames) && !t.Uncalled })
+	hasOwn := slices.ContainsFunc(dump.Threads, func(t stack.Thread) bool {
+		return stack.HasOwn(t.Frames) && !t.Uncalled
+	})
 	p.RunsTests, p.InUserCode = showsTest || survey.IsRunner(&p.Process), showsTest || hasOwn && !dump.Shell
 	p.Finished = p.Finished && (dump.MainReturned || dump.RunnerReturned)
 	return nil

@@ -98,7 +98,9 @@ func (e *Evidence) isBesideTests(p *Process) bool {
 }
 
 func (e *Evidence) isWrapper(p *Process) bool {
-	return slices.ContainsFunc(e.Processes, func(child Process) bool { return child.Parent == p.PID && !child.StandsBy })
+	return slices.ContainsFunc(e.Processes, func(child Process) bool {
+		return child.Parent == p.PID && !child.StandsBy
+	})
 }
 
 // isDue takes a timeout that may have been set as early as the run's start.
@@ -136,7 +138,8 @@ func (e *Evidence) waker(p *Process) Obstacle {
 		case t.Call == inspect.CallSleep && !t.Timed, t.Call == inspect.CallChild && !isWrapper:
 			return Signal
 		case t.Call == inspect.CallSleep, t.Call == inspect.CallChild, t.Call == inspect.CallFutex:
-		case !waitsOnFiles, slices.ContainsFunc(t.Waits, func(w inspect.Wait) bool { return !e.isInside(p, t, p.File(w.FD)) }):
+		case !waitsOnFiles,
+			slices.ContainsFunc(t.Waits, func(w inspect.Wait) bool { return !e.isInside(p, t, p.File(w.FD)) }):
 			return Outside
 		}
 	}
@@ -165,7 +168,8 @@ func (e *Evidence) isInside(p *Process, t *inspect.Thread, file *inspect.File) b
 	}
 	// A socket's own timeout, which cannot be seen, ends a read or a write but not a poll.
 	isPeer := func(other *inspect.File) bool { return other.Socket != nil && other.Socket.ID == file.Socket.PeerID }
-	return file.Socket.Protocol == inspect.Unix && file.Socket.PeerID != 0 && t.Call == inspect.CallPoll && e.holds(isPeer)
+	return file.Socket.Protocol == inspect.Unix && file.Socket.PeerID != 0 &&
+		t.Call == inspect.CallPoll && e.holds(isPeer)
 }
 
 // holds reports whether the tree, and nothing else, has a file that fits.

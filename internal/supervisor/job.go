@@ -88,7 +88,8 @@ func (j *job) start(store *jobstore.Store) (err error) {
 	}
 	host := attempts.Host{Dedicated: true, OnStart: j.started}
 	host.Host = engine.Host{
-		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true, Detached: true, OwnsSignals: true, OnAlarm: j.alarm.Set,
+		Began: j.Began, Env: os.Environ(), Stdin: ipc.NoFile, Adopt: true,
+		Detached: true, OwnsSignals: true, OnAlarm: j.alarm.Set,
 		OnEnding: func(time.Time) { go j.owner.Update(envelope.StateStopping, 0) },
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)

@@ -60,7 +60,8 @@ func (l *Launch) ask(kind orderKind) notice {
 // Ready marks the job as ready. It reports false if the job is already ending.
 func (l *Launch) Ready() bool { return l.ask(orderReady).InTime }
 
-// Result returns that of a job that has ended, or nil. It does not need the record, which the job itself may have removed.
+// Result returns that of a job that has ended, or nil. It does not need the record, which the job itself may have
+// removed.
 func (l *Launch) Result() *engine.Result { return l.ask(orderResult).Result }
 
 // MakeKnown lets the job outlive the front even before Release, since its caller has been told of it.

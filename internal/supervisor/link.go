@@ -23,8 +23,13 @@ const linkVersion = 3
 
 // codec is CBOR, with text as byte strings, since arguments and paths need not be UTF-8.
 var codec = sync.OnceValues(func() (cbor.EncMode, cbor.DecMode) {
-	encoding, encodingErr := cbor.EncOptions{String: cbor.StringToByteString, OmitEmpty: cbor.OmitEmptyGoValue, Time: cbor.TimeRFC3339Nano}.EncMode()
-	decoding, decodingErr := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, ByteStringToTime: cbor.ByteStringToTimeAllowed, MaxArrayElements: math.MaxInt32}.DecMode()
+	encoding, encodingErr := cbor.EncOptions{
+		String: cbor.StringToByteString, OmitEmpty: cbor.OmitEmptyGoValue, Time: cbor.TimeRFC3339Nano,
+	}.EncMode()
+	decoding, decodingErr := cbor.DecOptions{
+		ByteStringToString: cbor.ByteStringToStringAllowed,
+		ByteStringToTime:   cbor.ByteStringToTimeAllowed, MaxArrayElements: math.MaxInt32,
+	}.DecMode()
 	if err := errors.Join(encodingErr, decodingErr); err != nil {
 		panic(err) // The options are constants.
 	}
@@ -47,7 +52,10 @@ type link[Out, In order | notice] struct {
 // newLink greets the other end. Nothing is received before first or listen is called.
 func newLink[Out, In order | notice](stream io.ReadWriteCloser) *link[Out, In] {
 	encoding, decoding := codec()
-	l := &link[Out, In]{stream: stream, received: make(chan In, 16), encoder: encoding.NewEncoder(stream), decoder: decoding.NewDecoder(stream)}
+	l := &link[Out, In]{
+		stream: stream, received: make(chan In, 16),
+		encoder: encoding.NewEncoder(stream), decoder: decoding.NewDecoder(stream),
+	}
 	_ = l.encoder.Encode(linkVersion)
 	return l
 }

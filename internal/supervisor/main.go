@@ -129,7 +129,9 @@ func (s *supervisor) realDir() string {
 func (s *supervisor) info() jobstore.Info {
 	dir := sys.Promptly(s.realDir, s.Spec.Dir)
 	return jobstore.Info{
-		Command: text.ShellJoin(s.Spec.Command), Dir: dir, StartedAt: s.Began, TimeoutMS: units.Milliseconds(s.Spec.Timeout),
-		StopGraceMS: units.Milliseconds(max(s.Spec.KillAfter, 0)), Sandboxed: s.Sandboxed, Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),
+		Command: text.ShellJoin(s.Spec.Command), Dir: dir,
+		StartedAt: s.Began, TimeoutMS: units.Milliseconds(s.Spec.Timeout),
+		StopGraceMS: units.Milliseconds(max(s.Spec.KillAfter, 0)), Sandboxed: s.Sandboxed,
+		Output: jobstore.NewShape(s.Delivery.MaxOutput, s.Spec.Filter, s.Spec.Select, s.Spec.Columns()),
 	}
 }

@@ -45,7 +45,9 @@ func LinkIn(args []string) (ipc.File, bool) {
 // run on the command line shares the caller's stdio and session. That of a job keeps stdout until it
 // is released, so that it can still print an envelope if this process is killed.
 func start(request *Request) (*Process, error) {
-	command := proc.Command{Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, Placement: proc.NewGroup}
+	command := proc.Command{
+		Env: os.Environ(), Stdio: [3]ipc.File{ipc.Stdin, ipc.Stdout, ipc.Stderr}, Placement: proc.NewGroup,
+	}
 	detached := request.Relay || request.Spec.Mode.MayOutliveCall()
 	if detached {
 		null, err := ipc.OpenNull()

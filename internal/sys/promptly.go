@@ -2,7 +2,8 @@ package sys
 
 import "time"
 
-// FileTimeout is how long a file system may take before it counts as not answering, as a mount does whose server is gone.
+// FileTimeout is how long a file system may take before it counts as not answering, as a mount does whose server is
+// gone.
 const FileTimeout = 150 * time.Millisecond
 
 // Promptly returns the answer to a question for the file system, or the fallback if none comes within

@@ -42,5 +42,6 @@ func BypassPythonShim() error {
 	if interpreter == "" || interpreter == shim || at < 0 {
 		return nil
 	}
-	return os.Setenv("PATH", strings.Join(slices.Insert(folders, at, filepath.Dir(interpreter)), string(filepath.ListSeparator)))
+	return os.Setenv("PATH",
+		strings.Join(slices.Insert(folders, at, filepath.Dir(interpreter)), string(filepath.ListSeparator)))
 }

@@ -46,7 +46,9 @@ func confirmLine(script string, at progress) int {
 
 // rewritten matches the first thing that bash may print otherwise than it was written: a redirection,
 // a substitution, an array, or a quotation that it has decoded.
-var rewritten = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\s\d*&?[<>]|\$\(|=\(|'[^']*[\x00-\x1f]`) })
+var rewritten = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\s\d*&?[<>]|\$\(|=\(|'[^']*[\x00-\x1f]`)
+})
 
 // leadOf is the start of a printed command that must be in the script as it stands.
 func leadOf(command string) string {

@@ -62,7 +62,9 @@ func (s *scripts) search(name, formerDir string) string {
 		return main.Path
 	}
 	// One folder can go by two names.
-	if len(candidates) > 1 && !slices.ContainsFunc(candidates[1:], func(other string) bool { return s.content(other) != s.content(candidates[0]) }) {
+	if len(candidates) > 1 && !slices.ContainsFunc(candidates[1:], func(other string) bool {
+		return s.content(other) != s.content(candidates[0])
+	}) {
 		return candidates[0]
 	}
 	return ""

@@ -117,6 +117,7 @@ func NextIsLinked(running []stack.Target) bool {
 	return err != nil || slices.ContainsFunc(folders, func(folder os.DirEntry) bool {
 		dir := path.Join(work, folder.Name())
 		programs, _ := filepath.Glob(dir + "/*.test")
-		return len(programs) > 0 && !slices.ContainsFunc(running, func(t stack.Target) bool { return path.Dir(t.Executable()) == dir })
+		return len(programs) > 0 &&
+			!slices.ContainsFunc(running, func(t stack.Target) bool { return path.Dir(t.Executable()) == dir })
 	})
 }

@@ -28,7 +28,8 @@ func (p *program) sightAll(goroutines []goroutine) (all []sighting) {
 	slices.SortFunc(goroutines, func(a, b goroutine) int { return cmp.Compare(a.id, b.id) })
 	for _, g := range goroutines {
 		g, frames := p.trace(g)
-		ofRuntime := g.id != mainID && strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
+		ofRuntime := g.id != mainID &&
+			strings.HasPrefix(p.placeAt(g.startPC).function, "runtime.") && !stack.HasOwn(frames)
 		if g.alive() && !ofRuntime {
 			all = append(all, p.sight(g, frames))
 		}
@@ -57,7 +58,8 @@ func describeAll(goroutines []sighting) []stack.Candidate {
 	var sends []bool
 	parents, tests := map[uint64]uint64{}, map[uint64]string{}
 	for _, g := range goroutines {
-		sends = append(sends, slices.ContainsFunc(g.frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
+		sends = append(sends,
+			slices.ContainsFunc(g.frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
 		all, ids = append(all, g.describe()), append(ids, g.id)
 		parents[g.id], tests[g.id] = g.parentID, g.test
 	}

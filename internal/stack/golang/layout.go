@@ -44,7 +44,8 @@ func readLayout(m *module) (*layout, error) {
 		sp: offset(g, "sched", "sp"), pc: offset(g, "sched", "pc"), lr: offset(g, "sched", "lr"),
 		self:      offset(g, "sched", "g"),
 		syscallSP: offset(g, "syscallsp"), syscallPC: offset(g, "syscallpc"),
-		id: offset(g, "goid"), parentID: offset(g, "parentGoid"), startPC: offset(g, "startpc"), goPC: offset(g, "gopc"),
+		id: offset(g, "goid"), parentID: offset(g, "parentGoid"),
+		startPC: offset(g, "startpc"), goPC: offset(g, "gopc"),
 		m: offset(g, "m"), threadID: offset(pointee(g, "m"), "procid"),
 	}
 	if !complete {
@@ -65,7 +66,9 @@ func readLayout(m *module) (*layout, error) {
 
 	processor := pointers.find("*runtime.p").element()
 	complete = true
-	l.earliestTimers = [...]uint64{offset(processor, "timers", "minWhenHeap"), offset(processor, "timers", "minWhenModified")}
+	l.earliestTimers = [...]uint64{
+		offset(processor, "timers", "minWhenHeap"), offset(processor, "timers", "minWhenModified"),
+	}
 	if !complete { // These are their names before Go 1.23.
 		complete = true
 		l.earliestTimers = [...]uint64{offset(processor, "timer0When"), offset(processor, "timerModifiedEarliest")}

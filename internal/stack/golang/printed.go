@@ -24,7 +24,8 @@ func (t *traceback) explain(target stack.Target) *stack.Dump {
 	var all []sighting
 	for _, g := range t.goroutines {
 		s := sighting{id: g.id, parentID: g.parentID, frames: g.resolve(sources), test: g.test(byID)}
-		if g.id != mainID && len(s.frames) > 0 && inPackage(s.frames[len(s.frames)-1], "runtime") && !stack.HasOwn(s.frames) {
+		if g.id != mainID && len(s.frames) > 0 &&
+			inPackage(s.frames[len(s.frames)-1], "runtime") && !stack.HasOwn(s.frames) {
 			continue
 		}
 		_, s.startedByUser = sources.resolve(g.creator.File)
@@ -76,14 +77,15 @@ func (g *printed) waitOf(frames []stack.Frame, listings *stack.Listings) stack.W
 	return wait
 }
 
-// receivesTicks reports whether the first statement, or a case of it, names the channel of a timer. A traceback does not
-// show what a channel is.
+// receivesTicks reports whether the first statement, or a case of it, names the channel of a timer. A traceback does
+// not show what a channel is.
 func receivesTicks(lines []string) bool {
 	const maxLines = 200
 	for i, line := range lines[:min(len(lines), maxLines)] {
 		words := strings.TrimSpace(line)
 		isLevel := stack.Indentation(line) == stack.Indentation(lines[0])
-		if i > 0 && (!strings.HasPrefix(strings.TrimSpace(lines[0]), "select {") || isLevel && strings.HasPrefix(words, "}")) {
+		if i > 0 && (!strings.HasPrefix(strings.TrimSpace(lines[0]), "select {") ||
+			isLevel && strings.HasPrefix(words, "}")) {
 			break
 		}
 		if (i == 0 || isLevel) && text.ContainsAny(words+" ", "time.After(", "time.Tick(", ".C ", ".C:") {

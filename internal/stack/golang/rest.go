@@ -55,7 +55,8 @@ func (p *program) readRest() (rest stack.Rest, err error) {
 	return rest, p.addTimers(&rest)
 }
 
-// surveyGoroutines returns the threads that are in a goroutine's own system call, and whether signal.Notify has been called.
+// surveyGoroutines returns the threads that are in a goroutine's own system call, and whether signal.Notify has been
+// called.
 func (p *program) surveyGoroutines() (inCalls []int, notifies bool, err error) {
 	all, err := p.goroutines()
 	if err != nil {
@@ -67,7 +68,8 @@ func (p *program) surveyGoroutines() (inCalls []int, notifies bool, err error) {
 		thread := p.threadOf(memory, g)
 		switch {
 		case g.status == statusWaiting, g.status == statusLeaked:
-		case g.status == statusSyscall && slices.ContainsFunc(threads, func(t inspect.Thread) bool { return t.ID == thread }):
+		case g.status == statusSyscall &&
+			slices.ContainsFunc(threads, func(t inspect.Thread) bool { return t.ID == thread }):
 			inCalls = append(inCalls, thread)
 		default:
 			return nil, false, errNotAtRest
@@ -109,7 +111,8 @@ func (p *program) processors() []uint64 {
 		var found []uint64
 		for id := range length {
 			processor := memory.Word(array + id*remote.WordSize)
-			if uint64(memory.U32(processor+l.processorID)) != id || memory.Word(processor+l.ownSlice) != processor+l.ownArray {
+			if uint64(memory.U32(processor+l.processorID)) != id ||
+				memory.Word(processor+l.ownSlice) != processor+l.ownArray {
 				break
 			}
 			found = append(found, processor)

@@ -90,7 +90,8 @@ func (s *sources) resolve(file string) (resolved string, own bool) {
 		return file, false
 	}
 	inLibrary := s.library != "" && strings.HasPrefix(file, s.library)
-	if inLibrary || inModuleCache(file) || strings.Contains(file, "/vendor/") || strings.HasSuffix(file, "_testmain.go") {
+	if inLibrary || inModuleCache(file) || strings.Contains(file, "/vendor/") ||
+		strings.HasSuffix(file, "_testmain.go") {
 		return file, false
 	}
 	if path.IsAbs(file) {

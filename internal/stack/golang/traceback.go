@@ -69,7 +69,8 @@ func (t *traceback) hear(line string) (own string) {
 		t.begin(g)
 	case strings.HasPrefix(text, "[originating from goroutine "):
 		t.current = nil
-	case text == "" || stack.HasPrefix(text, "PC=0x", "signal arrived during ", "non-Go function", "\tgoroutine running on other thread"),
+	case text == "" || stack.HasPrefix(text, "PC=0x", "signal arrived during ",
+		"non-Go function", "\tgoroutine running on other thread"),
 		strings.HasPrefix(text, "...") && strings.HasSuffix(text, " elided..."):
 	case strings.HasSuffix(text, ")") || strings.HasPrefix(text, "created by "):
 		t.call = line
@@ -98,7 +99,8 @@ func (t *traceback) addCall(call, file string, line int) {
 		g.creator = stack.Frame{Function: function, File: file, Line: line}
 		g.parentID, _ = strconv.ParseUint(parent, 10, 64)
 	case len(g.frames) < maxFrames:
-		g.frames = append(g.frames, stack.Frame{Function: call[:max(strings.LastIndexByte(call, '('), 0)], File: file, Line: line})
+		g.frames = append(g.frames,
+			stack.Frame{Function: call[:max(strings.LastIndexByte(call, '('), 0)], File: file, Line: line})
 	}
 }
 

@@ -16,7 +16,8 @@ func isTestProgram(p *inspect.Process) bool { return strings.HasSuffix(p.Name, "
 
 // maskedDeadlock knows the timer of go test's own limit, which keeps the runtime from reporting a deadlock.
 func maskedDeadlock(p *inspect.Process, timed []inspect.Thread) string {
-	if isTestProgram(p) && slices.ContainsFunc(timed, func(t inspect.Thread) bool { return t.Timeout > 5*time.Minute }) {
+	if isTestProgram(p) &&
+		slices.ContainsFunc(timed, func(t inspect.Thread) bool { return t.Timeout > 5*time.Minute }) {
 		return "its goroutines are all blocked or asleep; go test with a shorter -timeout prints their stacks"
 	}
 	return ""

@@ -34,7 +34,9 @@ func (m *module) pointerTypes() typeList {
 	const maxTypes = 1 << 24
 	if m.links != (span{}) {
 		count := int(min((m.links.end-m.links.start)/4, maxTypes))
-		return typeList{m, count, func(i int) uint64 { return m.types + uint64(m.memory.U32(m.links.start+4*uint64(i))) }}
+		return typeList{
+			m, count, func(i int) uint64 { return m.types + uint64(m.memory.U32(m.links.start+4*uint64(i))) },
+		}
 	}
 	var addresses []uint64
 	end := min(m.unnamed.end, m.unnamed.start+maxScan)

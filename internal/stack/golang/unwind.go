@@ -48,7 +48,8 @@ func (p *program) placeAt(pc uint64) *place {
 			file, line = f.position(pc - 1)
 		}
 		file, own := p.sources.resolve(file)
-		found.frames = append(found.frames, stack.Frame{Function: withoutShapes(name), File: file, Line: line, Own: own})
+		found.frames = append(found.frames,
+			stack.Frame{Function: withoutShapes(name), File: file, Line: line, Own: own})
 		if !inlined {
 			break
 		}

@@ -78,7 +78,9 @@ func (vm *jvm) threadDump(ctx context.Context, quit func() error) (string, error
 // openSocket has the JVM start its listener. A QUIT that does not do that prints a dump among the
 // program's output, or kills it, so everything that could go wrong is ruled out first.
 func (vm *jvm) openSocket(ctx context.Context, quit func() error) error {
-	hasListener := slices.ContainsFunc(vm.process.Threads, func(t inspect.Thread) bool { return strings.HasSuffix(t.Name, "Attach Listener") })
+	hasListener := slices.ContainsFunc(vm.process.Threads, func(t inspect.Thread) bool {
+		return strings.HasSuffix(t.Name, "Attach Listener")
+	})
 	_, unseen := os.Lstat(vm.status.Temporary + vm.counters.file)
 	switch {
 	case quit == nil:

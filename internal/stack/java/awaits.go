@@ -24,7 +24,8 @@ func awaitedBy(waiter *thread, all []*thread) func(*thread) bool {
 		return func(t *thread) bool { return t.runs(concurrent + "FutureTask.run") }
 	case waiter.isInside(concurrent + "ThreadPoolExecutor.awaitTermination"):
 		return func(t *thread) bool { return t.runs(poolWorker) }
-	case waiter.isInside(concurrent+"CompletableFuture.get", concurrent+"CompletableFuture.join", concurrent+"ForkJoinTask."):
+	case waiter.isInside(concurrent+"CompletableFuture.get",
+		concurrent+"CompletableFuture.join", concurrent+"ForkJoinTask."):
 		return func(t *thread) bool {
 			return t.runs(concurrent+"CompletableFuture$AsyncSupply.run", concurrent+"CompletableFuture$AsyncRun.run",
 				concurrent+"ForkJoinTask.doExec") || t.isHeldUp()
@@ -62,7 +63,8 @@ func (t *thread) isIdle() bool {
 // isHeldUp reports whether a thread is busy, or blocked in the midst of its work. One in Object.wait may be idle.
 func (t *thread) isHeldUp() bool {
 	wait := waitOf(t)
-	return wait == stack.Running || wait == stack.Blocked && !t.isIdle() && (t.takesLock() || !t.isInside("java.lang.Object.wait"))
+	return wait == stack.Running ||
+		wait == stack.Blocked && !t.isIdle() && (t.takesLock() || !t.isInside("java.lang.Object.wait"))
 }
 
 // waitRank puts a thread that is busy or wants a lock first, and an idle one last.

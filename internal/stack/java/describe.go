@@ -67,7 +67,8 @@ func waitOf(t *thread) stack.Wait {
 		return stack.ForChild
 	case t.isInside("java.net.ServerSocket.accept", "sun.nio.ch.ServerSocketChannelImpl.accept"):
 		return stack.ForClient
-	case t.isInside("java.net.Socket", "sun.nio.ch.SocketChannelImpl.", "java.io.FileInputStream.read", "jdk.internal.net.http.HttpClientImpl.send"):
+	case t.isInside("java.net.Socket", "sun.nio.ch.SocketChannelImpl.",
+		"java.io.FileInputStream.read", "jdk.internal.net.http.HttpClientImpl.send"):
 		return stack.ForIO
 	case t.state == "BLOCKED" || t.state == "WAITING":
 		return stack.Blocked

@@ -50,7 +50,8 @@ func parseDump(text string) []*thread {
 		case isState:
 			current.state, _, _ = strings.Cut(state, " ")
 			// Names need not be unique.
-			current.deadlocked = deadlocked[current.name] && (current.state == "BLOCKED" || strings.HasSuffix(state, "(parking)"))
+			current.deadlocked = deadlocked[current.name] &&
+				(current.state == "BLOCKED" || strings.HasSuffix(state, "(parking)"))
 		case isCall:
 			current.calls = append(current.calls, parseCall(place))
 		}

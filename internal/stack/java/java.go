@@ -15,7 +15,9 @@ import (
 // calling quit; if that is nil, only a socket that is already open is used.
 func Reader(quit func() error) stack.Reader {
 	return func(ctx context.Context, target stack.Target) (*stack.Dump, error) {
-		isJVM := slices.ContainsFunc(target.Mappings(), func(m inspect.Mapping) bool { return strings.Contains(m.Path, "/libjvm.so") })
+		isJVM := slices.ContainsFunc(target.Mappings(), func(m inspect.Mapping) bool {
+			return strings.Contains(m.Path, "/libjvm.so")
+		})
 		launched := stack.ProgramName(target) == "java"
 		if !isJVM && (!launched || target.Mappings() != nil) {
 			return nil, stack.ErrOtherRuntime

@@ -133,7 +133,8 @@ func (s *sources) folders(dir string) []string {
 	var folders []string
 	for _, entry := range entries {
 		name := entry.Name()
-		if entry.IsDir() && name[0] != '.' && !slices.Contains([]string{"target", "build", "out", "node_modules"}, name) {
+		if entry.IsDir() && name[0] != '.' &&
+			!slices.Contains([]string{"target", "build", "out", "node_modules"}, name) {
 			folders = append(folders, path.Join(dir, name))
 		}
 	}

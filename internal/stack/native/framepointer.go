@@ -6,7 +6,8 @@ import (
 
 // prologue is what a function's code says of the size of its frame.
 type prologue struct {
-	// locals is the space that it takes below the registers that it saves or, with a link register, below its frame pointer.
+	// locals is the space that it takes below the registers that it saves or, with a link register, below its frame
+	// pointer.
 	locals uint64
 	// fixed means that this size is known, and the same in every call.
 	fixed bool

@@ -69,7 +69,9 @@ func framesOf(calls []call) []stack.Frame {
 	var frames []stack.Frame
 	for _, c := range calls {
 		oneFunction := !slices.ContainsFunc(c.candidates, func(s *site) bool { return s.symbol != c.site.symbol })
-		oneLine := !slices.ContainsFunc(c.candidates, func(s *site) bool { return !slices.Equal(s.frames, c.site.frames) })
+		oneLine := !slices.ContainsFunc(c.candidates, func(s *site) bool {
+			return !slices.Equal(s.frames, c.site.frames)
+		})
 		switch {
 		case !oneFunction || !oneLine:
 			if oneFunction && c.site.symbol != "" {

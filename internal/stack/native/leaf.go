@@ -45,7 +45,8 @@ func (p *program) recoverLink(memory *remote.Memory, leaf frame, s *site) (links
 	return links
 }
 
-// frameThatSaved gives the CFA of a frame, or 0 unless it has its return address in slot and leads to the thread's start.
+// frameThatSaved gives the CFA of a frame, or 0 unless it has its return address in slot and leads to the thread's
+// start.
 func (p *program) frameThatSaved(memory *remote.Memory, f frame, slot uint64) uint64 {
 	s := p.siteAt(f.address())
 	if s == nil {
@@ -72,7 +73,8 @@ func (p *program) linksOn(r route) []uint64 {
 	for _, function := range p.reachedFrom(r.called) {
 		for link := function.start + p.arch.InstructionUnit; link <= function.end; link += p.arch.InstructionUnit {
 			target, _ := p.callBefore(link)
-			if target != 0 && slices.ContainsFunc(p.reachedFrom(target), func(f span) bool { return f.start == r.leaf }) {
+			if target != 0 &&
+				slices.ContainsFunc(p.reachedFrom(target), func(f span) bool { return f.start == r.leaf }) {
 				links = append(links, link)
 			}
 		}

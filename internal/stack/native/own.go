@@ -16,13 +16,17 @@ func (p *program) isOwn(file string) bool {
 func isDependency(file string) bool {
 	return stack.Installed(file) ||
 		stack.HasPrefix(file, "/usr/include/", "/usr/local/include/", "/rustc/", "/rust/deps/", "/nix/store/") ||
-		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/", "/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
-			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/", "/.conan", "/googletest/", "/include/gtest/") ||
+		text.ContainsAny(file, "/include/c++/", "/lib/gcc/", "/lib/clang/",
+			"/sysroot/usr/", "/lib/rustlib/", "/registry/src/", "/git/checkouts/",
+			"/vendor/", "/third_party/", "/_deps/", "/vcpkg_installed/",
+			"/.conan", "/googletest/", "/include/gtest/") ||
 		slices.Contains([]string{"catch.hpp", "catch_amalgamated.cpp", "doctest.h"}, path.Base(file))
 }
 
 func isHeader(file string) bool {
-	return slices.Contains([]string{"", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tcc", ".tpp"}, path.Ext(file))
+	return slices.Contains([]string{
+		"", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tcc", ".tpp",
+	}, path.Ext(file))
 }
 
 // disownForeignHeaders takes a header for a library's if it lies in the project of none of the user's source files.
@@ -63,7 +67,9 @@ func (p *program) projectOf(sources string) string {
 			return folder
 		}
 		if folder == p.target.Dir() || folder == path.Dir(p.target.Executable()) ||
-			slices.ContainsFunc([]string{"CMakeLists.txt", "Makefile", "meson.build", "MODULE.bazel", "Cargo.toml"}, has) {
+			slices.ContainsFunc([]string{
+				"CMakeLists.txt", "Makefile", "meson.build", "MODULE.bazel", "Cargo.toml",
+			}, has) {
 			project = folder
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/timebox/timebox/internal/sys/inspect"
 )
 
-// ReadRest takes any program, since the system calls of machine code show all its timers. It knows a few that do not count.
+// ReadRest takes any program, since the system calls of machine code show all its timers. It knows a few that do not
+// count.
 func ReadRest(ctx context.Context, target stack.Target) (rest stack.Rest, err error) {
 	process, isAlarm := target.Process(), func(sig sys.Signal) bool { return sig.Name() == "ALRM" }
 	switch name := stack.ProgramName(target); {

@@ -57,5 +57,7 @@ func rustTestName(threadName string, isMain bool, frames []stack.Frame) string {
 
 // runsRustTests is true of the thread that starts tests and waits for their results.
 func runsRustTests(frames []stack.Frame) bool {
-	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return strings.HasPrefix(f.Function, "test::test_main") })
+	return slices.ContainsFunc(frames, func(f stack.Frame) bool {
+		return strings.HasPrefix(f.Function, "test::test_main")
+	})
 }

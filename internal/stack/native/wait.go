@@ -57,7 +57,8 @@ func activityIn(function string) activity {
 		"std::__atomic_futex_unsigned_base::_M_futex_wait_until", "std::__detail::__platform_wait":
 		return awaiting
 	case "pthread_cond_timedwait", "pthread_cond_clockwait", "pthread_mutex_timedlock", "pthread_mutex_clocklock",
-		"pthread_timedjoin_np", "sem_timedwait", "sem_clockwait", "cnd_timedwait", "nanosleep", "clock_nanosleep", "sleep", "usleep":
+		"pthread_timedjoin_np", "sem_timedwait", "sem_clockwait",
+		"cnd_timedwait", "nanosleep", "clock_nanosleep", "sleep", "usleep":
 		return sleeping
 	case "pthread_join", "pthread_clockjoin_ex", "thrd_join", "std::thread::join":
 		return joining

@@ -95,7 +95,8 @@ func (l links) from(task v8.Task) (tasks []v8.Task) {
 // holds returns the tests whose function is in the chain. The rows of a table have one in common.
 func (c chain) holds(tests []test) []test {
 	return slices.DeleteFunc(slices.Clone(tests), func(t test) bool {
-		return c.abandoned || !slices.ContainsFunc(c.tasks, func(task v8.Task) bool { return task.Function() == t.function })
+		return c.abandoned ||
+			!slices.ContainsFunc(c.tasks, func(task v8.Task) bool { return task.Function() == t.function })
 	})
 }
 

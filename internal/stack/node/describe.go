@@ -52,11 +52,14 @@ func (p *process) explain(scanned bool) *stack.Dump {
 		return dump
 	}
 	dump.Undecided = isUndecided(places, mainKeepers)
-	if scanned && !slices.ContainsFunc(places, func(pl place) bool { return pl.standing == pending && pl.Wait == stack.ForIO }) {
+	if scanned && !slices.ContainsFunc(places, func(pl place) bool {
+		return pl.standing == pending && pl.Wait == stack.ForIO
+	}) {
 		dump.KeepsAlive = namesOf(mainKeepers)
 		dump.HasTimer = slices.ContainsFunc(mainKeepers, func(k keeper) bool { return k.wait == stack.Timed })
 		dump.HasHelper = slices.ContainsFunc(mainKeepers, func(k keeper) bool { return k.isHelper && !k.secondary })
-		dump.OnlyHelpers = len(mainKeepers) > 0 && !slices.ContainsFunc(allKeepers, func(k keeper) bool { return !k.isHelper }) &&
+		dump.OnlyHelpers = len(mainKeepers) > 0 &&
+			!slices.ContainsFunc(allKeepers, func(k keeper) bool { return !k.isHelper }) &&
 			!slices.ContainsFunc(places, func(pl place) bool { return pl.standing == pending })
 	}
 	return dump
@@ -117,7 +120,9 @@ func callsOf(t *thread) []place {
 
 func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 	add := func(frames []stack.Frame, tests []test, timed bool, standing standing) {
-		thread := stack.Thread{ID: t.id, Frames: frames, Wait: stack.Blocked, AwaitsPromise: true, Unawaited: standing == pending}
+		thread := stack.Thread{
+			ID: t.id, Frames: frames, Wait: stack.Blocked, AwaitsPromise: true, Unawaited: standing == pending,
+		}
 		// Nothing shows which handle an await is for.
 		if i := slices.IndexFunc(keepers, func(k keeper) bool { return k.mayAnswer }); timed {
 			thread.Wait = stack.Timed
@@ -129,7 +134,8 @@ func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 		}
 		places = append(places, place{stack.Candidate{Thread: thread}, standing})
 	}
-	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 || t.testsOver || slices.ContainsFunc(t.chains, chain.holdsRunner)
+	inRunner := isRunner(p.target.Process()) || len(t.tests) > 0 ||
+		t.testsOver || slices.ContainsFunc(t.chains, chain.holdsRunner)
 	likelyMain := soleLikelyMain(t.chains, t.loop.entryScript())
 	var held []test
 	for _, c := range t.chains {
@@ -148,10 +154,12 @@ func (p *process) awaitsOf(t *thread, keepers []keeper) (places []place) {
 			add(c.frames, nil, c.timed, pending)
 		}
 	}
-	isDoneByTimer := len(t.tests) == 1 && slices.ContainsFunc(t.timers, func(t timer) bool { return isDone(t.callback) })
+	isDoneByTimer := len(t.tests) == 1 &&
+		slices.ContainsFunc(t.timers, func(t timer) bool { return isDone(t.callback) })
 	for _, running := range t.tests {
 		if !slices.Contains(held, running) && !p.isCalling(t, running) {
-			start := slices.DeleteFunc([]stack.Frame{p.sources.locate(running.function.Start())}, func(f stack.Frame) bool { return !f.Own })
+			start := slices.DeleteFunc([]stack.Frame{p.sources.locate(running.function.Start())},
+				func(f stack.Frame) bool { return !f.Own })
 			add(start, []test{running}, isDoneByTimer, awaited)
 		}
 	}

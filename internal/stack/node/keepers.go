@@ -51,7 +51,8 @@ func (p *process) keepersOf(t *thread) (keepers []keeper) {
 		}
 	}
 	if t.loop.hasRequests() {
-		keepers = append(keepers, keeper{name: "an operation that has not returned", wait: stack.ForIO, mayAnswer: true})
+		keepers = append(keepers,
+			keeper{name: "an operation that has not returned", wait: stack.ForIO, mayAnswer: true})
 	}
 	for _, timer := range t.timers {
 		if timer.referenced() {
@@ -87,13 +88,19 @@ func (p *process) describeHandle(h handle, owner v8.Value) keeper {
 		return keeper{name: "a file watcher", wait: stack.ForIO}
 	case childHandle:
 		isAwaited := hasListener(owner, "exit", "close", "message")
-		return keeper{name: "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")", isHelper: true, wait: stack.ForChild, mayAnswer: isAwaited}
+		return keeper{
+			name:     "a child (pid " + strconv.Itoa(p.heap.Int(h.address+childPIDAt)) + ")",
+			isHelper: true, wait: stack.ForChild, mayAnswer: isAwaited,
+		}
 	case timerHandle:
 		return keeper{name: "a timer", wait: stack.Timed}
 	case asyncHandle:
 		if h.wrap.Exists() {
 			listener := h.wrap.Get("Symbol(kEvents)").Entry("message").Get("next", "listener")
-			return keeper{name: "a message port", secondary: true, isHelper: true, wait: stack.Blocked, callback: p.unwrap(listener)}
+			return keeper{
+				name: "a message port", secondary: true, isHelper: true,
+				wait: stack.Blocked, callback: p.unwrap(listener),
+			}
 		} else if len(p.threads) > 1 {
 			return keeper{name: "a worker thread", isHelper: true, wait: stack.Blocked}
 		}
@@ -120,13 +127,19 @@ func (p *process) describeStream(h handle, owner v8.Value) keeper {
 	case socket != nil && socket.State == inspect.Listening:
 		return keeper{name: "a server on a Unix socket", wait: stack.ForClient}
 	case socket == nil || socket.Address() == "":
-		return keeper{name: "a pipe", secondary: true, isHelper: true, wait: stack.ForChild, mayAnswer: hasListener(owner, "data", "readable")}
+		return keeper{
+			name: "a pipe", secondary: true, isHelper: true, wait: stack.ForChild,
+			mayAnswer: hasListener(owner, "data", "readable"),
+		}
 	case socket.Protocol == inspect.TCP && slices.Contains(process.ListeningPorts(), int(socket.Local.Port())):
 		return keeper{}
 	}
-	// The client of a database keeps its connection between queries. One of HTTP keeps the loop alive only during a request.
+	// The client of a database keeps its connection between queries. One of HTTP keeps the loop alive only during a
+	// request.
 	isRequest := !owner.IsObject() || owner.Get("_httpMessage").IsObject() || owner.Get("Symbol(parser)").IsObject()
-	return keeper{name: "a connection to " + socket.Address(), wait: stack.ForIO, mayAnswer: isRequest || socket.SegmentsOut < 2}
+	return keeper{
+		name: "a connection to " + socket.Address(), wait: stack.ForIO, mayAnswer: isRequest || socket.SegmentsOut < 2,
+	}
 }
 
 func hasListener(emitter v8.Value, events ...string) bool {
@@ -143,7 +156,9 @@ func namesOf(keepers []keeper) (names []string) {
 			names, named[k.name] = append(names, k.name), true
 		}
 	}
-	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, serverOnPort) })
+	others := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return strings.HasPrefix(name, serverOnPort)
+	})
 	if servers := len(names) - len(others); servers > maxServers {
 		return append([]string{strconv.Itoa(servers) + " servers"}, others...)
 	}

@@ -54,7 +54,8 @@ func findLoop(h *v8.Heap, isolate, environment uint64) loop {
 	for at := environment; environment != 0 && at < environment+environmentSize && h.Err() == nil; at += remote.WordSize {
 		word := h.Word(at)
 		pastIsolate = pastIsolate || word == isolate
-		if pastIsolate && l.clock == 0 && handleType(h.U32(at+handleTypeAt)) == timerHandle && l.isLinked(at+handleLinkAt) {
+		if pastIsolate && l.clock == 0 && handleType(h.U32(at+handleTypeAt)) == timerHandle &&
+			l.isLinked(at+handleLinkAt) {
 			l.clock = at
 		}
 		if !l.processTimers.Exists() && h.IsData(word) {
@@ -119,7 +120,8 @@ func (l *loop) handles() (handles []handle, whole bool) {
 		}
 		address := node - handleLinkAt
 		if flags := h.U32(address + handleFlagsAt); flags&(active|closing) == active {
-			handles = append(handles, handle{handleType(h.U32(address + handleTypeAt)), address, flags&referenced != 0, l.wrapOf(address)})
+			handles = append(handles,
+				handle{handleType(h.U32(address + handleTypeAt)), address, flags&referenced != 0, l.wrapOf(address)})
 		}
 	}
 	return handles, false

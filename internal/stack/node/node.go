@@ -87,7 +87,8 @@ func Image(ctx context.Context, target stack.Target) string {
 			image = mapping.Path
 		}
 	}
-	if remote.LoadExports(remote.NewSnapshot(ctx, target), target.Mappings(), image).Address("node_module_register") == 0 {
+	if remote.LoadExports(remote.NewSnapshot(ctx, target),
+		target.Mappings(), image).Address("node_module_register") == 0 {
 		return ""
 	}
 	return image
@@ -112,7 +113,8 @@ func (p *process) readLoops() {
 		t.loop = findLoop(p.heap, t.isolate.Address, t.environment)
 		t.timers, _ = t.loop.timers()
 		t.tests, t.testsOver = p.testsIn(t)
-		p.sources.vitestModules = append(p.sources.vitestModules, t.loop.vitest().Get("evaluatedModules", "idToModuleMap"))
+		p.sources.vitestModules = append(p.sources.vitestModules,
+			t.loop.vitest().Get("evaluatedModules", "idToModuleMap"))
 	}
 }
 

@@ -56,7 +56,9 @@ func ReadRest(ctx context.Context, target stack.Target) (rest stack.Rest, err er
 func (l *loop) isOtherTimer(h handle) bool {
 	const delayAt = 152
 	seconds := math.Float64frombits(l.heap.Word(h.address + delayAt))
-	shrinksHeap := !h.referenced && slices.ContainsFunc([]float64{0.6, 8.1, 30.1}, func(delay float64) bool { return math.Abs(seconds-delay) < 1e-6 })
+	shrinksHeap := !h.referenced && slices.ContainsFunc([]float64{0.6, 8.1, 30.1}, func(delay float64) bool {
+		return math.Abs(seconds-delay) < 1e-6
+	})
 	return h.kind == timerHandle && h.address != l.clock && !shrinksHeap
 }
 
@@ -64,13 +66,16 @@ func (l *loop) isOtherTimer(h handle) bool {
 func (p *process) routineSignals() (routine []sys.Signal) {
 	listeners := p.threads[0].loop.process().Get("_events")
 	for sig := sys.Signal(1); sig <= sys.LastSignal && listeners.IsObject(); sig++ {
-		all := slices.DeleteFunc(each(listeners.Get("SIG"+sig.Name())), func(listener v8.Value) bool { return !listener.IsObject() })
+		all := slices.DeleteFunc(each(listeners.Get("SIG"+sig.Name())), func(listener v8.Value) bool {
+			return !listener.IsObject()
+		})
 		isUsual := slices.Contains([]string{"INT", "TERM", "WINCH", "CHLD"}, sig.Name())
 		mayWake := func(listener v8.Value) bool {
 			script := cmp.Or(listener.Get("listener"), listener).Script()
 			isOfRunner := isRunnerCode(script) || isMocha(script) ||
 				text.ContainsAny(script, "node:internal/", "/tsx/dist/", "/tinypool/", "/jest-worker/")
-			isHarmless := isUsual && isOfRunner || text.ContainsAny(script, "/signal-exit/", "node:internal/process/report")
+			isHarmless := isUsual && isOfRunner ||
+				text.ContainsAny(script, "/signal-exit/", "node:internal/process/report")
 			return !isHarmless || isDone(listener)
 		}
 		// Without a listener, USR1 opens the inspector.

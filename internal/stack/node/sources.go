@@ -46,7 +46,10 @@ type script struct {
 }
 
 func newSources(target stack.Target) *sources {
-	return &sources{target: target, present: stack.Presence{}, own: map[string]bool{}, scripts: map[v8.Identity]*script{}, budget: maxSources}
+	return &sources{
+		target: target, present: stack.Presence{}, own: map[string]bool{},
+		scripts: map[v8.Identity]*script{}, budget: maxSources,
+	}
 }
 
 // pathOf takes the name of a script, or of a source in a map.
@@ -63,7 +66,8 @@ func (s *sources) isOwn(name string) bool {
 	own, known := s.own[name]
 	if !known {
 		file := pathOf(name)
-		own = path.IsAbs(file) && !stack.Installed(file) && !text.ContainsAny(file, "/.yarn/", "/.pnp.", "/corepack/") &&
+		own = path.IsAbs(file) && !stack.Installed(file) &&
+			!text.ContainsAny(file, "/.yarn/", "/.pnp.", "/corepack/") &&
 			s.present.Exists(s.target, file)
 		s.own[name] = own
 	}
@@ -117,7 +121,9 @@ func (s *sources) load(call v8.Frame) *script {
 	loaded = &script{file: pathOf(call.Script)}
 	start := 0
 	for line := range bytes.Lines(units) {
-		loaded.lines, loaded.starts, start = append(loaded.lines, bytes.TrimRight(line, "\r\n")), append(loaded.starts, start), start+len(line)
+		loaded.lines = append(loaded.lines, bytes.TrimRight(line, "\r\n"))
+		loaded.starts = append(loaded.starts, start)
+		start += len(line)
 	}
 	s.loadMap(loaded, units)
 	s.scripts[call.Source.Identity()] = loaded
@@ -128,7 +134,8 @@ func (s *sources) load(call v8.Frame) *script {
 // wrapper before the first line.
 func (s *sources) isAsSaved(script *script, line int) bool {
 	if script.saved == nil {
-		script.saved = strings.Split(strings.TrimPrefix(stack.Content(s.target, script.file, maxSources), "\uFEFF"), "\n")
+		script.saved = strings.Split(strings.TrimPrefix(stack.Content(s.target, script.file, maxSources),
+			"\uFEFF"), "\n")
 	}
 	if line >= len(script.saved) {
 		return false
@@ -137,5 +144,7 @@ func (s *sources) isAsSaved(script *script, line int) bool {
 	if line == 0 {
 		compiled = compiled[max(0, len(compiled)-len(saved)):]
 	}
-	return len(saved) > 0 && slices.EqualFunc(compiled, saved, func(c byte, unit uint16) bool { return c == ' ' || uint16(c) == min(unit, v8.NotASCII) })
+	return len(saved) > 0 && slices.EqualFunc(compiled, saved, func(c byte, unit uint16) bool {
+		return c == ' ' || uint16(c) == min(unit, v8.NotASCII)
+	})
 }

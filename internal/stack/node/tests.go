@@ -24,11 +24,12 @@ func isRunnerCode(script string) bool {
 
 func isMocha(script string) bool { return strings.Contains(script, "/mocha/lib/") }
 
-// isDone recognises the callback by which a test tells its runner that it is over. Mocha's has no name, and differs from
-// its timeout in what it has captured.
+// isDone recognises the callback by which a test tells its runner that it is over. Mocha's has no name, and differs
+// from its timeout in what it has captured.
 func isDone(function v8.Value) bool {
 	start := function.Start()
-	return isRunnerCode(start.Script) && (start.Name == "done" || start.Name == "cb") || isMocha(start.Script) && function.Variable("fn").IsObject() && !function.Variable("ms").Exists()
+	return isRunnerCode(start.Script) && (start.Name == "done" || start.Name == "cb") ||
+		isMocha(start.Script) && function.Variable("fn").IsObject() && !function.Variable("ms").Exists()
 }
 
 // testsIn asks each runner's own state. over means that it has run all its tests, and says so only when it exits.

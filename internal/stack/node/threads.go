@@ -122,5 +122,8 @@ func (p *process) sample(ctx context.Context, id int) (t *thread, err error) {
 		return nil, nil
 	}
 	calls, scope := isolate.Stack(heap, registers)
-	return &thread{id: id, isolate: isolate, environment: scope.EmbedderData(environmentIndex), calls: calls, running: registers.FP != 0}, nil
+	return &thread{
+		id: id, isolate: isolate, environment: scope.EmbedderData(environmentIndex),
+		calls: calls, running: registers.FP != 0,
+	}, nil
 }

@@ -39,7 +39,8 @@ func (t timer) delay() time.Duration {
 	return time.Duration(t.object.Get("_idleTimeout").Number()) * time.Millisecond
 }
 
-// isHousekeeping knows the sweep of an HTTP server for connections that have timed out, and the clock of jest's reporter.
+// isHousekeeping knows the sweep of an HTTP server for connections that have timed out, and the clock of jest's
+// reporter.
 func (t timer) isHousekeeping() bool {
 	target, _ := t.callback.Bound()
 	start := cmp.Or(target, t.callback).Start()

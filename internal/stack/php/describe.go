@@ -37,7 +37,8 @@ func (h *heap) explain(frames []frame, target stack.Target) *stack.Dump {
 
 const pharScheme = "phar://"
 
-// ownFiles says of each frame's file whether it is the user's. A phar's own file, whatever its name, starts the code inside.
+// ownFiles says of each frame's file whether it is the user's. A phar's own file, whatever its name, starts the code
+// inside.
 func ownFiles(frames []frame, target stack.Target) map[string]bool {
 	own := map[string]bool{}
 	for _, f := range frames {
@@ -53,7 +54,8 @@ func ownFiles(frames []frame, target stack.Target) map[string]bool {
 	return own
 }
 
-// testName is "Class::method", without a data set, for the frame in which PHPUnit sets a test up, runs it and tears it down.
+// testName is "Class::method", without a data set, for the frame in which PHPUnit sets a test up, runs it and tears it
+// down.
 func (h *heap) testName(run frame) (name string) {
 	const classAt = 16
 	h.Try(func() {

@@ -21,7 +21,9 @@ func IsInterpreter(target stack.Target) bool {
 func MayInterrupt(target stack.Target, descendants []inspect.Process) error {
 	p := target.Process()
 	// A worker of multiprocessing is mostly idle, so its parent is asked.
-	isWorker := p.Forked || slices.ContainsFunc(p.Arguments, func(word string) bool { return strings.HasPrefix(word, "from multiprocessing.") })
+	isWorker := p.Forked || slices.ContainsFunc(p.Arguments, func(word string) bool {
+		return strings.HasPrefix(word, "from multiprocessing.")
+	})
 	if !IsInterpreter(target) || isWorker {
 		return stack.ErrOtherRuntime
 	}
@@ -29,7 +31,8 @@ func MayInterrupt(target stack.Target, descendants []inspect.Process) error {
 	switch {
 	case err != nil:
 		return err
-	case (status.Caught | status.Ignored | status.Blocked).Has(sys.Terminate), slices.ContainsFunc(descendants, mayCatchTERM):
+	case (status.Caught | status.Ignored | status.Blocked).Has(sys.Terminate),
+		slices.ContainsFunc(descendants, mayCatchTERM):
 		return stack.ErrHandlesTERM
 	case !status.Caught.Has(sys.Interrupt):
 		return errors.New("it does not take INT")

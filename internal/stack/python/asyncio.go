@@ -58,9 +58,10 @@ func (h *heap) suspendedTasks(t thread, turn frame, main uint64) (tasks []*task)
 	}
 	// The registry's order differs from run to run, which that of the lines does not.
 	slices.SortStableFunc(all, func(a, b *task) int {
-		return cmp.Or(cmp.Compare(precedence(a), precedence(b)), slices.CompareFunc(a.frames, b.frames, func(a, b frame) int {
-			return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
-		}))
+		return cmp.Or(cmp.Compare(precedence(a), precedence(b)),
+			slices.CompareFunc(a.frames, b.frames, func(a, b frame) int {
+				return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+			}))
 	})
 	for _, head := range all {
 		if byObject[head.object] == nil {
@@ -173,7 +174,8 @@ func (h *heap) hasType(word, wanted uint64) bool {
 	return h.Try(func() { found = h.typeOf(word) }) && found == wanted
 }
 
-// coroutineIn returns the coroutine or generator that an awaited object runs, or 0. All have their frame in the same place.
+// coroutineIn returns the coroutine or generator that an awaited object runs, or 0. All have their frame in the same
+// place.
 func (h *heap) coroutineIn(awaited uint64) (coroutine uint64) {
 	const generatorAt = 16
 	if h.hasType(awaited, h.coroutineType) || h.hasType(awaited, h.generatorType) {

@@ -6,7 +6,9 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-var queueReads = []string{"queue.py:get", "multiprocessing/queues.py:get", "asyncio/queues.py:get", "anyio/streams/memory.py:receive"}
+var queueReads = []string{
+	"queue.py:get", "multiprocessing/queues.py:get", "asyncio/queues.py:get", "anyio/streams/memory.py:receive",
+}
 
 // libraryCalls are the frames that the user's code has led to.
 func (s *described) libraryCalls() []frame { return s.frames[:len(s.LibraryCalls())] }
@@ -36,7 +38,9 @@ func (h *heap) awaitedBy(waiter *described) func(*described) bool {
 		return func(s *described) bool { return s.isTask == waiter.isTask && !s.Idle && !s.Background && s.isBlocked() }
 	case waiter.waitsOn != nil:
 		return func(s *described) bool {
-			return slices.ContainsFunc(s.notifies, func(object uint64) bool { return slices.Contains(waiter.waitsOn, object) })
+			return slices.ContainsFunc(s.notifies, func(object uint64) bool {
+				return slices.Contains(waiter.waitsOn, object)
+			})
 		}
 	case waiter.isInside(join):
 		joined := h.local(waiter.frames[indexOf(waiter.frames, join)], "self")
@@ -58,7 +62,8 @@ func markDeadlocked(loop []*described) {
 		}
 	}
 	mayGoOn := slices.ContainsFunc(loop, func(s *described) bool {
-		return s.Wait != stack.Blocked && s.Wait != stack.ForClient && !slices.ContainsFunc(s.waitsOn, func(object uint64) bool { return notified[object] })
+		return s.Wait != stack.Blocked && s.Wait != stack.ForClient &&
+			!slices.ContainsFunc(s.waitsOn, func(object uint64) bool { return notified[object] })
 	})
 	for _, s := range loop {
 		s.TakesLock = s.locks && !mayGoOn

@@ -37,7 +37,9 @@ func newFiles(target stack.Target) *files {
 // placeOf asks for the line only if there is a file.
 func (f *files) placeOf(function, name string, line func() int) place {
 	file := f.describe(name)
-	found := place{Frame: stack.Frame{Function: function, File: file.path, Own: file.own, TopLevel: function == "<module>"}}
+	found := place{
+		Frame: stack.Frame{Function: function, File: file.path, Own: file.own, TopLevel: function == "<module>"},
+	}
 	if file.path != "" {
 		found.Line = line()
 	}
@@ -65,7 +67,9 @@ func (f *files) classify(name string) file {
 	if module, installed := moduleOf(name); installed {
 		return file{path: name, module: module}
 	}
-	return file{path: name, own: !stack.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py")}
+	return file{
+		path: name, own: !stack.Installed(name) && !f.isLauncher(name) && (path.IsAbs(name) || path.Ext(name) == ".py"),
+	}
 }
 
 // moduleOf returns the path below a folder of packages or, failing that, below the standard library of any version.

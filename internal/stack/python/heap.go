@@ -80,7 +80,8 @@ func (h *heap) text(object uint64) string {
 	}
 	state, length := h.Byte(object+textStateAt), h.Word(object+sizeAt)
 	width := uint64(state >> 2 & 7)
-	if !h.Expect(h.typeOf(object) == h.textType && state&compact != 0 && length <= maxText && (width == 1 || width == 2 || width == 4)) {
+	if !h.Expect(h.typeOf(object) == h.textType && state&compact != 0 &&
+		length <= maxText && (width == 1 || width == 2 || width == 4)) {
 		return ""
 	}
 	start := h.wideText

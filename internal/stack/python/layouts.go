@@ -55,37 +55,52 @@ var layouts = [...]layout{
 	{
 		minor: 10, interpreters: 32, threads: 8, tupleItems: 24, asciiText: 48, wideText: 72, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, frame: 24},
-		frame:  frameLayout{caller: 24, globals: 48, locals: 352, code: 32, instruction: 96, bottom: 64, topIndex: 80, inCoroutine: 16},
-		code:   codeLayout{file: 104, firstLine: 40, name: 112, localNames: 72, cellNames: 88, lines: 120},
+		frame: frameLayout{
+			caller: 24, globals: 48, locals: 352, code: 32, instruction: 96, bottom: 64, topIndex: 80, inCoroutine: 16,
+		},
+		code: codeLayout{file: 104, firstLine: 40, name: 112, localNames: 72, cellNames: 88, lines: 120},
 	},
 	{
 		minor: 11, interpreters: 40, threads: 16, tupleItems: 24, asciiText: 48, wideText: 72, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, cframe: 56, frame: 8},
-		frame:  frameLayout{caller: 48, globals: 8, locals: 72, owner: 69, code: 32, instruction: 56, topIndex: 64, inCoroutine: 80},
-		code:   codeLayout{file: 112, firstLine: 72, name: 128, localNames: 96, instructions: 184, lines: 136},
+		frame: frameLayout{
+			caller: 48, globals: 8, locals: 72, owner: 69, code: 32, instruction: 56, topIndex: 64, inCoroutine: 80,
+		},
+		code: codeLayout{file: 112, firstLine: 72, name: 128, localNames: 96, instructions: 184, lines: 136},
 	},
 	{
 		minor: 12, interpreters: 40, threads: 72, tupleItems: 24, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 136, id: 144, cframe: 56, frame: 0},
-		frame:  frameLayout{caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
-		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 192, lines: 136},
+		frame: frameLayout{
+			caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72,
+		},
+		code: codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 192, lines: 136},
 	},
 	{
-		minor: 13, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 24, asciiText: 40, wideText: 56, closure: 72,
+		minor: 13, publishedInterpreters: 40, publishedThreads: 72,
+		tupleItems: 24, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, frame: 72},
-		frame:  frameLayout{caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72},
-		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 200, lines: 136},
+		frame: frameLayout{
+			caller: 8, globals: 24, locals: 72, owner: 70, code: 0, instruction: 56, topIndex: 64, inCoroutine: 72,
+		},
+		code: codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 200, lines: 136},
 	},
 	{
-		minor: 14, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
+		minor: 14, publishedInterpreters: 40, publishedThreads: 72,
+		tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 152, id: 160, frame: 72},
-		frame:  frameLayout{caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
-		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
+		frame: frameLayout{
+			caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72,
+		},
+		code: codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
 	},
 	{
-		minor: 15, publishedInterpreters: 40, publishedThreads: 72, tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
+		minor: 15, publishedInterpreters: 40, publishedThreads: 72,
+		tupleItems: 32, asciiText: 40, wideText: 56, closure: 72,
 		thread: threadLayout{next: 8, interpreter: 16, pthread: 176, id: 184, frame: 72},
-		frame:  frameLayout{caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72},
-		code:   codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
+		frame: frameLayout{
+			caller: 8, globals: 24, locals: 80, owner: 74, code: 0, instruction: 56, top: 64, inCoroutine: 72,
+		},
+		code: codeLayout{file: 112, firstLine: 68, name: 128, localNames: 96, instructions: 208, lines: 136},
 	},
 }

@@ -22,7 +22,8 @@ func newPrintout(target stack.Target) *printout {
 // framesOf takes calls with the outermost first.
 func (p *printout) framesOf(calls []stack.Frame) (frames []frame) {
 	for _, call := range slices.Backward(calls) {
-		frames = append(frames, frame{place: p.files.placeOf(call.Function, call.File, func() int { return call.Line })})
+		frames = append(frames,
+			frame{place: p.files.placeOf(call.Function, call.File, func() int { return call.Line })})
 	}
 	return frames
 }
@@ -49,7 +50,9 @@ func (p *printout) explain(frames []frame, isTask bool) map[int]*stack.Dump {
 		s.Wait = waitInLine(p.listings.Line(frames[0].Frame))
 	}
 	all[0] = s.Candidate
-	return map[int]*stack.Dump{p.process.PID: {Threads: stack.Rank(all), HiddenThreads: isTask || p.process.ThreadCount > 1}}
+	return map[int]*stack.Dump{
+		p.process.PID: {Threads: stack.Rank(all), HiddenThreads: isTask || p.process.ThreadCount > 1},
+	}
 }
 
 // waitInLine knows the calls into C that wait, which have no frame.
@@ -59,7 +62,8 @@ func waitInLine(line string) stack.Wait {
 	switch {
 	case strings.Contains(line, "time.sleep(") || strings.HasPrefix(line, "sleep("):
 		return stack.Timed
-	case strings.HasSuffix(line, ".acquire()"), strings.HasPrefix(line, "with ") && strings.HasSuffix(line, ":") && !strings.Contains(line, "("):
+	case strings.HasSuffix(line, ".acquire()"), strings.HasPrefix(line, "with ") &&
+		strings.HasSuffix(line, ":") && !strings.Contains(line, "("):
 		return stack.Blocked
 	}
 	return stack.Unclear
@@ -69,7 +73,8 @@ func waitInLine(line string) stack.Wait {
 func (p *printout) waitByTimeout(frames []frame) stack.Wait {
 	line := p.listings.Line(frames[0].Frame)
 	switch {
-	case strings.HasSuffix(line, "()"), len(frames) > 1 && strings.Contains(p.listings.Line(frames[1].Frame), ".join()"):
+	case strings.HasSuffix(line, "()"), len(frames) > 1 &&
+		strings.Contains(p.listings.Line(frames[1].Frame), ".join()"):
 		return stack.Blocked
 	case strings.Contains(line, "timeout") && frames[0].library != join:
 		return stack.Timed

@@ -7,8 +7,8 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// interruption follows the end of pytest's report, and takes nothing out of it. That has the place of the innermost call,
-// and with --full-trace those of all, but no function's name.
+// interruption follows the end of pytest's report, and takes nothing out of it. That has the place of the innermost
+// call, and with --full-trace those of all, but no function's name.
 type interruption struct {
 	*printout
 	begun, complete bool

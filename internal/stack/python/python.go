@@ -52,7 +52,8 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 // interpreterImage is the mapped file that would hold the interpreter, or "".
 func interpreterImage(target stack.Target) string {
 	for _, mapping := range target.Mappings() {
-		if strings.HasPrefix(path.Base(mapping.Path), "libpython3.") && !strings.HasSuffix(mapping.Path, "/libpython3.so") {
+		if strings.HasPrefix(path.Base(mapping.Path), "libpython3.") &&
+			!strings.HasSuffix(mapping.Path, "/libpython3.so") {
 			return mapping.Path
 		}
 	}
@@ -78,7 +79,8 @@ func identify(memory *remote.Memory, target stack.Target, image string) (*interp
 		bytesType: exports.Address("PyBytes_Type"), tupleType: exports.Address("PyTuple_Type"),
 		coroutineType: exports.Address("PyCoro_Type"), generatorType: exports.Address("PyGen_Type"),
 		cellType: exports.Address("PyCell_Type"), functionType: exports.Address("PyFunction_Type"),
-		methodType: exports.Address("PyMethod_Type"), dictType: exports.Address("PyDict_Type"), setType: exports.Address("PySet_Type"),
+		methodType: exports.Address("PyMethod_Type"),
+		dictType:   exports.Address("PyDict_Type"), setType: exports.Address("PySet_Type"),
 	}
 	minor := minorVersion(memory, exports)
 	freeThreaded := exports.Address("_Py_DecRefShared") != 0

@@ -21,7 +21,8 @@ func ReadRest(ctx context.Context, target stack.Target) (rest stack.Rest, err er
 		return rest, err
 	}
 	h := newHeap(remote.NewCache(ctx, target), python, nil)
-	if slices.Contains([]string{"builtin_function_or_method", "functools.partial"}, h.typeName(h.interruptHandler(target, image))) {
+	if slices.Contains([]string{"builtin_function_or_method", "functools.partial"},
+		h.typeName(h.interruptHandler(target, image))) {
 		rest.Routine = func(sig sys.Signal) bool { return sig == sys.Interrupt }
 	}
 	return rest, ctx.Err()
@@ -40,10 +41,12 @@ func (h *heap) interruptHandler(target stack.Target, image string) uint64 {
 			ofKill := c.Position()
 			byDefault := c.U64()
 			handler := func(signal int) uint64 { return h.Word(ofKill + uint64((signal-kill)*entrySize)) }
-			if byDefault == 0 || handler(stop) != byDefault || handler(pipe) == byDefault || handler(pipe) != handler(fileSize) {
+			if byDefault == 0 || handler(stop) != byDefault ||
+				handler(pipe) == byDefault || handler(pipe) != handler(fileSize) {
 				continue
 			}
-			if h.typeName(byDefault) == "int" && h.typeName(handler(pipe)) == "int" && h.Word(ofKill-remote.WordSize)<<32 == 0 {
+			if h.typeName(byDefault) == "int" && h.typeName(handler(pipe)) == "int" &&
+				h.Word(ofKill-remote.WordSize)<<32 == 0 {
 				return handler(interrupt)
 			}
 		}

@@ -8,7 +8,9 @@ import (
 
 const pytestCall = "_pytest/runner.py:pytest_runtest_call"
 
-var pytestPhases = []string{"_pytest/runner.py:pytest_runtest_setup", pytestCall, "_pytest/runner.py:pytest_runtest_teardown"}
+var pytestPhases = []string{
+	"_pytest/runner.py:pytest_runtest_setup", pytestCall, "_pytest/runner.py:pytest_runtest_teardown",
+}
 
 // pytestItem is the test that pytest is setting up, running or tearing down, without its parameters, or "".
 func (h *heap) pytestItem(frames []frame) (name string) {
@@ -27,7 +29,9 @@ func (h *heap) pytestItem(frames []frame) (name string) {
 
 // runsItem reports whether the function of a pytest item is among the frames.
 func runsItem(frames []frame, item string) bool {
-	return slices.ContainsFunc(frames, func(f frame) bool { return f.Own && strings.HasSuffix(item, "::"+unqualified(f.Function)) })
+	return slices.ContainsFunc(frames, func(f frame) bool {
+		return f.Own && strings.HasSuffix(item, "::"+unqualified(f.Function))
+	})
 }
 
 // testName is the test that a thread runs, without pytest's parameters, or "". In a fixture of pytest's it is the

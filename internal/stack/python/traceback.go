@@ -8,8 +8,9 @@ import (
 	"github.com/timebox/timebox/internal/stack"
 )
 
-// tracebacks takes those of a KeyboardInterrupt out of a stream. One comes in a chain with the exceptions that were being
-// handled at the time, which go too, and with those that it has led to. These stay, since they tell of a failed clean-up.
+// tracebacks takes those of a KeyboardInterrupt out of a stream. One comes in a chain with the exceptions that were
+// being handled at the time, which go too, and with those that it has led to. These stay, since they tell of a failed
+// clean-up.
 type tracebacks struct {
 	*printout
 	// chain is being heard, and held is its text.
@@ -61,7 +62,8 @@ func (l *tracebacks) Hear(line string) (own string) {
 	case last.exception == "" && text != "\n":
 		last.exception = text
 		last.text.WriteString(line)
-	case text != "\n" && !stack.HasPrefix(text, "During handling of the above exception", "The above exception was the direct cause"):
+	case text != "\n" &&
+		!stack.HasPrefix(text, "During handling of the above exception", "The above exception was the direct cause"):
 		return own + l.Flush() + line
 	}
 	l.held.WriteString(line)
@@ -106,7 +108,9 @@ func (l *tracebacks) Dumps() map[int]*stack.Dump {
 	}
 	calls := l.answer[first].calls
 	for _, later := range l.answer[first+1:] {
-		catcher := slices.IndexFunc(later.calls, func(f stack.Frame) bool { return f.File == calls[0].File && f.Function == calls[0].Function })
+		catcher := slices.IndexFunc(later.calls, func(f stack.Frame) bool {
+			return f.File == calls[0].File && f.Function == calls[0].Function
+		})
 		calls = append(slices.Clip(later.calls[:max(catcher, 0)]), calls...)
 	}
 	return l.explain(l.framesOf(calls), isCancellation(l.answer[first]))

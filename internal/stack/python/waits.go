@@ -52,7 +52,9 @@ func (h *heap) waitByTimeout(frames []frame) stack.Wait {
 
 // awaitsTask reports whether a task's innermost frame is a wait that only another task can end.
 func awaitsTask(innermost frame) bool {
-	return slices.Contains([]string{"asyncio/locks.py:wait", "asyncio/locks.py:acquire", "asyncio/queues.py:get", "asyncio/queues.py:put"}, innermost.library)
+	return slices.Contains([]string{
+		"asyncio/locks.py:wait", "asyncio/locks.py:acquire", "asyncio/queues.py:get", "asyncio/queues.py:put",
+	}, innermost.library)
 }
 
 // waitOfTask says what a suspended task waits for. While the loop has a timer, a wait for another

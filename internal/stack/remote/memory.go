@@ -53,7 +53,8 @@ func NewSnapshot(ctx context.Context, source io.ReaderAt) *Memory {
 	return &Memory{ctx: ctx, source: source, pages: map[uint64]page{}, keepsAll: true, strict: true}
 }
 
-// NewHeap is like NewSnapshot for memory in which a pointer to nowhere is usual. A read that fails does not affect the next.
+// NewHeap is like NewSnapshot for memory in which a pointer to nowhere is usual. A read that fails does not affect the
+// next.
 func NewHeap(ctx context.Context, source io.ReaderAt) *Memory {
 	return &Memory{ctx: ctx, source: source, pages: map[uint64]page{}, keepsAll: true}
 }

@@ -80,7 +80,8 @@ func (h *heap) waitOf(t thread) stack.Wait {
 		}
 	case t.state != stopped:
 		// It is being ended.
-	case t.waitsIn("sleep", "pop", "shift", "deq", "push", "<<", "enq", "join") && h.typeOf(t.frames[0].self) != fileType:
+	case t.waitsIn("sleep", "pop", "shift", "deq", "push", "<<", "enq", "join") &&
+		h.typeOf(t.frames[0].self) != fileType:
 		return stack.Timed
 	case h.typeOf(t.frames[0].self) == fileType && strings.Contains(t.frames[0].Function, "accept"):
 		return stack.ForClient

@@ -84,12 +84,14 @@ func (h *heap) systemID(thread uint64) int {
 	return h.Int(thread + h.id)
 }
 
-// readFrames reads the stack of a thread's current fiber. Its frames grow down from its end, where the first is a dummy.
+// readFrames reads the stack of a thread's current fiber. Its frames grow down from its end, where the first is a
+// dummy.
 func (h *heap) readFrames(context uint64) (frames []frame) {
 	const sizeAt, innermostAt, codeAt, selfAt, environmentAt = 8, 16, 16, 24, 32
 	start, innermost := h.Word(context), h.Word(context+innermostAt)
 	end := start + h.Word(context+sizeAt)*remote.WordSize
-	if start == 0 || innermost == 0 || !h.Expect(start <= innermost && innermost <= end && (end-innermost)%h.frameSize == 0) {
+	if start == 0 || innermost == 0 ||
+		!h.Expect(start <= innermost && innermost <= end && (end-innermost)%h.frameSize == 0) {
 		return nil
 	}
 	for at := innermost; at+h.frameSize < end && h.Afford(h.frameCount < maxFrames); at += h.frameSize {

@@ -61,7 +61,9 @@ func identify(memory *remote.Memory, target stack.Target, image string) (*interp
 	ruby := &interpreter{layout: &layouts[row]}
 	h := &heap{Memory: memory, interpreter: ruby, texts: map[uint64]string{}}
 	ruby.vm = h.Word(h.findVariable(mappings, exports.Address("rb_cThread"), h.isVM))
-	ruby.names = h.findVariable(mappings, mappings[data].Start, func(table uint64) bool { return h.nameIn(table, '+') == "+" })
+	ruby.names = h.findVariable(mappings, mappings[data].Start, func(table uint64) bool {
+		return h.nameIn(table, '+') == "+"
+	})
 	ruby.compiles = h.hasJIT(exports, mappings)
 	ractors, main := h.Int(ruby.vm+ractorCountAt), h.Word(ruby.vm+mainThreadAt)
 	row = slices.IndexFunc(layouts[:], func(l layout) bool {
@@ -99,7 +101,8 @@ func (h *heap) findVariable(mappings []inspect.Mapping, near uint64, isSought fu
 
 func (h *heap) isVM(vm uint64) bool {
 	main, ractor := h.Word(vm+mainThreadAt), h.Word(vm+mainRactorAt)
-	return h.Word(main+vmAt) == vm && h.Word(main+ractorAt) == ractor && h.typeOf(h.Word(main+threadObjectAt)) == dataType
+	return h.Word(main+vmAt) == vm && h.Word(main+ractorAt) == ractor &&
+		h.typeOf(h.Word(main+threadObjectAt)) == dataType
 }
 
 func (h *heap) hasJIT(exports remote.Exports, mappings []inspect.Mapping) bool {
@@ -111,5 +114,6 @@ func (h *heap) hasJIT(exports remote.Exports, mappings []inspect.Mapping) bool {
 		return isSet("rb_yjit_enabled_p", 1) || isSet("rb_rjit_call_p", 1) || isSet("rb_zjit_entry", remote.WordSize)
 	}
 	// These versions export no flag for YJIT, whose code belongs to no file.
-	return isSet("mjit_call_p", 1) || slices.ContainsFunc(mappings, func(m inspect.Mapping) bool { return m.Executable && m.Path == "" })
+	return isSet("mjit_call_p", 1) ||
+		slices.ContainsFunc(mappings, func(m inspect.Mapping) bool { return m.Executable && m.Path == "" })
 }

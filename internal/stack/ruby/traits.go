@@ -21,6 +21,7 @@ func isRunner(p *inspect.Process) bool {
 	title, _, _ := strings.Cut(p.Arguments[0], " ")
 	_, script := stack.SplitCommand(p)
 	name, isSource := strings.CutSuffix(path.Base(script), ".rb")
-	isTest := isSource && (strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test") || strings.HasSuffix(name, "_spec"))
+	isTest := isSource &&
+		(strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test") || strings.HasSuffix(name, "_spec"))
 	return isTest || path.Base(title) == "rspec" || stack.NamesRunner(script, "rspec", "rake_test_loader")
 }

@@ -36,7 +36,8 @@ func (w Want) Judge(t *testing.T, dump *stack.Dump) {
 	}
 }
 
-// FuzzListener checks that a listener gives well-formed dumps, adds nothing to a stream, and leaves one as it is that lacks the cue.
+// FuzzListener checks that a listener gives well-formed dumps, adds nothing to a stream, and leaves one as it is that
+// lacks the cue.
 func FuzzListener(f *testing.F, cue string, listen func() stack.Listener) {
 	f.Fuzz(func(t *testing.T, text string) {
 		listener := listen()

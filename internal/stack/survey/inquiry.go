@@ -16,7 +16,8 @@ import (
 	"github.com/timebox/timebox/internal/sys/proc"
 )
 
-// Inquiry is a plan to have a runtime print its stacks as it ends. It has no signal if that is a tool which gets INT anyway.
+// Inquiry is a plan to have a runtime print its stacks as it ends. It has no signal if that is a tool which gets INT
+// anyway.
 type Inquiry struct {
 	proc.Inquiry
 	// Output is the index of the one among the tree's Outputs on which the answer will come.
@@ -37,17 +38,19 @@ type Tree struct {
 // ErrUnanswered is in the error of a process whose runtime could print its stacks, and has not.
 var ErrUnanswered = errors.New("cannot be read from outside")
 
-// isUnreadable reports whether an error of Read means that the system hides the memory, or that the runtime's version is
-// unknown. A program that is merely past a reader's limits is not asked, so that its size cannot change how it ends.
+// isUnreadable reports whether an error of Read means that the system hides the memory, or that the runtime's version
+// is unknown. A program that is merely past a reader's limits is not asked, so that its size cannot change how it ends.
 func isUnreadable(err error) bool {
 	causes := []error{stack.ErrUnknownBuild, errors.ErrUnsupported, os.ErrPermission, os.ErrNotExist}
 	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
-// Plan picks the first of the suspects that cannot be read and may be asked, or returns nil. Only one answers, since two
-// would write across each other. The tests of one go command do not.
+// Plan picks the first of the suspects that cannot be read and may be asked, or returns nil. Only one answers, since
+// two would write across each other. The tests of one go command do not.
 func (t Tree) Plan(ctx context.Context, suspects []*inspect.Process) *Inquiry {
-	suspects = slices.DeleteFunc(slices.Clone(suspects), func(p *inspect.Process) bool { return !isUnreadable(t.Errors[p.PID]) })
+	suspects = slices.DeleteFunc(slices.Clone(suspects), func(p *inspect.Process) bool {
+		return !isUnreadable(t.Errors[p.PID])
+	})
 	if len(suspects) == 0 {
 		return nil
 	}
@@ -94,7 +97,10 @@ func (t Tree) askPython(target stack.Target) (*Inquiry, error) {
 	if err := cmp.Or(python.MayInterrupt(target, descendants), lost); err != nil {
 		return nil, err
 	}
-	return &Inquiry{proc.Inquiry{Signal: sys.Interrupt, Asked: []inspect.Process{*p}, Relays: relays}, output, python.Listen(target)}, nil
+	return &Inquiry{
+		proc.Inquiry{Signal: sys.Interrupt, Asked: []inspect.Process{*p}, Relays: relays},
+		output, python.Listen(target),
+	}, nil
 }
 
 func (t Tree) askGo(ctx context.Context, target stack.Target) (*Inquiry, error) {
@@ -144,9 +150,11 @@ func (t Tree) Answers(q *Inquiry) map[int]*stack.Dump {
 	for _, p := range q.Asked {
 		switch dump := dumps[p.PID]; {
 		case dump == nil && q.Signal != 0:
-			t.Errors[p.PID] = fmt.Errorf("%s %w, and printed no stack of yours on %s", p.Name, ErrUnanswered, q.Signal.Name())
+			t.Errors[p.PID] = fmt.Errorf("%s %w, and printed no stack of yours on %s",
+				p.Name, ErrUnanswered, q.Signal.Name())
 		case dump != nil && q.Signal == 0 && !dump.HasOwnFrame() && len(dump.Threads[0].Frames) == 1:
-			t.Errors[p.PID] = fmt.Errorf("pytest %w, and prints only its innermost call unless it has --full-trace", ErrUnanswered)
+			t.Errors[p.PID] = fmt.Errorf("pytest %w, and prints only its innermost call unless it has --full-trace",
+				ErrUnanswered)
 		case dump != nil:
 			delete(t.Errors, p.PID)
 		}

@@ -32,7 +32,9 @@ func (t Tree) follow(file *inspect.File, filters ...string) (relays []inspect.Pr
 
 // relayingGo returns the parent of a test program if that is a go command which has put a pipe of its own in between.
 func (t Tree) relayingGo(test *inspect.Process) *inspect.Process {
-	at := slices.IndexFunc(t.Processes, func(p inspect.Process) bool { return p.PID == test.Parent && golang.IsGoCommand(&p) })
+	at := slices.IndexFunc(t.Processes, func(p inspect.Process) bool {
+		return p.PID == test.Parent && golang.IsGoCommand(&p)
+	})
 	if at < 0 {
 		return nil
 	}

@@ -72,7 +72,10 @@ func ReadRest(ctx context.Context, p *inspect.Process) (stack.Rest, error) {
 	return readWith(ctx, memory, python.ReadRest, node.ReadRest, golang.ReadRest, native.ReadRest)
 }
 
-func readWith[T any](ctx context.Context, target stack.Target, readers ...func(context.Context, stack.Target) (T, error)) (result T, err error) {
+func readWith[T any](ctx context.Context, target stack.Target, readers ...func(
+	context.Context, stack.Target,
+) (T, error),
+) (result T, err error) {
 	// A reader parses bytes that may be anything, and its failure must not cost a run its ending.
 	defer func() {
 		cause := recover()

@@ -15,11 +15,15 @@ import (
 )
 
 // traits has a row for each runtime of which something is known without its stacks.
-var traits = []*stack.Traits{&python.Traits, &ruby.Traits, &php.Traits, &java.Traits, &node.Traits, &golang.Traits, &native.Traits}
+var traits = []*stack.Traits{
+	&python.Traits, &ruby.Traits, &php.Traits, &java.Traits, &node.Traits, &golang.Traits, &native.Traits,
+}
 
 // IsHousekeeping reports whether a thread is one that some runtime keeps ticking whatever the program does.
 func IsHousekeeping(p *inspect.Process, t *inspect.Thread) bool {
-	return slices.ContainsFunc(traits, func(r *stack.Traits) bool { return r.Housekeeping != nil && r.Housekeeping(p, t) })
+	return slices.ContainsFunc(traits, func(r *stack.Traits) bool {
+		return r.Housekeeping != nil && r.Housekeeping(p, t)
+	})
 }
 
 // IsRunner reports whether a process is a test runner, or a worker of one, by its name and command line.

@@ -127,7 +127,9 @@ func (e *Engine) readBytecodeSizes(exports remote.Exports, image string) []byte 
 	const name, fewest, most = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE", 3 * 150, 3 * 256
 	symbol := exports.Symbol(name)
 	if !symbol.Defined {
-		symbol = e.searchSymbols(image, name, func(s remote.Symbol) bool { return !s.Function && s.Size >= fewest && s.Size <= most })
+		symbol = e.searchSymbols(image, name, func(s remote.Symbol) bool {
+			return !s.Function && s.Size >= fewest && s.Size <= most
+		})
 	}
 	return remote.NewCache(e.ctx, e.target).Bytes(symbol.Value, int(min(symbol.Size, most)))
 }

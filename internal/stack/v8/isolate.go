@@ -42,7 +42,8 @@ func (h *Heap) FindIsolate(sp uint64) (Isolate, bool) {
 	}
 	for at := mapping.End - remote.WordSize; at >= sp && mapping.End-at < maxSearch && h.Err() == nil; at -= remote.WordSize {
 		address := h.Word(at)
-		if !h.IsData(address) || h.Word(address+selfAt) != address || h.Word(address+limitAt)-lowest >= mapping.End-lowest {
+		if !h.IsData(address) || h.Word(address+selfAt) != address ||
+			h.Word(address+limitAt)-lowest >= mapping.End-lowest {
 			continue
 		}
 		for state := address + limitAt; state < address+maxState; state += remote.WordSize {

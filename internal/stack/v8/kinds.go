@@ -80,7 +80,8 @@ func readKinds(constant func(symbol string) int) []kind {
 	}
 	mark(object, firstObjectType, allTypes)
 	mark(function, constant("v8dbg_type_JSFunction__JS_FUNCTION_TYPE"), functionTypes)
-	mark(uncompiled, constant("v8dbg_type_UncompiledDataWithPreparseData__UNCOMPILED_DATA_WITH_PREPARSE_DATA_TYPE"), uncompiledTypes)
+	mark(uncompiled, constant("v8dbg_type_UncompiledDataWithPreparseData__UNCOMPILED_DATA_WITH_PREPARSE_DATA_TYPE"),
+		uncompiledTypes)
 	firstScope := constant("v8dbg_FirstContextType")
 	mark(scope, firstScope, constant("v8dbg_LastContextType")-firstScope+1)
 	for k, name := range typeSymbols {

@@ -6,7 +6,8 @@ import (
 	"github.com/timebox/timebox/internal/stack/remote"
 )
 
-// Get follows a path of own data properties. A symbol is named as it prints, "Symbol(refed)", and so is a private field.
+// Get follows a path of own data properties. A symbol is named as it prints, "Symbol(refed)", and so is a private
+// field.
 func (v Value) Get(path ...string) Value {
 	for _, name := range path {
 		v = v.property(name)

@@ -15,8 +15,10 @@ type Task struct{ state Value }
 func (v Value) task() Task {
 	continuation := v.field(taskContinuationAt)
 	// A generator without a request waits at a yield.
-	awaits := v.kind() == asyncFunction || v.kind() == asyncGenerator && v.field(taskResultAt).kind() == generatorRequest
-	if !awaits || !isSmall(continuation.word) || continuation.small() < 0 || !v.field(taskFunctionAt).shared().Exists() {
+	awaits := v.kind() == asyncFunction ||
+		v.kind() == asyncGenerator && v.field(taskResultAt).kind() == generatorRequest
+	if !awaits || !isSmall(continuation.word) || continuation.small() < 0 ||
+		!v.field(taskFunctionAt).shared().Exists() {
 		return Task{}
 	}
 	return Task{v}

@@ -104,7 +104,8 @@ func appendTasks(found Scan, content []byte, page uint64) Scan {
 		hasOffset := isSmall(word(taskOffsetAt)) && word(taskOffsetAt) != 0
 		hasMode := word(taskResumeModeAt)&^(3<<32) == 0
 		if suspended && hasOffset && hasMode && isPointer(word(classAt)) && isPointer(word(taskFunctionAt)) &&
-			isPointer(word(taskFunctionAt+remote.WordSize)) && isPointer(word(taskResultAt-remote.WordSize)) && isPointer(word(taskResultAt)) {
+			isPointer(word(taskFunctionAt+remote.WordSize)) &&
+			isPointer(word(taskResultAt-remote.WordSize)) && isPointer(word(taskResultAt)) {
 			found = append(found, page+uint64(at))
 		}
 	}

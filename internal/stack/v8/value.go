@@ -26,7 +26,8 @@ type Heap struct {
 func (e *Engine) Heap() *Heap {
 	return &Heap{
 		Memory: remote.NewHeap(e.ctx, e.target), Engine: e,
-		classTypes: map[uint64]uint16{}, fields: map[uint64]map[string]int{}, texts: map[uint64]string{}, codeAtPC: map[uint64]compiled{},
+		classTypes: map[uint64]uint16{}, fields: map[uint64]map[string]int{},
+		texts: map[uint64]string{}, codeAtPC: map[uint64]compiled{},
 	}
 }
 

@@ -24,7 +24,8 @@ func arm64Registers(set []uint64) Registers {
 func arm64RestartWait(set []uint64, thread Tracee) bool {
 	const epollPwait, epollPwait2, interrupted = 22, 441, 1<<64 - 4 // The last is -EINTR.
 	call := set[pc] - instructionSize
-	if set[x8] != epollPwait && set[x8] != epollPwait2 || set[x0] != interrupted || thread.Instruction(call) != systemCall {
+	if set[x8] != epollPwait && set[x8] != epollPwait2 ||
+		set[x0] != interrupted || thread.Instruction(call) != systemCall {
 		return false
 	}
 	descriptor, sole := thread.SoleEpoll()

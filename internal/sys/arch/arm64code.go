@@ -61,11 +61,13 @@ func arm64CallBefore(code Memory, address uint64, isCode func(uint64) bool) (tar
 	return 0, false
 }
 
-// loadedFromTable is the word that the two instructions at an address load into a register, or 0 if they do anything else.
+// loadedFromTable is the word that the two instructions at an address load into a register, or 0 if they do anything
+// else.
 func loadedFromTable(code Memory, address, register uint64) uint64 {
 	const pageBits = 12
 	page, load := instructionAt(code, address), instructionAt(code, address+instructionSize)
-	if !page.isPageAddress() || !load.isLoad() || load.source() != page.destination() || load.destination() != register {
+	if !page.isPageAddress() || !load.isLoad() ||
+		load.source() != page.destination() || load.destination() != register {
 		return 0
 	}
 	pages := page.signedBits(5, 19)<<2 | page.bits(29, 2)

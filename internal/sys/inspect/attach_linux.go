@@ -39,7 +39,10 @@ func ReadStatus(p *Process) (Status, error) {
 // OpenExterior fails if the process is gone or the system hides even this much, which Yama does not.
 func OpenExterior(p *Process) (*Exterior, error) {
 	dir := livingDir(p)
-	e := &Exterior{process: p, executable: readLink(dir + "exe"), dir: readLink(dir + "cwd"), mappings: parseMappings(readFile(dir + "maps"))}
+	e := &Exterior{
+		process: p, executable: readLink(dir + "exe"), dir: readLink(dir + "cwd"),
+		mappings: parseMappings(readFile(dir + "maps")),
+	}
 	if e.executable == "" || e.dir == "" {
 		return nil, os.ErrPermission
 	}
@@ -52,7 +55,8 @@ func MayHoldSuspend(p *Process) bool {
 	return len(threads) == 0 || len(threads) > maxThreads || slices.ContainsFunc(threads, func(thread int) bool {
 		status := readFile(threadDir(p.PID, thread) + "status")
 		caught, ignored, blocked := lineOf(status, "SigCgt"), lineOf(status, "SigIgn"), lineOf(status, "SigBlk")
-		return caught == "" || blocked == "" || Signals(hexNumber(caught)|hexNumber(ignored)|hexNumber(blocked)).Has(sys.Suspend)
+		return caught == "" || blocked == "" ||
+			Signals(hexNumber(caught)|hexNumber(ignored)|hexNumber(blocked)).Has(sys.Suspend)
 	})
 }
 

@@ -36,7 +36,8 @@ func OpenExterior(p *Process) (*Exterior, error) {
 // MayHoldSuspend is true, since the masks of threads are hidden.
 func MayHoldSuspend(*Process) bool { return true }
 
-// InitialVariable is the value that a variable had in a process's environment when that started, or "" if that is hidden.
+// InitialVariable is the value that a variable had in a process's environment when that started, or "" if that is
+// hidden.
 func InitialVariable(pid int, name string) string {
 	environment, _ := xnu.System().Environment(pid)
 	for _, entry := range environment {

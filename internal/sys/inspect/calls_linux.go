@@ -69,7 +69,8 @@ func callByChannel(channel string) Call {
 
 func (c *call) decode(n uint64) bool {
 	switch n {
-	case unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG, unix.SYS_RECVMMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4:
+	case unix.SYS_READ, unix.SYS_READV, unix.SYS_RECVFROM, unix.SYS_RECVMSG,
+		unix.SYS_RECVMMSG, unix.SYS_ACCEPT, unix.SYS_ACCEPT4:
 		c.onDescriptor(CallRead, c.args[0])
 	case unix.SYS_WRITE, unix.SYS_WRITEV, unix.SYS_SENDTO, unix.SYS_SENDMSG, unix.SYS_SENDFILE, unix.SYS_VMSPLICE:
 		c.onDescriptor(CallWrite, c.args[0])
@@ -139,7 +140,8 @@ func (c *call) timeoutAt(address uint64, fraction time.Duration) {
 	if raw := readMemory(c.process.PID, address, 16); len(raw) == 16 {
 		const longest = 1 << 32
 		seconds := min(binary.NativeEndian.Uint64(raw), longest)
-		c.thread.Timeout = time.Duration(seconds)*time.Second + time.Duration(binary.NativeEndian.Uint64(raw[8:]))*fraction
+		c.thread.Timeout = time.Duration(seconds)*time.Second +
+			time.Duration(binary.NativeEndian.Uint64(raw[8:]))*fraction
 	}
 }
 
@@ -228,7 +230,8 @@ func (c *call) waitOn(fd int, events uint64) {
 func (c *call) addWait(fd int, events uint64) {
 	if fd >= 0 && events&(unix.POLLIN|unix.POLLOUT) != 0 {
 		standing := events&unix.EPOLLET != 0 && events&unix.POLLOUT != 0
-		c.thread.Waits = append(c.thread.Waits, Wait{FD: fd, Write: events&unix.POLLOUT != 0 && !standing, Standing: standing})
+		c.thread.Waits = append(c.thread.Waits,
+			Wait{FD: fd, Write: events&unix.POLLOUT != 0 && !standing, Standing: standing})
 	} else if fd >= 0 {
 		c.thread.Unlisted = true
 	}

@@ -131,7 +131,9 @@ func (w *walk) add(children []int, parent Process) {
 // hidden reports false for a process that has no entry because it is gone.
 func hidden(pid int, parent Process) (Process, bool) {
 	group, err := unix.Getpgid(pid)
-	return Process{PID: pid, Parent: parent.PID, ParentStart: parent.Start, Group: group, Name: "a hidden process", Hidden: true}, err == nil
+	return Process{
+		PID: pid, Parent: parent.PID, ParentStart: parent.Start, Group: group, Name: "a hidden process", Hidden: true,
+	}, err == nil
 }
 
 func (w *walk) childrenOf(p Process) (children []int) {

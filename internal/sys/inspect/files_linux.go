@@ -61,7 +61,8 @@ func readFiles(p *Process) {
 			continue
 		}
 		file.Kind = kindOf(file.Path)
-		if file.Kind == FileWatcher && !strings.HasPrefix(file.Path, gVisorInotify) && !strings.Contains(fdInfo(p.PID, fd), " ino:") {
+		if file.Kind == FileWatcher && !strings.HasPrefix(file.Path, gVisorInotify) &&
+			!strings.Contains(fdInfo(p.PID, fd), " ino:") {
 			file.Kind = FileOther
 		}
 		p.Files = append(p.Files, file)
@@ -97,7 +98,8 @@ func kindOf(target string) FileKind {
 		return FileTerminal
 	case strings.HasPrefix(target, "/dev/shm/"):
 		return FileRegular
-	case target[0] != '/', strings.HasPrefix(target, "/dev/"), strings.HasPrefix(target, "/proc/"), strings.HasPrefix(target, "/sys/"):
+	case target[0] != '/', strings.HasPrefix(target, "/dev/"),
+		strings.HasPrefix(target, "/proc/"), strings.HasPrefix(target, "/sys/"):
 		return FileOther
 	}
 	return FileRegular

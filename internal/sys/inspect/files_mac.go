@@ -67,7 +67,9 @@ func (t *fileTable) read(pid int, d abi.FDInfo) (File, error) {
 	case abi.PROX_FDTYPE_SOCKET:
 		socket, err := kernel.Socket(pid, fd)
 		t.sockets = append(t.sockets, socket)
-		return File{FD: fd, Kind: FileSocket, Path: "socket:" + strconv.FormatUint(socket.ID, 16), Socket: socketOf(socket)}, err
+		return File{
+			FD: fd, Kind: FileSocket, Path: "socket:" + strconv.FormatUint(socket.ID, 16), Socket: socketOf(socket),
+		}, err
 	}
 	return File{FD: fd}, nil
 }
@@ -108,7 +110,9 @@ func socketOf(found xnu.Socket) *Socket {
 func (t *fileTable) uncounted() Channels {
 	channels := ThroughChildren
 	readsAnother := func(end pipeEnd) bool {
-		isOwn := slices.ContainsFunc(t.pipes, func(other pipeEnd) bool { return !other.Reads && other.Pipe == end.Pipe })
+		isOwn := slices.ContainsFunc(t.pipes, func(other pipeEnd) bool {
+			return !other.Reads && other.Pipe == end.Pipe
+		})
 		return end.Reads && !end.Widowed && !isOwn
 	}
 	if t.hasFIFO || slices.ContainsFunc(t.pipes, readsAnother) || slices.ContainsFunc(t.sockets, t.leadsToAnother) {
@@ -122,7 +126,8 @@ func (t *fileTable) uncounted() Channels {
 
 // leadsToAnother leaves out a pair within the process, and the system's resolver and log.
 func (t *fileTable) leadsToAnother(s xnu.Socket) bool {
-	return s.Kind == abi.SOCKINFO_UN && s.Type == abi.SOCK_STREAM && s.PeerID != 0 && !strings.HasSuffix(s.PeerPath, "/mDNSResponder") &&
+	return s.Kind == abi.SOCKINFO_UN && s.Type == abi.SOCK_STREAM &&
+		s.PeerID != 0 && !strings.HasSuffix(s.PeerPath, "/mDNSResponder") &&
 		!slices.ContainsFunc(t.sockets, func(other xnu.Socket) bool { return other.ID == s.PeerID })
 }
 

@@ -59,7 +59,8 @@ func attachLocks(processes []Process) {
 				file.Locks = append(file.Locks, withHolder(lock, file.Path, p.PID, holders))
 			}
 			// Inside a pid namespace the table leaves out a lock whose first taker is gone.
-			if len(file.Locks) == 0 && slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.Call == CallLock }) {
+			if len(file.Locks) == 0 &&
+				slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.Call == CallLock }) {
 				file.Locks = []Lock{withHolder(heldLock{}, file.Path, p.PID, holders)}
 			}
 		}

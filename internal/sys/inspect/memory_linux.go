@@ -97,8 +97,9 @@ func parseMappings(content string) []Mapping {
 		start, end, _ := strings.Cut(fields[0], "-")
 		mappings = append(mappings, Mapping{
 			Start: hexNumber(start), End: hexNumber(end), Offset: hexNumber(fields[2]),
-			Writable: strings.Contains(fields[1], "w"), Executable: strings.Contains(fields[1], "x"), Shared: strings.Contains(fields[1], "s"),
-			Path: strings.TrimLeft(fields[5], " "),
+			Writable: strings.Contains(fields[1], "w"), Executable: strings.Contains(fields[1], "x"),
+			Shared: strings.Contains(fields[1], "s"),
+			Path:   strings.TrimLeft(fields[5], " "),
 		})
 	}
 	return mappings

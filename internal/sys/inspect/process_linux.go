@@ -113,7 +113,8 @@ func attachArguments(processes []Process) {
 func Arguments(pid int) []string {
 	read := make(chan string, 1)
 	go func() { read <- readFile(procDir(pid) + "cmdline") }()
-	// On a busy machine the read may only be waiting for a CPU, so it gets several turns unless the process is in such I/O.
+	// On a busy machine the read may only be waiting for a CPU, so it gets several turns unless the process is in such
+	// I/O.
 	const turns, turn = 8, 10 * time.Millisecond
 	for range turns {
 		select {

@@ -38,7 +38,8 @@ func eachProcess(visit func(*windows.SYSTEM_PROCESS_INFORMATION, []threadEntry))
 	err := error(windows.STATUS_INFO_LENGTH_MISMATCH)
 	for size := uint32(256 << 10); errors.Is(err, windows.STATUS_INFO_LENGTH_MISMATCH); size += size / 2 {
 		list = make([]uint64, size/8)
-		err = windows.NtQuerySystemInformation(windows.SystemProcessInformation, unsafe.Pointer(&list[0]), uint32(8*len(list)), &size)
+		err = windows.NtQuerySystemInformation(windows.SystemProcessInformation,
+			unsafe.Pointer(&list[0]), uint32(8*len(list)), &size)
 		size = max(size, uint32(8*len(list)))
 	}
 	if err != nil {
@@ -62,8 +63,10 @@ func All() ([]Process, error) {
 	starts := make(map[int]uint64)
 	err := eachProcess(func(entry *windows.SYSTEM_PROCESS_INFORMATION, threads []threadEntry) {
 		p := Process{
-			PID: int(entry.UniqueProcessID), Parent: int(entry.InheritedFromUniqueProcessID), Start: uint64(entry.CreateTime),
-			Name: programName(entry.ImageName), State: Sleeping, CPU: time.Duration(entry.UserTime+entry.KernelTime) * 100,
+			PID: int(entry.UniqueProcessID), Parent: int(entry.InheritedFromUniqueProcessID),
+			Start: uint64(entry.CreateTime),
+			Name:  programName(entry.ImageName), State: Sleeping,
+			CPU:         time.Duration(entry.UserTime+entry.KernelTime) * 100,
 			ThreadCount: len(threads), Resident: int64(entry.WorkingSetSize),
 		}
 		if slices.ContainsFunc(threads, threadEntry.wantsCPU) {
@@ -149,7 +152,9 @@ func InFleetingSandbox() bool {
 	var pin runtime.Pinner
 	pin.Pin(limits)
 	defer pin.Unpin()
-	err := windows.QueryInformationJobObject(0, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(limits)), uint32(unsafe.Sizeof(*limits)), nil)
+	err := windows.QueryInformationJobObject(0, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(limits)), uint32(unsafe.Sizeof(*limits)), nil)
 	flags := limits.BasicLimitInformation.LimitFlags
-	return err == nil && flags&windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE != 0 && flags&mayLeave == 0 && os.Getenv("TIMEBOX_DEADLINE_MS") == ""
+	return err == nil && flags&windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE != 0 &&
+		flags&mayLeave == 0 && os.Getenv("TIMEBOX_DEADLINE_MS") == ""
 }

@@ -29,7 +29,9 @@ func (t socketTable) addProcLines(content string, protocol Protocol) {
 		}
 		if state, ok := socketState(hexNumber(fields[3])); ok {
 			id := number(fields[9])
-			t[id] = &Socket{ID: id, Protocol: protocol, State: state, Local: procAddress(fields[1]), Remote: procAddress(fields[2])}
+			t[id] = &Socket{
+				ID: id, Protocol: protocol, State: state, Local: procAddress(fields[1]), Remote: procAddress(fields[2]),
+			}
 		}
 	}
 }

@@ -105,7 +105,8 @@ func (t *tracee) stop(ctx context.Context, hold func(arch.Registers) error) erro
 // stop rather than wait, whose report the reaper may have taken.
 func (t *tracee) tryDetach(hold func(arch.Registers) error) (stopped bool, err error) {
 	var info unix.Siginfo
-	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO, uintptr(t.thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_GETSIGINFO,
+		uintptr(t.thread), 0, uintptr(unsafe.Pointer(&info)), 0, 0)
 	if errno != 0 {
 		t.releaseIfEnded()
 		return false, nil

@@ -105,7 +105,9 @@ func Listeners(port int) (holders []Process, busy bool, err error) {
 	all, err := All()
 	for _, p := range all {
 		readFiles(&p)
-		if slices.ContainsFunc(p.Files, func(f File) bool { return f.Kind == FileSocket && listens(table[socketInode(&f)]) }) {
+		if slices.ContainsFunc(p.Files, func(f File) bool {
+			return f.Kind == FileSocket && listens(table[socketInode(&f)])
+		}) {
 			holders = append(holders, p)
 		}
 	}

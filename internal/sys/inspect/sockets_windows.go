@@ -67,7 +67,8 @@ func readTCPTable(family int) ([]byte, error) {
 	const withOwnerModules, maxChanges = 8, 5
 	for size, changes := uint32(32<<10), 0; ; size += size / 2 {
 		table := make([]byte, size)
-		result, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])), uintptr(unsafe.Pointer(&size)), 0, uintptr(family), withOwnerModules, 0)
+		result, _, _ := getExtendedTCPTable.Call(uintptr(unsafe.Pointer(&table[0])),
+			uintptr(unsafe.Pointer(&size)), 0, uintptr(family), withOwnerModules, 0)
 		switch failure := windows.Errno(result); failure {
 		case windows.ERROR_SUCCESS:
 			return table, nil
@@ -148,7 +149,9 @@ func Sockets(processes []Process) Snapshot {
 		p.Files = nil
 		for j := range rows {
 			if rows[j].heldBy(p) {
-				p.Files = append(p.Files, File{FD: firstNumber + len(p.Files), Kind: FileSocket, Path: rows[j].name(), Socket: &rows[j].Socket})
+				p.Files = append(p.Files, File{
+					FD: firstNumber + len(p.Files), Kind: FileSocket, Path: rows[j].name(), Socket: &rows[j].Socket,
+				})
 			}
 		}
 	}

@@ -34,7 +34,9 @@ func readThreads(p *Process) {
 		p.Threads = append(p.Threads, t)
 	}
 	// One that has ended since it was listed shows no call, which is not a wait of an unknown kind.
-	showsCall := slices.ContainsFunc(p.Threads, func(t Thread) bool { return t.Call != CallHidden && t.Call != CallOther })
+	showsCall := slices.ContainsFunc(p.Threads, func(t Thread) bool {
+		return t.Call != CallHidden && t.Call != CallOther
+	})
 	if !showsCall && !p.Hidden && !stillAlive(p) {
 		p.Exiting = true
 	}

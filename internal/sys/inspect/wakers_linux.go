@@ -55,7 +55,8 @@ func HeldOutside(ctx context.Context, tree []Process) (paths []string, err error
 	for _, p := range tree {
 		isMember[p.PID] = true
 		for _, file := range p.Files {
-			isOurs[identity(p.PID, file.FD, file.Path)] = file.Kind == FilePipe || file.Kind == FileSocket || file.Path == eventFile
+			isOurs[identity(p.PID, file.FD, file.Path)] = file.Kind == FilePipe ||
+				file.Kind == FileSocket || file.Path == eventFile
 		}
 	}
 	pids, ok := numbersIn("/proc")

@@ -78,7 +78,8 @@ func (f File) Write(p []byte) (written int, err error) {
 
 // IsReaderGone reports whether a write failed because its reader has left.
 func IsReaderGone(err error) bool {
-	return errors.Is(err, windows.ERROR_NO_DATA) || errors.Is(err, windows.ERROR_BROKEN_PIPE) || errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED)
+	return errors.Is(err, windows.ERROR_NO_DATA) || errors.Is(err, windows.ERROR_BROKEN_PIPE) ||
+		errors.Is(err, windows.ERROR_PIPE_NOT_CONNECTED)
 }
 
 // Close closes a file of our own.
@@ -104,7 +105,8 @@ func (f File) Same(other File) bool {
 	a, aOnDisk := f.onDisk()
 	b, bOnDisk := other.onDisk()
 	if aOnDisk && bOnDisk {
-		return a.VolumeSerialNumber == b.VolumeSerialNumber && a.FileIndexHigh == b.FileIndexHigh && a.FileIndexLow == b.FileIndexLow
+		return a.VolumeSerialNumber == b.VolumeSerialNumber &&
+			a.FileIndexHigh == b.FileIndexHigh && a.FileIndexLow == b.FileIndexLow
 	}
 	same, _, _ := compareObjectHandles.Call(uintptr(f.Handle()), uintptr(other.Handle()))
 	return same != 0 || f.isConsole() && other.isConsole()

@@ -16,7 +16,8 @@ const (
 	NoFile File = -1
 )
 
-// TerminalColumns is the width of a command's terminal. It is wide, so that programs that fit their lines to it cut little.
+// TerminalColumns is the width of a command's terminal. It is wide, so that programs that fit their lines to it cut
+// little.
 const TerminalColumns = 200
 
 var (

@@ -39,7 +39,8 @@ func OpenOrCreateLock(path string) (*Lock, error) {
 
 // CreateLock makes a lock file and takes its lock. The file goes when the lock does.
 func CreateLock(path string) (*Lock, error) {
-	f, err := open(path, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.CREATE_NEW, windows.FILE_FLAG_DELETE_ON_CLOSE)
+	f, err := open(path, windows.GENERIC_READ|windows.GENERIC_WRITE,
+		windows.CREATE_NEW, windows.FILE_FLAG_DELETE_ON_CLOSE)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}

@@ -50,7 +50,8 @@ func OpenOutbox(path string) (*Outbox, error) {
 // dial waits out the moment between one writer's coming and the next instance.
 func dial(name string) (File, error) {
 	for deadline := time.Now().Add(time.Second); ; time.Sleep(time.Millisecond) {
-		pipe, err := open(pipeFolder+name, windows.GENERIC_WRITE|windows.FILE_READ_ATTRIBUTES, windows.OPEN_EXISTING, windows.FILE_FLAG_OVERLAPPED|anonymously)
+		pipe, err := open(pipeFolder+name, windows.GENERIC_WRITE|windows.FILE_READ_ATTRIBUTES,
+			windows.OPEN_EXISTING, windows.FILE_FLAG_OVERLAPPED|anonymously)
 		if errors.Is(err, os.ErrNotExist) {
 			return NoFile, ErrNoReader
 		} else if !errors.Is(err, windows.ERROR_PIPE_BUSY) || time.Now().After(deadline) {

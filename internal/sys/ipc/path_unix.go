@@ -36,13 +36,15 @@ func OpenStream(path string) (*os.File, error) {
 
 // NamesOpenFile reports whether path stands for a file that is open already, as /dev/stdout does.
 func NamesOpenFile(path string) bool {
-	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+	return strings.HasPrefix(path, "/dev/std") ||
+		strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
 }
 
 // IsNamedBy reports whether path is such a name for f.
 func (f File) IsNamedBy(path string) bool {
 	// On macOS such a name has a device number of its own, so the descriptor itself is asked.
-	number, named := strings.CutPrefix(strings.NewReplacer("stdout", "fd/1", "stderr", "fd/2").Replace(path), "/dev/fd/")
+	number, named := strings.CutPrefix(strings.NewReplacer("stdout",
+		"fd/1", "stderr", "fd/2").Replace(path), "/dev/fd/")
 	fd, err := strconv.Atoi(number)
 	if named && err == nil {
 		return File(fd).Same(f)

@@ -77,7 +77,8 @@ func OpenIdle() (input, held File, err error) { return inputPipe() }
 
 // NewLink returns the two ends of a stream. The second is for a child to inherit; see [OpenLink].
 func NewLink() (ours io.ReadWriteCloser, theirs File, err error) {
-	end, theirs, err := pipe(windows.PIPE_ACCESS_DUPLEX, windows.GENERIC_READ|windows.GENERIC_WRITE, windows.FILE_FLAG_OVERLAPPED)
+	end, theirs, err := pipe(windows.PIPE_ACCESS_DUPLEX,
+		windows.GENERIC_READ|windows.GENERIC_WRITE, windows.FILE_FLAG_OVERLAPPED)
 	if err != nil {
 		return nil, NoFile, err
 	}

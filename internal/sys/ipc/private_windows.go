@@ -32,7 +32,9 @@ func userOnly(inheritance string) (*windows.SecurityAttributes, error) {
 		definition += "(A;" + inheritance + ";FA;;;" + trustee + ")"
 	}
 	descriptor, err := windows.SecurityDescriptorFromString(definition)
-	return &windows.SecurityAttributes{Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor}, err
+	return &windows.SecurityAttributes{
+		Length: uint32(unsafe.Sizeof(windows.SecurityAttributes{})), SecurityDescriptor: descriptor,
+	}, err
 }
 
 // restrictedLogon returns this logon session if a sandbox has restricted the token. An object must then
@@ -89,7 +91,8 @@ func CheckOwnerAt(path string, _ fs.FileInfo) error {
 	switch {
 	case err != nil || owner == nil:
 		return errors.New("it has no owner")
-	case owner.Equals(user), owner.IsWellKnown(windows.WinBuiltinAdministratorsSid), owner.IsWellKnown(windows.WinLocalSystemSid):
+	case owner.Equals(user), owner.IsWellKnown(windows.WinBuiltinAdministratorsSid),
+		owner.IsWellKnown(windows.WinLocalSystemSid):
 		return nil
 	}
 	return fmt.Errorf("it belongs to another user (%s)", owner)

@@ -45,7 +45,9 @@ func ReplayInherited(files []File, command []string) (replays []*Replay) {
 	for _, f := range files {
 		// A pipe that comes with both its ends, as make's jobserver does, is no input.
 		hasOtherEnd := slices.ContainsFunc(files, func(other File) bool { return !other.isReadOnly() && f.Same(other) })
-		named := slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "/fd/"+strconv.Itoa(int(f))) })
+		named := slices.ContainsFunc(command, func(word string) bool {
+			return strings.Contains(word, "/fd/"+strconv.Itoa(int(f)))
+		})
 		switch {
 		case !f.isInherited() || !f.isReadOnly() || hasOtherEnd || f.Same(Stdin):
 		case f.kind() == unix.S_IFREG:

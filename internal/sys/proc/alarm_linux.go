@@ -27,7 +27,8 @@ func NewAlarm() *Alarm {
 		_              [52]byte
 	}{signal: int32(unix.SIGCONT)}
 	a := &Alarm{}
-	_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&a.timer)))
+	_, _, errno := unix.RawSyscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC,
+		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&a.timer)))
 	a.armed = errno == 0
 	return a
 }

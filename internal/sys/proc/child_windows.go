@@ -44,7 +44,8 @@ func (c *Child) Changed() <-chan struct{} { return c.changed }
 // Done is closed when it has ended.
 func (c *Child) Done() <-chan struct{} { return c.done }
 
-// Exit returns how it ended, if it has by this very moment. Only an end that we brought about counts as one by a signal.
+// Exit returns how it ended, if it has by this very moment. Only an end that we brought about counts as one by a
+// signal.
 func (c *Child) Exit() (exit sys.Exit, ended bool) {
 	defer runtime.KeepAlive(c)
 	var status uint32

@@ -66,7 +66,8 @@ func awaitEnd(process windows.Handle) {
 
 // openMember opens a process to wait for it, unless the pid has gone to one outside the job.
 func (j *job) openMember(pid int) (process windows.Handle, isMember bool) {
-	process, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+	process, err := windows.OpenProcess(windows.SYNCHRONIZE|windows.PROCESS_QUERY_LIMITED_INFORMATION,
+		false, uint32(pid))
 	if err != nil {
 		return 0, false
 	}

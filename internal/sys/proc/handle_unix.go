@@ -84,7 +84,8 @@ func adoptedChild(pid int, isGroup bool) Handle {
 // commandGroup is good while the command, or an orphan of its group, is our unreaped child.
 func (t *Tree) commandGroup() Handle {
 	return Handle{number: t.root, isGroup: true, byChild: func() bool {
-		return t.root != unix.Getpgrp() && (t.command != nil && !t.command.reaped || t.adopts && hasChild(byGroup, t.root))
+		return t.root != unix.Getpgrp() &&
+			(t.command != nil && !t.command.reaped || t.adopts && hasChild(byGroup, t.root))
 	}}
 }
 

@@ -45,7 +45,8 @@ func (h Handle) open(sig sys.Signal) (process windows.Handle, release func(), er
 	} else if h.holds == nil {
 		return 0, nil, ErrUnproved
 	}
-	process, err = windows.OpenProcess(windows.PROCESS_TERMINATE|windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(h.seen.PID))
+	process, err = windows.OpenProcess(windows.PROCESS_TERMINATE|windows.PROCESS_QUERY_LIMITED_INFORMATION,
+		false, uint32(h.seen.PID))
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
 		return 0, nil, err
 	} else if err != nil {

@@ -28,8 +28,11 @@ func InitReaps() bool {
 	const initialNamespace = "pid:[4026531836]"
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
 	self, _ := os.Readlink("/proc/self")
-	reapers := []string{"systemd", "init", "tini", "docker-init", "dumb-init", "catatonit", "s6-svscan", "bwrap", "bash", "dash", "sh"}
-	return namespace == initialNamespace || self == strconv.Itoa(os.Getpid()) && slices.Contains(reapers, readText("/proc/1/comm"))
+	reapers := []string{
+		"systemd", "init", "tini", "docker-init", "dumb-init", "catatonit", "s6-svscan", "bwrap", "bash", "dash", "sh",
+	}
+	return namespace == initialNamespace ||
+		self == strconv.Itoa(os.Getpid()) && slices.Contains(reapers, readText("/proc/1/comm"))
 }
 
 // ProcessesAreScarce reports whether a limit of the user or the cgroup is so near that a command could

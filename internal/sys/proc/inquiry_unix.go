@@ -49,7 +49,9 @@ func (q Inquiry) runsOn(p inspect.Process) bool {
 
 // besideAsked returns the other children of the relays.
 func (q Inquiry) besideAsked(members []inspect.Process) []inspect.Process {
-	return slices.DeleteFunc(slices.Clone(members), func(p inspect.Process) bool { return !includes(q.Relays, p.Parent) || q.runsOn(p) })
+	return slices.DeleteFunc(slices.Clone(members), func(p inspect.Process) bool {
+		return !includes(q.Relays, p.Parent) || q.runsOn(p)
+	})
 }
 
 func (t *Tree) stop(processes []inspect.Process) {

@@ -49,7 +49,8 @@ func (t *Tree) Interrupt(sig sys.Signal) []inspect.Process {
 	return slices.Clone(tools)
 }
 
-// EndCleanUp sends the signal that Interrupt or Inquire held back to all that have not had it, and returns the tools among them.
+// EndCleanUp sends the signal that Interrupt or Inquire held back to all that have not had it, and returns the tools
+// among them.
 func (t *Tree) EndCleanUp() (tools []inspect.Process) {
 	if t.inquiry != nil {
 		return t.endInquiry()
@@ -118,11 +119,13 @@ func (c *cleanUp) readers() (readers []inspect.Process) {
 	isTool := func(p *inspect.Process) bool { return includes(c.tools, p.PID) }
 	below := inspect.Below(c.members, isTool)
 	others := slices.DeleteFunc(slices.Clone(c.members), func(p inspect.Process) bool { return includes(below, p.PID) })
-	others = append(others, slices.DeleteFunc(slices.Clone(below), func(p inspect.Process) bool { return isTool(&p) })...)
+	others = append(others,
+		slices.DeleteFunc(slices.Clone(below), func(p inspect.Process) bool { return isTool(&p) })...)
 	if len(others) == len(c.callers) {
 		return nil
 	}
-	examined := inspect.Inspect(slices.Concat(c.tools, others[:min(len(others), maxExamined)]), inspect.Activity).Processes
+	examined := inspect.Inspect(slices.Concat(c.tools, others[:min(len(others), maxExamined)]),
+		inspect.Activity).Processes
 
 	var outputs, held, inputs []string
 	for _, p := range examined {

@@ -120,7 +120,8 @@ func (j *job) pids() (map[int]bool, error) {
 	const header = 8 / unsafe.Sizeof(uintptr(0))
 	for budget := 64; ; budget *= 4 {
 		list := make([]uintptr, budget)
-		err := j.query(windows.JobObjectBasicProcessIdList, unsafe.Pointer(&list[0]), uintptr(budget)*unsafe.Sizeof(list[0]))
+		err := j.query(windows.JobObjectBasicProcessIdList,
+			unsafe.Pointer(&list[0]), uintptr(budget)*unsafe.Sizeof(list[0]))
 		counts := (*[2]uint32)(unsafe.Pointer(&list[0]))
 		if errors.Is(err, windows.ERROR_MORE_DATA) || int(counts[0]) > budget-int(header) {
 			continue
@@ -147,7 +148,8 @@ func (j *job) watch(emptied notifier) error {
 		key  uintptr
 		port windows.Handle
 	}{port: port}
-	err = j.set(windows.JobObjectAssociateCompletionPortInformation, unsafe.Pointer(&association), unsafe.Sizeof(association))
+	err = j.set(windows.JobObjectAssociateCompletionPortInformation,
+		unsafe.Pointer(&association), unsafe.Sizeof(association))
 	if err != nil {
 		closeHandle(port)
 		return err
@@ -165,7 +167,8 @@ func (j *job) relay(port windows.Handle, emptied notifier) {
 		var message uint32
 		var key, pid uintptr
 		timer := sys.BeforeBlocking()
-		_ = windows.GetQueuedCompletionStatus(port, &message, &key, (**windows.Overlapped)(unsafe.Pointer(&pid)), timeoutMS)
+		_ = windows.GetQueuedCompletionStatus(port, &message, &key,
+			(**windows.Overlapped)(unsafe.Pointer(&pid)), timeoutMS)
 		timer.Stop()
 		a, err := j.accounts()
 		if err != nil {

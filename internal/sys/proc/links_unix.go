@@ -36,18 +36,23 @@ func (t *Tree) membersByLinks() ([]inspect.Process, error) {
 	}
 	isOurs := t.proof(earlier, all)
 	// Group 0 or 1 is that of pid 1, below which hangs every process there is.
-	members := inspect.WithGroups(all, func(p *inspect.Process) bool { return isOurs(p) || t.root > 1 && p.Group == t.root })
+	members := inspect.WithGroups(all, func(p *inspect.Process) bool {
+		return isOurs(p) || t.root > 1 && p.Group == t.root
+	})
 	// No tree of ours has us in it, so such a root is someone else's.
 	if slices.ContainsFunc(members, func(p inspect.Process) bool { return p.PID == os.Getpid() }) {
 		return nil, nil
 	}
 	now := lineage{members: inspect.WithGroups(all, isOurs)}
 	wasYoung, wasMember, isMember := startsOf(earlier.young), startsOf(earlier.members), startsOf(now.members)
-	now.young = slices.DeleteFunc(slices.Clone(earlier.young), func(p inspect.Process) bool { return !inspect.HasFreshPID(p) })
+	now.young = slices.DeleteFunc(slices.Clone(earlier.young), func(p inspect.Process) bool {
+		return !inspect.HasFreshPID(p)
+	})
 	for _, p := range now.members {
 		_, ledEarlier := wasMember[p.Group]
 		_, ledNow := isMember[p.Group]
-		if (p.Group == t.root || ledEarlier || ledNow || slices.Contains(earlier.groups, p.Group)) && !slices.Contains(now.groups, p.Group) {
+		if (p.Group == t.root || ledEarlier || ledNow || slices.Contains(earlier.groups, p.Group)) &&
+			!slices.Contains(now.groups, p.Group) {
 			now.groups = append(now.groups, p.Group)
 		}
 		if wasYoung[p.PID] != p.Start && inspect.HasFreshPID(p) {
@@ -97,7 +102,8 @@ func (t *Tree) proof(earlier lineage, all []inspect.Process) func(*inspect.Proce
 		}
 	}
 	return func(p *inspect.Process) bool {
-		return isKnown(p) || p.Group > 1 && ours[p.Group] || holdsRoot && p.PID == t.root || holdsSession && sessionOf(p.PID) == t.leader.pid
+		return isKnown(p) || p.Group > 1 && ours[p.Group] || holdsRoot && p.PID == t.root ||
+			holdsSession && sessionOf(p.PID) == t.leader.pid
 	}
 }
 

@@ -39,5 +39,7 @@ func (t *Tree) membersByAdoption() ([]inspect.Process, error) {
 	if t.hasAllChildren() {
 		return descendants, err
 	}
-	return inspect.Below(descendants, func(p *inspect.Process) bool { return p.Parent == os.Getpid() && t.owns(p.PID) }), err
+	return inspect.Below(descendants, func(p *inspect.Process) bool {
+		return p.Parent == os.Getpid() && t.owns(p.PID)
+	}), err
 }

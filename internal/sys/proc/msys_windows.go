@@ -48,14 +48,17 @@ func imports(program, library string) bool {
 	}
 	defer file.Close()
 	symbols, _ := file.ImportedSymbols()
-	return slices.ContainsFunc(symbols, func(symbol string) bool { return strings.HasSuffix(strings.ToLower(symbol), ":"+library) })
+	return slices.ContainsFunc(symbols, func(symbol string) bool {
+		return strings.HasSuffix(strings.ToLower(symbol), ":"+library)
+	})
 }
 
 func msysLine(program string, args []string) (string, error) {
 	words := []string{`"` + program + `"`}
 	for i, arg := range args {
 		if wideLength(arg) > longestForMSYS {
-			return "", UnquotableError(fmt.Sprintf("it is a program of MSYS2, which would cut off argument %d; the most is %d characters", i+1, longestForMSYS))
+			return "", UnquotableError(fmt.Sprintf("it is a program of MSYS2, which would cut off argument %d; the most is %d characters",
+				i+1, longestForMSYS))
 		}
 		words = append(words, quoteForMSYS(arg))
 	}

@@ -50,7 +50,8 @@ func cmdTextLine(cmd string, switches []string, text string) (string, error) {
 	}
 	line := windows.ComposeCommandLine(slices.Concat([]string{cmd}, switches)) + ` "` + text + `"`
 	if wideLength(line) > longestForCmd {
-		return "", UnquotableError(fmt.Sprintf("with its quoting, the line has more than the %d characters that cmd takes", longestForCmd))
+		return "", UnquotableError(fmt.Sprintf("with its quoting, the line has more than the %d characters that cmd takes",
+			longestForCmd))
 	}
 	return line, nil
 }
@@ -64,7 +65,8 @@ func batchLine(file string, args []string) (string, error) {
 		}
 		words = append(words, quoteForBatch(arg))
 	}
-	return cmdTextLine(systemCmd(), []string{"/d", "/e:on", "/v:off", "/s", "/c"}, keepPercents(strings.Join(words, " ")))
+	return cmdTextLine(systemCmd(), []string{"/d", "/e:on", "/v:off", "/s", "/c"},
+		keepPercents(strings.Join(words, " ")))
 }
 
 // unfitForBatch names what keeps an argument from meaning the same to cmd and to a program that the

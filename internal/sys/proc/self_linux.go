@@ -14,7 +14,8 @@ func setDisposition(sig syscall.Signal, handler uintptr) {
 		handler uintptr
 		rest    [3]uint64
 	}{handler: handler}
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, sigsetSize, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION,
+		uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, sigsetSize, 0, 0)
 }
 
 // raise signals the calling thread, so that the signal has had its effect by the time it returns.
@@ -23,7 +24,8 @@ func raise(sig syscall.Signal) {
 	defer runtime.UnlockOSThread()
 	const unblock = 1
 	set := uint64(1) << (sig - 1)
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK, unblock, uintptr(unsafe.Pointer(&set)), 0, sigsetSize, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGPROCMASK,
+		unblock, uintptr(unsafe.Pointer(&set)), 0, sigsetSize, 0, 0)
 	_ = syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), sig)
 }
 

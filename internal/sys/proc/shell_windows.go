@@ -31,7 +31,9 @@ func (c Command) gitBash() string {
 			roots = append(roots, filepath.Join(dir, ".."), filepath.Join(dir, `..\..`))
 		}
 	}
-	for _, place := range [][2]string{{"ProgramFiles", "Git"}, {"ProgramFiles(x86)", "Git"}, {"LOCALAPPDATA", `Programs\Git`}} {
+	for _, place := range [][2]string{
+		{"ProgramFiles", "Git"}, {"ProgramFiles(x86)", "Git"}, {"LOCALAPPDATA", `Programs\Git`},
+	} {
 		if dir := c.variable(place[0]); filepath.IsAbs(dir) {
 			roots = append(roots, filepath.Join(dir, place[1]))
 		}

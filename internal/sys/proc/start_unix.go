@@ -26,7 +26,8 @@ func (c Command) StartHeld() (*Child, error) { return reaper.register(c.fork, tr
 
 // IsShortage reports whether a start failed for want of processes, memory or files.
 func IsShortage(err error) bool {
-	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
+	return errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.ENOMEM) ||
+		errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE)
 }
 
 // IsDenied reports whether a start failed because the file may not be executed.

@@ -33,7 +33,8 @@ func (c Command) start(j *job, flags uint32, changed notifier) (*Child, error) {
 		return nil, err
 	}
 	if wideLength(line) > longestLine {
-		return nil, UnquotableError(fmt.Sprintf("its arguments come to more than the %d characters that Windows can pass", longestLine))
+		return nil, UnquotableError(fmt.Sprintf("its arguments come to more than the %d characters that Windows can pass",
+			longestLine))
 	}
 	handles, err := c.inheritable()
 	defer func() {
@@ -61,7 +62,9 @@ func (c Command) start(j *job, flags uint32, changed notifier) (*Child, error) {
 
 // createThenAssign is for a packaged app, such as the Store's Python, which the system may refuse to make
 // inside a job since it has one for it already. The process runs only once it is in ours too.
-func (c Command) createThenAssign(program, line string, flags uint32, job windows.Handle, stdio []windows.Handle) (windows.ProcessInformation, error) {
+func (c Command) createThenAssign(
+	program, line string, flags uint32, job windows.Handle, stdio []windows.Handle,
+) (windows.ProcessInformation, error) {
 	info, err := c.create(program, line, flags|windows.CREATE_SUSPENDED, 0, stdio)
 	if err != nil {
 		return info, err
@@ -102,20 +105,24 @@ func (c Command) inheritable() (copies []windows.Handle, err error) {
 
 // create names every handle that the child inherits. Otherwise it would hold open the pipes of this
 // process's caller, and those of other commands. The job may be 0, for none.
-func (c Command) create(program, line string, flags uint32, job windows.Handle, stdio []windows.Handle) (info windows.ProcessInformation, err error) {
+func (c Command) create(
+	program, line string, flags uint32, job windows.Handle, stdio []windows.Handle,
+) (info windows.ProcessInformation, err error) {
 	const jobList = 0x0002000D // PROC_THREAD_ATTRIBUTE_JOB_LIST
 	inherited := slices.Clone(stdio)
 	var passErr error
 	if c.Pass != 0 {
 		inherited = append(inherited, c.Pass.Handle())
-		passErr = windows.SetHandleInformation(c.Pass.Handle(), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT)
+		passErr = windows.SetHandleInformation(c.Pass.Handle(),
+			windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT)
 	}
 	attributes, err := windows.NewProcThreadAttributeList(2)
 	if err != nil {
 		return info, err
 	}
 	defer attributes.Delete()
-	handlesErr := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST, unsafe.Pointer(&inherited[0]), uintptr(len(inherited))*unsafe.Sizeof(job))
+	handlesErr := attributes.Update(windows.PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+		unsafe.Pointer(&inherited[0]), uintptr(len(inherited))*unsafe.Sizeof(job))
 	var jobErr error
 	if job != 0 {
 		jobErr = attributes.Update(jobList, unsafe.Pointer(&job), unsafe.Sizeof(job))
@@ -132,7 +139,8 @@ func (c Command) create(program, line string, flags uint32, job windows.Handle, 
 		StdInput: stdio[ipc.Stdin], StdOutput: stdio[ipc.Stdout], StdErr: stdio[ipc.Stderr],
 	}}
 	flags |= windows.CREATE_UNICODE_ENVIRONMENT | windows.EXTENDED_STARTUPINFO_PRESENT
-	err = windows.CreateProcess(wideProgram, wideLine, nil, nil, true, flags, &c.environmentBlock()[0], wideDir, &startup.StartupInfo, &info)
+	err = windows.CreateProcess(wideProgram, wideLine, nil, nil, true, flags,
+		&c.environmentBlock()[0], wideDir, &startup.StartupInfo, &info)
 	return info, err
 }
 

@@ -33,7 +33,8 @@ func (t *Tree) startTracing() {
 	command, _ := inspect.Get(t.root)
 	t.known.young = []inspect.Process{command}
 	t.tracer = &tracer{
-		tree: t, watched: map[int]uint64{}, sighted: make(notifier, 1), stopped: make(chan struct{}), done: make(chan struct{}),
+		tree: t, watched: map[int]uint64{}, sighted: make(notifier, 1),
+		stopped: make(chan struct{}), done: make(chan struct{}),
 	}
 	t.tracer.events, _ = xnu.System().OpenEvents()
 	go t.tracer.run()

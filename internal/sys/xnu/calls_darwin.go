@@ -43,12 +43,14 @@ func result(count uintptr, errno syscall.Errno) (int, error) {
 
 func (libSystem) Sysctl(name []int32, buffer []byte) (int, error) {
 	size := uintptr(len(buffer))
-	_, _, errno := call(sysctlJump, uintptr(unsafe.Pointer(&name[0])), uintptr(len(name)), uintptr(start(buffer)), uintptr(unsafe.Pointer(&size)), 0, 0)
+	_, _, errno := call(sysctlJump, uintptr(unsafe.Pointer(&name[0])),
+		uintptr(len(name)), uintptr(start(buffer)), uintptr(unsafe.Pointer(&size)), 0, 0)
 	return result(size, errno)
 }
 
 func (libSystem) ProcInfo(number, pid, flavor int, argument uint64, buffer []byte) (int, error) {
-	count, _, errno := call(procInfoJump, uintptr(number), uintptr(pid), uintptr(flavor), uintptr(argument), uintptr(start(buffer)), uintptr(len(buffer)))
+	count, _, errno := call(procInfoJump, uintptr(number), uintptr(pid),
+		uintptr(flavor), uintptr(argument), uintptr(start(buffer)), uintptr(len(buffer)))
 	return result(count, errno)
 }
 
@@ -64,7 +66,8 @@ func (libSystem) Waitid(idType, id int, buffer []byte, options int) error {
 
 func (libSystem) Kevent(queue int, changes, events []byte) (int, error) {
 	const size = unsafe.Sizeof(abi.Kevent{})
-	count, _, errno := call(keventJump, uintptr(queue), uintptr(start(changes)), uintptr(len(changes))/size, uintptr(start(events)), uintptr(len(events))/size, 0)
+	count, _, errno := call(keventJump, uintptr(queue), uintptr(start(changes)),
+		uintptr(len(changes))/size, uintptr(start(events)), uintptr(len(events))/size, 0)
 	return result(count, errno)
 }
 

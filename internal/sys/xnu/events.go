@@ -39,7 +39,9 @@ func (e *Events) change(change abi.Kevent) error {
 
 // Watch asks for what a process does from now on. It fails with ESRCH for one that is on its way out.
 func (e *Events) Watch(pid int) error {
-	return e.change(abi.Kevent{Ident: uint64(pid), Filter: abi.EVFILT_PROC, Flags: abi.EV_ADD, Notes: abi.NOTE_EXIT | abi.NOTE_FORK})
+	return e.change(abi.Kevent{
+		Ident: uint64(pid), Filter: abi.EVFILT_PROC, Flags: abi.EV_ADD, Notes: abi.NOTE_EXIT | abi.NOTE_FORK,
+	})
 }
 
 // Await blocks until something has happened, and returns the pids that have exited and so are no longer

@@ -42,7 +42,8 @@ func (k Kernel) processes(selection ...int32) ([]Process, error) {
 			PID: int(e.PID), Parent: int(e.Parent), Group: int(e.Group), Name: cString(e.Name[:]),
 			Start:   uint64(e.StartSeconds)*1e6 + uint64(e.StartMicros),
 			Stopped: e.Status == abi.SSTOP, Zombie: e.Status == abi.SZOMB, Exiting: e.Flags&abi.P_WEXIT != 0,
-			Forked: e.Flags&abi.P_EXEC == 0, StopSignal: int(e.StopSignal), Ignored: e.IgnoredSignals, Caught: e.CaughtSignals,
+			Forked: e.Flags&abi.P_EXEC == 0, StopSignal: int(e.StopSignal),
+			Ignored: e.IgnoredSignals, Caught: e.CaughtSignals,
 		}
 	}
 	return processes, err

@@ -99,7 +99,9 @@ func (k Kernel) Threads(pid, most int) ([]Thread, error) {
 			return nil, err
 		}
 		if err == nil {
-			threads = append(threads, Thread{handle, cString(info.Name[:]), int(info.RunState), time.Duration(info.UserTime + info.SystemTime)})
+			threads = append(threads, Thread{
+				handle, cString(info.Name[:]), int(info.RunState), time.Duration(info.UserTime + info.SystemTime),
+			})
 		}
 	}
 	return threads, err

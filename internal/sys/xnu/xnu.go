@@ -35,7 +35,8 @@ type Kernel struct {
 
 // IsRefusal tells a call that was not allowed, or not understood, from one about something that is gone.
 func IsRefusal(err error) bool {
-	return err != nil && !errors.Is(err, syscall.ESRCH) && !errors.Is(err, syscall.EBADF) && !errors.Is(err, syscall.ENOTSOCK)
+	return err != nil && !errors.Is(err, syscall.ESRCH) &&
+		!errors.Is(err, syscall.EBADF) && !errors.Is(err, syscall.ENOTSOCK)
 }
 
 // sizeOf is for the layouts of the package abi, and for integers.

@@ -46,14 +46,16 @@ func (r *reader) openSection(header *remote.Section, image io.ReaderAt) *section
 func (r *reader) openCompressed(header *remote.Section, image io.ReaderAt) (source io.ReaderAt, size uint64) {
 	const withZlib, sizeAt, headerSize = 1, 8, 24
 	pages := remote.NewCache(r.ctx, image)
-	stream, err := zlib.NewReader(io.NewSectionReader(image, int64(header.Offset+headerSize), int64(header.Size-headerSize)))
+	stream, err := zlib.NewReader(io.NewSectionReader(image,
+		int64(header.Offset+headerSize), int64(header.Size-headerSize)))
 	if err != nil || pages.U32(header.Offset) != withZlib {
 		return bytes.NewReader(nil), 0
 	}
 	return &inflater{reader: r, stream: stream}, pages.Word(header.Offset + sizeAt)
 }
 
-// inflater decompresses a section as far as it is read. The user's units come first, since the linker keeps their order.
+// inflater decompresses a section as far as it is read. The user's units come first, since the linker keeps their
+// order.
 type inflater struct {
 	reader *reader
 	stream io.Reader

@@ -37,7 +37,8 @@ func parseOptions(words []string) endpoint {
 		if needsValue && !joined && i+1 < len(words) {
 			value = words[i+1]
 		}
-		if value == "" || !needsValue && !slices.Contains([]string{"--inspect", "--inspect-brk", "--inspect-wait"}, option) {
+		if value == "" ||
+			!needsValue && !slices.Contains([]string{"--inspect", "--inspect-brk", "--inspect-wait"}, option) {
 			continue
 		}
 		host, colon := value, strings.LastIndexByte(value, ':')

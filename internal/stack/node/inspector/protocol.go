@@ -84,7 +84,8 @@ func connect(ctx context.Context, address netip.AddrPort) (*websocket.Conn, erro
 	if session == "" {
 		return nil, errors.New("something else listens on its port")
 	}
-	conn, _, err := websocket.Dial(ctx, "ws://"+address.String()+"/"+url.PathEscape(session), &websocket.DialOptions{HTTPClient: client})
+	conn, _, err := websocket.Dial(ctx, "ws://"+address.String()+"/"+url.PathEscape(session),
+		&websocket.DialOptions{HTTPClient: client})
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,8 @@ func (q *queue) apply(change abi.Kevent) error {
 		default:
 		}
 	case change.Filter == abi.EVFILT_USER:
-	case change.Filter != abi.EVFILT_PROC || change.Flags&abi.EV_ADD == 0 || change.Notes != abi.NOTE_EXIT|abi.NOTE_FORK:
+	case change.Filter != abi.EVFILT_PROC || change.Flags&abi.EV_ADD == 0 ||
+		change.Notes != abi.NOTE_EXIT|abi.NOTE_FORK:
 		return unix.ENOTSUP
 	case !isLiveProcess(pid):
 		return unix.ESRCH

@@ -116,15 +116,17 @@ func kinfo(pid int) (abi.KinfoProc, bool) {
 		return value
 	}
 	s := procfs.ProcStat{
-		PID: pid, Comm: line[strings.IndexByte(line, '(')+1 : nameEnd], State: fields[0], PPID: field(parentField), PGRP: field(groupField),
+		PID: pid, Comm: line[strings.IndexByte(line, '(')+1 : nameEnd],
+		State: fields[0], PPID: field(parentField), PGRP: field(groupField),
 		Flags: uint(field(flagsField)), NumThreads: field(threadsField), Starttime: uint64(field(startField)),
 	}
 	// Linux counts in hundredths of a second, so the pid orders those that started within one.
 	start := booted().Add(time.Duration(s.Starttime)*jiffy + time.Duration(s.PID%10000)*time.Microsecond)
 	entry := abi.KinfoProc{
 		PID: int32(s.PID), Parent: int32(parentOnMacOS(s.PPID)), Group: int32(s.PGRP), Status: abi.SRUN,
-		StartSeconds: start.Unix(), StartMicros: int32(start.Nanosecond() / 1000), IgnoredSignals: uint32(field(ignoredField)),
-		CaughtSignals: uint32(field(caughtField)),
+		StartSeconds: start.Unix(), StartMicros: int32(start.Nanosecond() / 1000),
+		IgnoredSignals: uint32(field(ignoredField)),
+		CaughtSignals:  uint32(field(caughtField)),
 	}
 	copy(entry.Name[:len(entry.Name)-1], programName(s))
 	switch {
@@ -168,7 +170,8 @@ func procArgs(pid int) ([]byte, error) {
 	environment, _ := p.Environ()
 	const alignment = 8
 	padding := strings.Repeat("\x00", alignment-len(path)%alignment)
-	return append(encode(int32(len(arguments))), path+padding+strings.Join(append(arguments, environment...), "\x00")+"\x00"...), nil
+	return append(encode(int32(len(arguments))),
+		path+padding+strings.Join(append(arguments, environment...), "\x00")+"\x00"...), nil
 }
 
 func listPIDs(selection, id int) []byte {

@@ -59,7 +59,10 @@ func pidInfo(pid, flavor int, argument uint64) ([]byte, error) {
 
 func taskInfo(s procfs.ProcStat) []byte {
 	used, _ := cpuTime(s.PID)
-	info := abi.TaskAllInfo{Resident: uint64(s.ResidentMemory()), UserTime: ticks(used / 2), SystemTime: ticks(used / 2), Threads: int32(s.NumThreads)}
+	info := abi.TaskAllInfo{
+		Resident: uint64(s.ResidentMemory()), UserTime: ticks(used / 2),
+		SystemTime: ticks(used / 2), Threads: int32(s.NumThreads),
+	}
 	copy(info.Name[:len(info.Name)-1], programName(s))
 	threads, _ := procFS().AllThreads(s.PID)
 	for _, thread := range threads {
