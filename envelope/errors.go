@@ -78,7 +78,7 @@ func Codes() []CodeInfo {
 		{Internal, exitcodes.Failure, "timebox itself failed."},
 		{JobNotFound, exitcodes.Failure, "No record has that id or token."},
 		{JobExists, exitcodes.Failure, "A live job has that id."},
-		{JobLost, exitcodes.Failure, "The job's supervisor vanished without leaving a result."},
+		{JobLost, exitcodes.Failure, "The job's timebox process vanished without leaving a result."},
 		{ScriptNotFound, exitcodes.Failure, "The project has no script of that name."},
 		{PortBusy, exitcodes.Failure, "The port could not be freed."},
 		{CommandNotExecutable, exitcodes.NotExecutable, "The command exists but cannot be run."},

@@ -55,7 +55,7 @@ func TestASupervisorThatIsKilledWhileItWaitsClaimsNoCommand(t *testing.T) {
 	supervisor, err := inspect.Children(c.Process.Pid)
 	must(t, err)
 	must(t, syscall.Kill(supervisor[0], syscall.SIGKILL))
-	equal(t, c.finish().fails("INTERNAL").Get("error.message").Str, "timebox's supervisor was killed by SIGKILL; the command had not been seen to start")
+	equal(t, c.finish().fails("INTERNAL").Get("error.message").Str, "timebox's second process was killed by SIGKILL; the command had not been seen to start")
 }
 
 func TestAKilledHolderKeepsItsTurnUntilItsTreeIsGone(t *testing.T) {

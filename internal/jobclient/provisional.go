@@ -31,7 +31,7 @@ func AsForeground(r *report.Report) *Provisional {
 		return unsaved
 	})
 	if failure := r.Envelope.Error; failure != nil && failure.Code == envelope.JobLost {
-		r.Fail(report.Problemf(envelope.Internal, "timebox's supervisor died, and left no result").
+		r.Fail(report.Problemf(envelope.Internal, "timebox's second process died, and left no result").
 			Suggest("Check what the command had done before you retry."))
 	}
 	return p

@@ -78,7 +78,7 @@ func stopLive(ctx context.Context, record *jobstore.Record, force bool) error {
 	case <-ended:
 		return nil
 	case <-ctx.Done():
-		return report.Problemf(envelope.Internal, "the supervisor of job %q does not answer", record.ID).
+		return report.Problemf(envelope.Internal, "the timebox process of job %q does not answer", record.ID).
 			Suggest("It may have been stopped by a signal; the job ends once it is continued.")
 	}
 }
@@ -100,7 +100,7 @@ func describeStopped(r *report.Report, record *jobstore.Record) {
 		r.Warn(envelope.WarnSandboxed, "the job left no result: "+lostWithSandbox, nil)
 	case lost:
 		r.Warn(envelope.WarnSurvivors,
-			"the job's supervisor is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
+			"the job's timebox process is gone, so its processes cannot be told from others; any that still run must be ended by other means", nil)
 	}
 	for _, warning := range result.Envelope.Warnings {
 		if warning.Code == envelope.WarnSurvivors || report.IsEscape(warning) {

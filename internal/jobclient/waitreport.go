@@ -101,7 +101,7 @@ func (w *waiter) result() (report.Report, error) {
 }
 
 func (w *waiter) lostReport() report.Report {
-	problem := report.Problemf(envelope.JobLost, "the supervisor of job %q left no readable result", w.record.ID).
+	problem := report.Problemf(envelope.JobLost, "the timebox process of job %q left no readable result", w.record.ID).
 		Suggest("Check what the job had done before you start it again. Its children may still be running.")
 	switch {
 	case w.launch != nil:

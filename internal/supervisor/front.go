@@ -105,7 +105,7 @@ func (p *Process) takeOver(request *Request, terminal *proc.Terminal, mayBeWaiti
 	} else if mayBeWaiting {
 		consequence = "the command had not been seen to start"
 	}
-	lost := report.Unfinished(report.Problemf(envelope.Internal, "timebox's supervisor %s; %s", how, consequence).
+	lost := report.Unfinished(report.Problemf(envelope.Internal, "timebox's second process %s; %s", how, consequence).
 		Suggest("Check what the command had done before you retry."))
 	lost.Envelope.Meta.TimeoutMS = units.Milliseconds(request.Spec.Timeout)
 	if !gone {
@@ -125,7 +125,7 @@ func (p *Process) Save() string {
 }
 
 // ErrGone means that a supervisor died before it was given anything to print.
-var ErrGone = errors.New("the supervisor is gone")
+var ErrGone = errors.New("timebox's second process is gone")
 
 // Print has the supervisor print the page, as [console.Console.Print] would, and finish. Only one of
 // the two processes may print if there is to be exactly one envelope whenever this one is killed.

@@ -48,7 +48,7 @@ func StartJob(request Request) (*Launch, error) {
 	how := p.death()
 	p.endOrphans()
 	p.letGo(false)
-	return nil, errors.New("the job's supervisor " + how + " while starting")
+	return nil, errors.New("the job's timebox process " + how + " while starting")
 }
 
 func (l *Launch) ask(kind orderKind) notice {

@@ -62,7 +62,7 @@ func start(request *Request) (*Process, error) {
 	}
 	ours, theirs, err := ipc.NewLink()
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the supervisor: %w", err)
+		return nil, fmt.Errorf("cannot start timebox's second process: %w", err)
 	}
 	defer theirs.Close()
 	command.Args, command.Pass = []string{"timebox", proc.SupervisorFlag + strconv.Itoa(int(theirs))}, theirs
@@ -75,7 +75,7 @@ func start(request *Request) (*Process, error) {
 	}
 	if err != nil {
 		_ = ours.Close()
-		return nil, fmt.Errorf("cannot start the supervisor: %w", err)
+		return nil, fmt.Errorf("cannot start timebox's second process: %w", err)
 	}
 	request.Scarce, request.Inherited = proc.ProcessesAreScarce(), ipc.Inherited()
 	request.TellStart = p.guardian.NeedsStart()
@@ -164,7 +164,7 @@ func (p *Process) neverReady() *report.Problem {
 	if p.link.foreign {
 		how = "is of another version"
 	}
-	return report.Problemf(envelope.Internal, "timebox's supervisor %s; nothing was started", how).
+	return report.Problemf(envelope.Internal, "timebox's second process %s; nothing was started", how).
 		Suggest("If timebox was upgraded while it ran as a server, start that again.")
 }
 
