@@ -13,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 )
@@ -77,8 +76,6 @@ func needStacks(t testing.TB) {
 	}
 }
 
-// try doubles the limit only if the program may not have got to its hang, as happens on a loaded machine. It
-// then shows no line, or is busy starting up.
 func (h hang) try(t *testing.T, b *box) {
 	for name, content := range h.files {
 		must(t, os.MkdirAll(filepath.Dir(b.path(name)), 0o700))
@@ -94,22 +91,11 @@ func (h hang) try(t *testing.T, b *box) {
 			t.Fatalf("%v: %s", err, output)
 		}
 	}
-	limit, err := time.ParseDuration(h.head["limit"])
-	must(t, err)
-	for range 3 {
-		r := b.run(append(strings.Fields(h.head["flags"]), limit.String(), "-c", h.head["run"])...).fails("TIMEOUT")
-		mistakes := h.mistakes(r)
-		t.Log(r.Get("error.message"))
-		if len(mistakes) == 0 {
-			return
-		}
-		t.Logf("wrong: %s, in %.2000s", strings.Join(mistakes, ", "), r.Raw)
-		if r.Get("error.diagnosis.location").Exists() && r.Get("error.diagnosis.kind").Str != "busy" {
-			break
-		}
-		limit *= 2
+	r := b.run(append(strings.Fields(h.head["flags"]), h.head["limit"], "-c", h.head["run"])...).fails("TIMEOUT")
+	t.Log(r.Get("error.message"))
+	if mistakes := h.mistakes(r); len(mistakes) > 0 {
+		t.Errorf("wrong: %s, in %.2000s", strings.Join(mistakes, ", "), r.Raw)
 	}
-	t.Fail()
 }
 
 func (c *call) withoutCapture() *call {
