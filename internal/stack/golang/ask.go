@@ -67,25 +67,12 @@ func mayHaveCalledNotify(p *inspect.Process, linked map[string]bool) bool {
 	case !linked[notifies]:
 		return false
 	case linked[wakesByPipe]:
-		return p.FilesHidden || holdsBothEndsOfAPipe(p)
+		isOwnPipe := func(file inspect.File) bool { return file.Kind == inspect.FilePipe && p.HasBothEnds(&file) }
+		return p.FilesHidden || slices.ContainsFunc(p.Files, isOwnPipe)
 	case linked[wakesByThread]:
 		return inspect.MayHoldSuspend(p)
 	}
 	return true
-}
-
-func holdsBothEndsOfAPipe(p *inspect.Process) bool {
-	const lastStandardFile = 2
-	seen := map[string]bool{}
-	for _, file := range p.Files {
-		if file.Kind == inspect.FilePipe && file.FD > lastStandardFile {
-			if seen[file.Path] {
-				return true
-			}
-			seen[file.Path] = true
-		}
-	}
-	return false
 }
 
 // findFunctions looks for entries of the table of names, which a stripped program has too, in any format and version.

@@ -76,6 +76,17 @@ func (p *Process) File(fd int) *File {
 	return nil
 }
 
+// HasBothEnds reports whether a file is one end of a pipe or a socket pair within the process.
+func (p *Process) HasBothEnds(end *File) bool {
+	const lastStandardFile = 2
+	return end.FD > lastStandardFile && slices.ContainsFunc(p.Files, func(other File) bool {
+		if end.Socket != nil && other.Socket != nil {
+			return end.Socket.PeerID == other.Socket.ID
+		}
+		return end.Kind == FilePipe && other.Path == end.Path && other.FD != end.FD && other.FD > lastStandardFile
+	})
+}
+
 // IO counts calls such as read and write, but not recv and send.
 type IO struct {
 	ReadBytes, WriteBytes, WriteCalls uint64

@@ -79,7 +79,7 @@ func (c *call) inferEpoll() {
 	p := c.process
 	for i := range p.Files {
 		switch file := &p.Files[i]; {
-		case file.Path == "anon_inode:[eventfd]", p.hasBothEnds(file):
+		case file.Path == "anon_inode:[eventfd]", p.HasBothEnds(file):
 			c.addWait(file.FD, unix.POLLIN)
 		case file.Kind == FileRegular, file.Kind == FileEpoll, file.Path == "/dev/null", file.FD == 1, file.FD == 2:
 		default:

@@ -26,7 +26,7 @@ func spliceWait(p *Process, in, out *File, channel string) *File {
 	// Before Linux 5.9, both of a pipe's waits are called pipe_wait.
 	elsewhere := !slices.Contains([]string{"", "0", "pipe_wait"}, channel)
 	// A program passes data through a pipe of its own only when that is ready.
-	isReady := func(f *File) bool { return f.Kind == FileRegular || f.Path == "/dev/null" || p.hasBothEnds(f) }
+	isReady := func(f *File) bool { return f.Kind == FileRegular || f.Path == "/dev/null" || p.HasBothEnds(f) }
 	switch {
 	case channel == "pipe_wait_readable":
 		return in
@@ -38,15 +38,4 @@ func spliceWait(p *Process, in, out *File, channel string) *File {
 		return out
 	}
 	return nil
-}
-
-// hasBothEnds reports whether a file is one end of a pipe or a socket pair within the process.
-func (p *Process) hasBothEnds(end *File) bool {
-	const lastStandardFile = 2
-	return end.FD > lastStandardFile && slices.ContainsFunc(p.Files, func(other File) bool {
-		if end.Socket != nil && other.Socket != nil {
-			return end.Socket.PeerID == other.Socket.ID
-		}
-		return end.Kind == FilePipe && other.Path == end.Path && other.FD != end.FD && other.FD > lastStandardFile
-	})
 }
