@@ -40,10 +40,8 @@ func (t Tree) FindObstacle(ctx context.Context) Obstacle {
 	}
 	for _, p := range living {
 		isHost := func(host inspect.Process) bool { return host.PID == p.Parent && node.IsProgram(host.Name) }
-		e.Processes = append(e.Processes, Process{
-			Process: p, StandsBy: node.StandsBy(&p) &&
-				slices.ContainsFunc(living, isHost), Finished: p.PID == t.Summarised,
-		})
+		standsBy := node.StandsBy(&p) && slices.ContainsFunc(living, isHost)
+		e.Processes = append(e.Processes, Process{Process: p, StandsBy: standsBy, Finished: p.PID == t.Summarised})
 	}
 	for _, read := range []func(context.Context, *Process) error{readWakers, readRole} {
 		// The tests, which come last, are the likeliest to have an obstacle.

@@ -5,7 +5,6 @@ package php
 import (
 	"errors"
 	"flag"
-	"fmt"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -163,29 +162,24 @@ up(); while (true) a(5); // {main}`
 }
 
 func TestWhatIsDeclined(t *testing.T) {
-	declines := func(t *testing.T, target stack.Target, want string) {
-		if _, err := Read(t.Context(), target); fmt.Sprint(err) != want {
-			t.Error(err)
-		}
-	}
 	t.Run("another runtime", func(t *testing.T) {
-		declines(t, stacktest.Start(t, nil, "sleep", "60").Settle(false).Root(), stack.ErrOtherRuntime.Error())
+		stacktest.Declines(t, Read, stacktest.Start(t, nil, "sleep", "60").Settle(false).Root(), stack.ErrOtherRuntime.Error())
 	})
 	t.Run("very deep recursion", func(t *testing.T) {
 		program := start(t, "function f($n) { if ($n) f($n - 1); up(); sleep(600); } f(17000);", "php")
-		declines(t, program.Settle(false).Root(), "reading PHP's stack: "+remote.ErrTooLarge.Error())
+		stacktest.Declines(t, Read, program.Settle(false).Root(), "reading PHP's stack: "+remote.ErrTooLarge.Error())
 	})
 	t.Run("an unknown version", func(t *testing.T) {
 		image := stacktest.Record(t, Read, start(t, "up(); sleep(600);", "php").Settle(false).Root())
 		memory := remote.NewSnapshot(t.Context(), image)
 		modules := remote.LoadExports(memory, image.Mappings(), image.Executable()).Address("module_registry")
 		image.SetWord(memory.Word(memory.Word(modules+bucketsAt)), 20990101<<32)
-		declines(t, image, "this version of PHP cannot be read")
+		stacktest.Declines(t, Read, image, "this version of PHP cannot be read")
 	})
 	t.Run("a program with the symbol of a thread-safe build", func(t *testing.T) {
 		dir := stacktest.Files{"php.c": "#include <unistd.h>\nlong executor_globals_offset;\nint main(void) { return pause(); }"}.Write(t)
 		stacktest.Run(t, dir, "cc", "-rdynamic", "-o", "php", "php.c")
-		declines(t, stacktest.StartIn(t, dir, dir+"/php").Settle(false).Root(), "a thread-safe (ZTS) build of PHP cannot be read")
+		stacktest.Declines(t, Read, stacktest.StartIn(t, dir, dir+"/php").Settle(false).Root(), "a thread-safe (ZTS) build of PHP cannot be read")
 	})
 }
 

@@ -118,16 +118,11 @@ count(9, 0)`
 }
 
 func TestWhatIsDeclined(t *testing.T) {
-	declines := func(t *testing.T, target stack.Target, want string) {
-		if _, err := Read(t.Context(), target); fmt.Sprint(err) != want {
-			t.Error(err)
-		}
-	}
 	t.Run("another runtime", func(t *testing.T) {
-		declines(t, stacktest.Start(t, nil, "sleep", "60").Settle(false).Root(), stack.ErrOtherRuntime.Error())
+		stacktest.Declines(t, Read, stacktest.Start(t, nil, "sleep", "60").Settle(false).Root(), stack.ErrOtherRuntime.Error())
 	})
 	t.Run("ractors", func(t *testing.T) {
-		declines(t, ready(t, nil, "ruby", "-e", "Ractor.new { sleep };"+sleeper).Root(), "a Ruby with several Ractors cannot be read")
+		stacktest.Declines(t, Read, ready(t, nil, "ruby", "-e", "Ractor.new { sleep };"+sleeper).Root(), "a Ruby with several Ractors cannot be read")
 	})
 	t.Run("an unknown version or layout", func(t *testing.T) {
 		live := ready(t, nil, "ruby", "-e", sleeper).Root()
@@ -140,7 +135,7 @@ func TestWhatIsDeclined(t *testing.T) {
 		for _, address := range []uint64{version, memory.Word(ruby.vm+mainThreadAt) + ruby.group} {
 			image := stacktest.Record(t, Read, live)
 			image.SetWord(address, 9)
-			declines(t, image, errUnknownVersion.Error())
+			stacktest.Declines(t, Read, image, errUnknownVersion.Error())
 		}
 	})
 }

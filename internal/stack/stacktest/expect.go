@@ -163,3 +163,11 @@ func (p *Program) NeverMisplaces(t *testing.T, read stack.Reader, prefix string)
 		t.Errorf("only %d of %d readings gave a line", placed, readings)
 	}
 }
+
+// Declines checks that a reader refuses a target with exactly that message.
+func Declines(t *testing.T, read stack.Reader, target stack.Target, want string) {
+	t.Helper()
+	if _, err := read(t.Context(), target); fmt.Sprint(err) != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
