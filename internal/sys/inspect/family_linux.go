@@ -37,7 +37,7 @@ func All() ([]Process, error) {
 }
 
 // Kin returns at least the members of the groups, the processes with the pids, and their descendants.
-func Kin(_, _ []int) ([]Process, error) { return All() }
+func Kin(_, _ []int, _ bool) ([]Process, error) { return All() }
 
 // SeesEveryProcess reports whether a list that All returns is complete, as it is not under hidepid.
 func SeesEveryProcess() bool {

@@ -75,8 +75,10 @@ func describeAll(found []xnu.Process, err error) ([]Process, error) {
 func All() ([]Process, error) { return describeAll(xnu.System().All()) }
 
 // Kin returns at least the members of the groups, the processes with the pids, and their descendants.
-// The pids are those that the look before has found.
-func Kin(groups, pids []int) ([]Process, error) { return describeAll(xnu.System().Kin(groups, pids)) }
+// The pids are those that the look before has found. In a sandbox it is much quicker if none may have forked since.
+func Kin(groups, pids []int, mayHaveForked bool) ([]Process, error) {
+	return describeAll(xnu.System().Kin(groups, pids, mayHaveForked))
+}
 
 // Children lists a process's children, zombies included.
 func Children(pid int) ([]int, error) { return childrenByParent(pid) }
@@ -84,7 +86,7 @@ func Children(pid int) ([]int, error) { return childrenByParent(pid) }
 // Descendants returns the living processes below pid, parents first. It includes the orphans in a group
 // whose leader is below pid.
 func Descendants(pid int) ([]Process, error) {
-	kin, err := Kin(nil, []int{pid})
+	kin, err := Kin(nil, []int{pid}, true)
 	return WithGroups(kin, func(p *Process) bool { return p.Parent == pid }), err
 }
 

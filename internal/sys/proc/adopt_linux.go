@@ -33,6 +33,7 @@ type tracer struct{}
 
 func (*Tree) startTracing()              {}
 func (*tracer) listed([]inspect.Process) {}
+func (*tracer) awaitsFork() bool         { return false }
 func (*tracer) stop()                    {}
 
 // pin is a pidfd, which stands for one process for good. The zero pin is none.

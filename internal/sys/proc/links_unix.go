@@ -77,7 +77,7 @@ func (t *Tree) candidates(earlier lineage) ([]inspect.Process, error) {
 	for _, p := range earlier.members {
 		pids = append(pids, p.PID)
 	}
-	return inspect.Kin(append([]int{t.root}, earlier.groups...), pids)
+	return inspect.Kin(append([]int{t.root}, earlier.groups...), pids, !t.tracer.awaitsFork())
 }
 
 // proof returns a test for the processes of a fresh list that are the tree's whoever their parent is.

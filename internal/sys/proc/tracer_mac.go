@@ -4,7 +4,9 @@ package proc
 
 import (
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/timebox/timebox/internal/sys"
@@ -24,6 +26,8 @@ type tracer struct {
 	idleAt time.Time
 	// sighted fires when anyone's list has had a member in it.
 	sighted notifier
+	// waiting is set while every member is proved and watched, and no event has come since the last list.
+	waiting atomic.Bool
 
 	once          sync.Once
 	stopped, done chan struct{}
@@ -106,7 +110,9 @@ func (t *tracer) await(members []inspect.Process) {
 		return
 	}
 	defer sys.BeforeBlocking().Stop()
+	t.waiting.Store(!slices.ContainsFunc(members, func(p inspect.Process) bool { return p.Unproved }))
 	exited, err := t.events.Await()
+	t.waiting.Store(false)
 	for _, pid := range exited {
 		delete(t.watched, pid)
 	}
@@ -114,6 +120,10 @@ func (t *tracer) await(members []inspect.Process) {
 		time.Sleep(killPoll)
 	}
 }
+
+// awaitsFork reports that no member has a child that the last list lacks, unless it was forked this instant.
+// The tracer then lists again by itself.
+func (t *tracer) awaitsFork() bool { return t != nil && t.waiting.Load() }
 
 // rest returns how long to pause after a look of that cost. A burst of looks is free, since a daemon
 // forks twice in quick succession, but a build that forks all the time gets a small share of a core.

@@ -10,8 +10,9 @@ import (
 // Kin returns the members of the groups, the processes with the pids, and all that can be reached from
 // those: their children, and the members of groups with their numbers. That includes zombies, and may
 // include strangers, since a number proves nothing. The pids are those that an earlier look has found.
-func (k Kernel) Kin(groups, pids []int) ([]Process, error) {
-	s := search{kernel: k, seen: map[int]bool{}, listed: map[int]bool{}}
+// If none of them has forked since, a sandbox that lists no children costs no search of the other processes.
+func (k Kernel) Kin(groups, pids []int, mayHaveForked bool) ([]Process, error) {
+	s := search{kernel: k, mayHaveForked: mayHaveForked, seen: map[int]bool{}, listed: map[int]bool{}}
 	for _, group := range groups {
 		s.addGroup(group)
 	}
@@ -36,8 +37,9 @@ func (k Kernel) Kin(groups, pids []int) ([]Process, error) {
 
 // search is one call of Kin. Its first error ends it.
 type search struct {
-	kernel Kernel
-	found  []Process
+	kernel        Kernel
+	mayHaveForked bool
+	found         []Process
 	// seen has the pids that were found, and listed the groups that were asked for.
 	seen, listed map[int]bool
 	// earlier are those that the look before this one had found too.
@@ -88,8 +90,11 @@ func (s *search) addChildren(parent int) {
 	s.add(s.byParent[parent], nil)
 }
 
-// candidates returns at least those processes that have started since the earlier look.
+// candidates returns at least those children that have started since the earlier look.
 func (s *search) candidates() ([]Process, error) {
+	if !s.mayHaveForked {
+		return nil, nil
+	}
 	byStart := func(a, b Process) int { return cmp.Compare(a.Start, b.Start) }
 	if len(s.earlier) > 0 {
 		return s.kernel.Since(slices.MaxFunc(s.earlier, byStart))

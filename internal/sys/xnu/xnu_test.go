@@ -35,7 +35,7 @@ func TestEverySandboxShowsTheSameKinAcrossAWrapOfPIDs(t *testing.T) {
 		f.spawn(100, 99999, 100)
 		f.spawn(101, 1, 100)
 		f.spawn(102, 99991, 99991)
-		kin, err := f.kernel().Kin([]int{99990}, []int{99990})
+		kin, err := f.kernel().Kin([]int{99990}, []int{99990}, true)
 		if got := pidsOf(kin); err != nil || !slices.Equal(got, []int{100, 101, 99990, 99995, 99999}) {
 			t.Errorf("with %s refused, the kin are %v, %v", name, got, err)
 		}
@@ -59,10 +59,22 @@ func TestASweepAfterAYoungProcessTriesFewPIDs(t *testing.T) {
 	}
 }
 
+func TestKinThatHaveNotForkedCostNoSweep(t *testing.T) {
+	f := &fakeKernel{refusesAll: true, refusesLists: true}
+	f.spawn(50, 1, 50)
+	f.spawn(51, 50, 50)
+	f.spawn(52, 51, 52)
+	f.spawn(53, 1, 53)
+	kin, err := f.kernel().Kin([]int{50}, []int{50, 51, 52}, false)
+	if got := pidsOf(kin); err != nil || !slices.Equal(got, []int{50, 51, 52}) || f.pidsTried > 0 {
+		t.Errorf("found %v among %d pids, %v", got, f.pidsTried, err)
+	}
+}
+
 func TestARefusalIsNoEmptyList(t *testing.T) {
 	f := &fakeKernel{refusesAll: true, refusesLists: true, refusesGetpgid: true}
 	f.spawn(50, 1, 50)
-	if _, err := f.kernel().Kin([]int{50}, nil); !IsRefusal(err) {
+	if _, err := f.kernel().Kin([]int{50}, nil, true); !IsRefusal(err) {
 		t.Errorf("Kin gave %v", err)
 	}
 	if _, err := f.kernel().All(); !IsRefusal(err) {
@@ -77,7 +89,7 @@ func TestTheGroupOfLaunchdIsNobodysKin(t *testing.T) {
 	f := &fakeKernel{}
 	f.spawn(1, 0, 1)
 	f.spawn(50, 1, 1)
-	if kin, err := f.kernel().Kin([]int{0, 1}, []int{0, 1}); len(kin) > 0 || err != nil {
+	if kin, err := f.kernel().Kin([]int{0, 1}, []int{0, 1}, true); len(kin) > 0 || err != nil {
 		t.Errorf("the kin are %v, %v", pidsOf(kin), err)
 	}
 }

@@ -134,8 +134,11 @@ func (w *watch) news() uint32 {
 	}
 	before := w.children
 	w.children = children(w.pid)
-	if len(w.children) > 0 && !slices.Contains(before, w.children[len(w.children)-1]) || len(w.children) > len(before) {
-		return abi.NOTE_FORK
+	slices.Sort(before)
+	for _, child := range w.children {
+		if _, known := slices.BinarySearch(before, child); !known {
+			return abi.NOTE_FORK
+		}
 	}
 	return 0
 }
