@@ -118,7 +118,8 @@ const logLine = "2026-03-04T05:06:07Z INFO shard 3 stored batch 654321 in 21 ms.
 // flood returns shell text that prints the line over and over.
 func (b bench) flood(line string, gibibytes int) string {
 	const fileSize = 32 << 20
-	if err := os.WriteFile(filepath.Join(b.dir, "lines"), bytes.Repeat([]byte(line), fileSize/len(line)), 0o600); err != nil {
+	lines := bytes.Repeat([]byte(line), fileSize/len(line))
+	if err := os.WriteFile(filepath.Join(b.dir, "lines"), lines, 0o600); err != nil {
 		log.Fatal(err)
 	}
 	return fmt.Sprintf("for i in $(seq %d); do cat lines; done", gibibytes<<30/fileSize)

@@ -132,7 +132,8 @@ func completeAfter(before []string, wantsFlag bool) completion {
 	}
 	var flags []string
 	for _, flag := range describeVerb(v).Flags {
-		if last := len(args) - 1; flag.Value != "" && last >= 0 && (args[last] == flag.Name || args[last] == flag.Short) {
+		last := len(args) - 1
+		if flag.Value != "" && last >= 0 && (args[last] == flag.Name || args[last] == flag.Short) {
 			return completeValue(flag, run)
 		}
 		flags = append(flags, flag.Name+"\t"+flag.Help)

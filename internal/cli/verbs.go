@@ -49,19 +49,51 @@ func withoutFlags(execute func(*ops.Call, commandLine) int) func() command {
 
 func verbs() []verb {
 	return []verb{
-		{name: "run", operands: "[DURATION] [--] COMMAND [ARG...]", summary: "Run a command under a limit. The word run is optional.", newCommand: runCommand},
+		{
+			name: "run", operands: "[DURATION] [--] COMMAND [ARG...]",
+			summary: "Run a command under a limit. The word run is optional.", newCommand: runCommand,
+		},
 		{name: "proc list", summary: "List the jobs.", newCommand: operation(ops.List)},
-		{name: "proc status", operands: "ID", summary: "Show a job's state, its ports and what it is doing.", newCommand: operation(ops.Status)},
-		{name: "proc output", operands: "ID", summary: "Read the output of a job or a saved run.", newCommand: operation(ops.Output)},
-		{name: "proc wait", operands: "ID", summary: "Wait until a job ends or prints a line.", newCommand: operation(ops.Wait)},
-		{name: "proc stop", operands: "ID", summary: "End a job and all its processes.", newCommand: operation(ops.Stop)},
+		{
+			name: "proc status", operands: "ID", summary: "Show a job's state, its ports and what it is doing.",
+			newCommand: operation(ops.Status),
+		},
+		{
+			name: "proc output", operands: "ID", summary: "Read the output of a job or a saved run.",
+			newCommand: operation(ops.Output),
+		},
+		{
+			name: "proc wait", operands: "ID", summary: "Wait until a job ends or prints a line.",
+			newCommand: operation(ops.Wait),
+		},
+		{
+			name: "proc stop", operands: "ID", summary: "End a job and all its processes.",
+			newCommand: operation(ops.Stop),
+		},
 		{name: "proc rm", operands: "ID", summary: "Forget a finished job.", newCommand: operation(ops.Remove)},
-		{name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.", newCommand: operation(ops.CleanupPort)},
-		{name: "detect", operands: "[DIR]", summary: "List the scripts of a project.", newCommand: operation(ops.Detect)},
+		{
+			name: "proc cleanup-port", operands: "PORT", summary: "End the listeners on a TCP port.",
+			newCommand: operation(ops.CleanupPort),
+		},
+		{
+			name: "detect", operands: "[DIR]", summary: "List the scripts of a project.",
+			newCommand: operation(ops.Detect),
+		},
 		{name: "mcp", summary: "Serve the tools run, proc and detect over stdio.", newCommand: mcpCommand},
-		{name: "describe", operands: "WHAT", values: describeTopics, summary: "Print the envelope's schema, a manifest, an agent skill or the man page.", newCommand: withoutFlags(describe)},
-		{name: "completion", operands: "SHELL", values: shells, summary: "Print a completion script for bash, zsh or fish.", newCommand: withoutFlags(printCompletion)},
-		{name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.", newCommand: withoutFlags(help)},
+		{
+			name: "describe", operands: "WHAT", values: describeTopics,
+			summary:    "Print the envelope's schema, a manifest, an agent skill or the man page.",
+			newCommand: withoutFlags(describe),
+		},
+		{
+			name: "completion", operands: "SHELL", values: shells,
+			summary:    "Print a completion script for bash, zsh or fish.",
+			newCommand: withoutFlags(printCompletion),
+		},
+		{
+			name: "help", operands: "[VERB...]", summary: "Show every flag, or those of one verb.",
+			newCommand: withoutFlags(help),
+		},
 	}
 }
 

@@ -75,7 +75,11 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindStdin,
-			[]rule{{rank: 160, atRest: (*view).prompted}, {rank: 320, atRest: (*view).readingStdin}, {rank: 330, atRest: (*view).unseenQuestion}},
+			[]rule{
+				{rank: 160, atRest: (*view).prompted},
+				{rank: 320, atRest: (*view).readingStdin},
+				{rank: 330, atRest: (*view).unseenQuestion},
+			},
 			words("waiting for input on stdin"), inputAdvice,
 		},
 		{
@@ -123,7 +127,11 @@ func kinds() []kind {
 		},
 		{
 			envelope.KindReply,
-			[]rule{{rank: 240, atRest: (*view).awaitedReply}, {rank: 300, atRest: (*view).silentPeerOfLeaf}, {rank: 390, atRest: (*view).silentPeerOfWrapper}},
+			[]rule{
+				{rank: 240, atRest: (*view).awaitedReply},
+				{rank: 300, atRest: (*view).silentPeerOfLeaf},
+				{rank: 390, atRest: (*view).silentPeerOfWrapper},
+			},
 			func(f Finding) string {
 				return f.pick("waiting for a reply from ", variants{
 					Midway: "waiting for more from ", Quiet: "idle, with a silent connection to ",

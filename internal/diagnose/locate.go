@@ -191,7 +191,8 @@ func (v *view) waitsForChild(parent, child *inspect.Process) bool {
 	for _, sibling := range v.all() {
 		if sibling.Parent == parent.PID && isNewer(sibling, child) {
 			in := sibling.File(0)
-			superseded, piped = true, piped || in != nil && out != nil && in.Kind == inspect.FilePipe && in.Path == out.Path
+			superseded = true
+			piped = piped || in != nil && out != nil && in.Kind == inspect.FilePipe && in.Path == out.Path
 		}
 	}
 	return !superseded || piped

@@ -71,7 +71,8 @@ func (h *History) firstOverTime(fromRank, belowRank int) *Finding {
 
 // firstAtRest falls back on the samples just before, since a loop may be caught between two waits.
 func (h *History) firstAtRest() *Finding {
-	for i := len(h.samples) - 1; i >= max(0, len(h.samples)-3) && h.last().At-h.samples[i].At < 1500*time.Millisecond; i-- {
+	const mostSamples, maxAge = 3, 1500 * time.Millisecond
+	for i := len(h.samples) - 1; i >= max(0, len(h.samples)-mostSamples) && h.last().At-h.samples[i].At < maxAge; i-- {
 		v := newView(h, &h.samples[i])
 		f := v.firstFinding()
 		switch {

@@ -74,7 +74,8 @@ func selfLocked(p *inspect.Process) *inspect.File {
 			continue
 		}
 		isDatabase := func(f inspect.File) bool { return f.Path == strings.TrimSuffix(locked.Path, "-shm") }
-		if first := slices.IndexFunc(p.Files, isDatabase); first >= 0 && slices.ContainsFunc(p.Files[first+1:], isDatabase) {
+		first := slices.IndexFunc(p.Files, isDatabase)
+		if first >= 0 && slices.ContainsFunc(p.Files[first+1:], isDatabase) {
 			return &p.Files[first]
 		}
 	}

@@ -96,9 +96,7 @@ func isWaker(p *inspect.Process, file *inspect.File) bool {
 	case file == nil || file.FD <= lastStandardFile:
 		return false
 	case file.Kind == inspect.FilePipe:
-		return slices.ContainsFunc(p.Files, func(other inspect.File) bool {
-			return other.Path == file.Path && other.FD != file.FD
-		})
+		return p.HasBothEnds(file)
 	case file.Socket != nil:
 		// The two ends of a socket pair are opened together.
 		other := p.File(file.FD + 1)

@@ -36,7 +36,8 @@ func (h *History) findBusy() *Finding {
 		return nil
 	}
 	// A program that was still starting a moment ago, and has come to rest since, is not busy.
-	if now := h.last(); !anyRunning(now) && now.cpu()-h.before(0).cpu() < time.Duration(busyWork*float64(now.At-h.before(0).At)) {
+	now, before := h.last(), h.before(0)
+	if !anyRunning(now) && now.cpu()-before.cpu() < time.Duration(busyWork*float64(now.At-before.At)) {
 		return nil
 	}
 	return found(envelope.KindBusy, h.busiest())

@@ -27,7 +27,11 @@ var shell = interpreter{[]string{"sh", "bash", "dash", "ash", "ksh", "zsh"}, "cs
 var interpreters = []interpreter{
 	shell,
 	{[]string{"python", "pypy"}, "c", []string{"-W", "-X"}},
-	{[]string{"node", "nodejs"}, "ep", []string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"}},
+	{
+		[]string{"node", "nodejs"},
+		"ep",
+		[]string{"-r", "--require", "--import", "--loader", "--experimental-loader", "--env-file"},
+	},
 	{[]string{"ruby", "perl"}, "eE", []string{"-I", "-r"}},
 	{[]string{"php"}, "r", []string{"-d", "-c", "-S", "-t"}},
 }

@@ -53,10 +53,8 @@ func (w *watcher) nextSample() (next time.Time, ok bool) {
 		final := due.at.Add(-2*w.cost - 4*time.Millisecond)
 		consider(final)
 		for _, ahead := range []time.Duration{1000, 500, 230, 110} {
-			if at := final.Add(
-				-ahead * time.Millisecond,
-			); ahead*time.Millisecond > w.cost &&
-				at.Sub(w.lastAt) > 30*time.Millisecond {
+			ahead *= time.Millisecond
+			if at := final.Add(-ahead); ahead > w.cost && at.Sub(w.lastAt) > 30*time.Millisecond {
 				consider(at)
 			}
 		}

@@ -83,10 +83,11 @@ func ownVerb(name string) string {
 // isBuiltin knows the builtins and reserved words of POSIX shells, bash and cmd. Some are also programs,
 // though not on every PATH.
 func isBuiltin(name string) bool {
-	const builtins = `. : [ [[ ! { ( alias bg bind break builtin caller case cd command compgen complete compopt continue coproc
-		declare dirs disown echo enable eval exec exit export false fc fg for function getopts hash help history if jobs kill let local
-		logout mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source suspend test time times trap
-		true type typeset ulimit umask unalias unset until wait while`
+	const builtins = `. : [ [[ ! { ( alias bg bind break builtin caller case cd command compgen complete compopt
+		continue coproc declare dirs disown echo enable eval exec exit export false fc fg for function getopts hash
+		help history if jobs kill let local logout mapfile popd printf pushd pwd read readarray readonly return
+		select set shift shopt source suspend test time times trap true type typeset ulimit umask unalias unset
+		until wait while`
 	const ofCmd = "call chdir cls copy del dir erase md mkdir mklink move rd ren rename rmdir start ver"
 	return slices.Contains(strings.Fields(builtins), name) ||
 		sys.OnWindows && slices.Contains(strings.Fields(ofCmd), strings.ToLower(name))

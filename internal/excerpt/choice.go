@@ -114,9 +114,10 @@ func (c *choice) repeats(i int) bool {
 
 // inLongRun reports whether more than fewFailures units in a row have the shape of this one.
 func (c *choice) inLongRun(i int) bool {
+	isAlike := func(at int) bool { return at >= 0 && at < len(c.units) && c.units[at].shape == c.units[i].shape }
 	length := 1
 	for _, direction := range []int{-1, 1} {
-		for at := i + direction; at >= 0 && at < len(c.units) && length <= fewFailures && c.units[at].shape == c.units[i].shape; at += direction {
+		for at := i + direction; length <= fewFailures && isAlike(at); at += direction {
 			length++
 		}
 	}

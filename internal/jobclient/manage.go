@@ -55,7 +55,8 @@ func (c Client) Status(ctx context.Context, id string) (report.Report, error) {
 		case record.Live && answered:
 			data.Ports, data.Diagnosis = view.Ports, &view.Diagnosis
 		case record.Live:
-			data.Ports, data.Diagnosis = []int{}, &envelope.Diagnosis{Kind: envelope.KindUnknown, Reason: "the job's timebox process did not answer"}
+			data.Ports = []int{}
+			data.Diagnosis = &envelope.Diagnosis{Kind: envelope.KindUnknown, Reason: "the job's timebox process did not answer"}
 		}
 	}
 	data.Process = record.Process()

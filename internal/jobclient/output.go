@@ -83,7 +83,8 @@ func claimSpan(
 	err = record.UpdateReads(func(reads *jobstore.Reads) {
 		reader = record.OpenReader()
 		if record.Live {
-			reader.Settle(reading.New && reading.Filter.Grep != "") // Half a line might not match where the whole would.
+			// Half a line might not match where the whole would.
+			reader.Settle(reading.New && reading.Filter.Grep != "")
 		}
 		mark, count := &reads.Seen, &reads.SameReads
 		if reading.New {

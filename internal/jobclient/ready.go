@@ -29,7 +29,8 @@ func (r Readiness) Wanted() bool { return r != Readiness{} }
 
 // awaitReadinessPatiently releases the job in the end. If the call's timeout ends first, the wait goes on without it.
 func (w *waiter) awaitReadinessPatiently(ready Readiness, spec *engine.Spec) Outcome {
-	onlooker, done := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Timeout}, record: w.record}, make(chan Outcome, 1)
+	onlooker := &waiter{Client: w.Client, Waiting: Waiting{Limit: w.Timeout}, record: w.record}
+	done := make(chan Outcome, 1)
 	go func() {
 		outcome := w.awaitReadiness(ready, spec)
 		if w.watchesStart && outcome.Report.Envelope.Error == nil {

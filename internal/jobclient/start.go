@@ -36,7 +36,8 @@ func (c Client) Start(request supervisor.Request, ready Readiness, waiting Waiti
 	}
 	r := &outcome.Report
 	c.noteEarlierLeftovers(r, launch.Record.ID)
-	if state := r.Envelope.Data.State; request.Sandboxed && state != envelope.StateStopped && state != envelope.StateFailed {
+	state := r.Envelope.Data.State
+	if request.Sandboxed && state != envelope.StateStopped && state != envelope.StateFailed {
 		r.Warn(envelope.WarnSandboxed,
 			"this call runs in a sandbox that ends all its processes when it ends, and so the job too. "+
 				sandboxAdvice, nil)

@@ -45,7 +45,9 @@ func (c Client) Stop(ctx context.Context, id string, force bool) (report.Report,
 	for _, left := range leftovers {
 		left.Stop(force)
 	}
-	r := report.Success(&envelope.Data{Process: envelope.Process{ID: id, State: envelope.StateStopped, Exit: &envelope.Exit{}}})
+	r := report.Success(&envelope.Data{
+		Process: envelope.Process{ID: id, State: envelope.StateStopped, Exit: &envelope.Exit{}},
+	})
 	if record != nil {
 		err := stopLive(ctx, record, force)
 		if err != nil {

@@ -125,7 +125,8 @@ func (w *waiter) wait() Outcome {
 	end := w.begin(w.Limit)
 	defer end()
 	if w.New {
-		_ = w.record.UpdateReads(func(reads *jobstore.Reads) { w.marks = *reads }) // Storing them again reports any failure.
+		// Storing them again reports any failure.
+		_ = w.record.UpdateReads(func(reads *jobstore.Reads) { w.marks = *reads })
 	}
 	var outcome Outcome
 	switch w.await() {

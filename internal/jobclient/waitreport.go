@@ -51,7 +51,9 @@ func (w *waiter) stillRunning() report.Report {
 	if answered {
 		r = view.Report
 		failure := r.Envelope.Error
-		failure.Message, failure.Suggestion, failure.Diagnosis = problem.Message+": "+view.Doing, problem.Suggestion, &view.Diagnosis
+		failure.Message = problem.Message + ": " + view.Doing
+		failure.Suggestion = problem.Suggestion
+		failure.Diagnosis = &view.Diagnosis
 	}
 	r.Envelope.Data.Process, r.Envelope.ResumeToken = brief(w.record), token
 	r.Envelope.Meta.TimeoutMS = units.Milliseconds(w.Limit)

@@ -126,11 +126,10 @@ type action struct {
 }
 
 func newAction[Options any](name string, verb func(*ops.Call, *Options, string) ops.Reply) action {
-	return action{name, parametersOf(reflect.TypeFor[Options]()), func(
-		call *ops.Call, given arguments, operand string,
-	) ops.Reply {
+	perform := func(call *ops.Call, given arguments, operand string) ops.Reply {
 		return verb(call, bind[Options](given), operand)
-	}}
+	}
+	return action{name, parametersOf(reflect.TypeFor[Options]()), perform}
 }
 
 var actions = sync.OnceValue(func() []action {

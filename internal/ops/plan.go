@@ -188,7 +188,8 @@ func (p *plan) planCommand(call *Call, o *option.Run, operands []string) {
 }
 
 func (p *plan) planLimits(o *option.Run) {
-	p.Spec.ConnectTimeout = p.duration(setting{"--connect-timeout", o.ConnectTimeout}.orVariable("TIMEBOX_CONNECT_TIMEOUT"), 0)
+	connect := setting{"--connect-timeout", o.ConnectTimeout}.orVariable("TIMEBOX_CONNECT_TIMEOUT")
+	p.Spec.ConnectTimeout = p.duration(connect, 0)
 	p.Spec.IdleTimeout = p.duration(setting{"--idle-timeout", o.IdleTimeout}, 0)
 	p.Spec.StallTimeout = p.duration(setting{"--stall-timeout", o.StallTimeout}, 0)
 	p.Spec.MaxMemory = p.memory(o.MaxMemory)

@@ -72,7 +72,8 @@ func (p *plan) planScript(call *Call, o *option.Run, args []string) {
 			"timed out after %s while reading the project's files; nothing was started",
 			units.Format(provisional.limit))))
 		meta := &p.cutShort.Report.Envelope.Meta
-		meta.TimeoutMS, meta.ExitCode = units.Milliseconds(provisional.limit), cmp.Or(p.Spec.TimeoutExitCode, meta.ExitCode)
+		meta.TimeoutMS = units.Milliseconds(provisional.limit)
+		meta.ExitCode = cmp.Or(p.Spec.TimeoutExitCode, meta.ExitCode)
 	}
 }
 

@@ -39,7 +39,8 @@ func objectsBackward(lines []byte, key string) iter.Seq2[[]byte, int] {
 		after := 0
 		for line := range linesBackward(lines) {
 			// Unlike gjson's, this validator does not recurse, so deep nesting costs no stack.
-			if object, ok := bracedLine(line); ok && bytes.Contains(object, needle) && json.Valid(object) && !yield(object, after) {
+			object, ok := bracedLine(line)
+			if ok && bytes.Contains(object, needle) && json.Valid(object) && !yield(object, after) {
 				return
 			}
 			after += len(line) + 1

@@ -14,7 +14,8 @@ import (
 func meterInJSON(object []byte) *envelope.Progress {
 	number := func(keys ...string) *float64 {
 		for _, key := range keys {
-			if value := gjson.GetBytes(object, key); value.Type == gjson.Number && value.Num >= 0 && !math.IsInf(value.Num, 0) {
+			value := gjson.GetBytes(object, key)
+			if value.Type == gjson.Number && value.Num >= 0 && !math.IsInf(value.Num, 0) {
 				return &value.Num
 			}
 		}

@@ -162,7 +162,11 @@ func (s *steps) readPhase(line []byte) bool {
 	if !ok {
 		return false
 	}
-	for space := bytes.LastIndexByte(name, ' '); space > 0 && meterInLine(name[space:]) != nil; space = bytes.LastIndexByte(name, ' ') {
+	for {
+		space := bytes.LastIndexByte(name, ' ')
+		if space <= 0 || meterInLine(name[space:]) == nil {
+			break
+		}
 		name = name[:space]
 	}
 	if s.phase != "" && s.phaseNumber != string(number) {

@@ -22,7 +22,10 @@ type Preset struct {
 func Presets() []Preset {
 	return []Preset{
 		{"e2e", 5 * time.Minute, []string{"e2e", "playwright", "cypress", "wdio", "nightwatch", "testcafe"}},
-		{"migrate", time.Minute, []string{"migrate", "migration", "migrations", "alembic", "flyway", "liquibase", "goose"}},
+		{
+			"migrate", time.Minute,
+			[]string{"migrate", "migration", "migrations", "alembic", "flyway", "liquibase", "goose"},
+		},
 		{"typecheck", time.Minute, []string{"typecheck", "typechecks", "types", "tsc", "mypy", "pyright", "vet"}},
 		{"test", 2 * time.Minute, []string{
 			"test", "tests", "unittest", "spec", "pytest", "jest", "vitest",
@@ -173,7 +176,8 @@ func runsTasks(program string) bool {
 // longestInShellText is a rough reading that only has to find the programs.
 func longestInShellText(text string) (longest time.Duration) {
 	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(";&|\n()", r) }) {
-		if words := slices.DeleteFunc(strings.Fields(part), func(word string) bool { return strings.Contains(word, "=") }); len(words) > 0 {
+		words := slices.DeleteFunc(strings.Fields(part), func(word string) bool { return strings.Contains(word, "=") })
+		if len(words) > 0 {
 			longest = max(longest, LimitForCommand(words))
 		}
 	}

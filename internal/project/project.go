@@ -113,10 +113,11 @@ func readSource(dir, name string, read func(file) (Project, error)) (Project, er
 
 // otherTaskFiles returns the names of the task files that are not among the sources.
 func otherTaskFiles(entries []os.DirEntry) (names []string) {
-	patterns := strings.Fields(`deno.json deno.jsonc gulpfile.* gruntfile.* nx.json taskfile.y*ml taskfile.dist.y*ml mise.toml .mise.toml
-		pom.xml build.xml *.gradle *.gradle.kts build.sbt project.clj bb.edn rakefile composer.json mix.exs *.sln *.slnx *.csproj *.fsproj
-		tox.ini tox.toml noxfile.py tasks.py pipfile pixi.toml hatch.toml poe_tasks.* makefile.toml magefile.go earthfile
-		cmakelists.txt meson.build makefile.am build.zig package.swift module.bazel build.bazel dune-project *.cabal`)
+	patterns := strings.Fields(`deno.json deno.jsonc gulpfile.* gruntfile.* nx.json taskfile.y*ml
+		taskfile.dist.y*ml mise.toml .mise.toml pom.xml build.xml *.gradle *.gradle.kts build.sbt project.clj bb.edn
+		rakefile composer.json mix.exs *.sln *.slnx *.csproj *.fsproj tox.ini tox.toml noxfile.py tasks.py pipfile
+		pixi.toml hatch.toml poe_tasks.* makefile.toml magefile.go earthfile cmakelists.txt meson.build makefile.am
+		build.zig package.swift module.bazel build.bazel dune-project *.cabal`)
 	for _, entry := range entries {
 		name := strings.ToLower(entry.Name())
 		matches := func(pattern string) bool {

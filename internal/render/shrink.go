@@ -121,7 +121,8 @@ func limitError(e *envelope.Error, limit int) {
 		return
 	}
 	place := ""
-	if d := e.Diagnosis; d != nil && d.Location != "" && len(d.Location) < limit && strings.HasSuffix(e.Message, " at "+d.Location) {
+	d := e.Diagnosis
+	if d != nil && d.Location != "" && len(d.Location) < limit && strings.HasSuffix(e.Message, " at "+d.Location) {
 		place = " at " + d.Location
 	}
 	e.Message = text.Clip(strings.TrimSuffix(e.Message, place), 2*limit-len(place)) + place

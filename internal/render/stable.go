@@ -18,7 +18,8 @@ func stabilize(e *envelope.Envelope) {
 		data.Processes = stableProcesses(data.Processes)
 		data.EarlierAttempts = slices.Clone(data.EarlierAttempts)
 		for i, attempt := range data.EarlierAttempts {
-			data.EarlierAttempts[i].DurationMS, data.EarlierAttempts[i].Message = 0, stableMessage(attempt.Code, attempt.Message)
+			data.EarlierAttempts[i].DurationMS = 0
+			data.EarlierAttempts[i].Message = stableMessage(attempt.Code, attempt.Message)
 		}
 		if data.KilledPIDs != nil {
 			data.KilledPIDs = make([]int, len(data.KilledPIDs))

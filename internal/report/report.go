@@ -75,7 +75,8 @@ func ProblemOf(err error) *Problem {
 func Failure(err error, caller option.Dialect) Report {
 	var r Report
 	r.Fail(ProblemOf(err))
-	r.Envelope.Error.Phase, r.Envelope.Error.Suggestion = envelope.PhaseValidation, caller.Say(r.Envelope.Error.Suggestion)
+	r.Envelope.Error.Phase = envelope.PhaseValidation
+	r.Envelope.Error.Suggestion = caller.Say(r.Envelope.Error.Suggestion)
 	return r
 }
 

@@ -170,7 +170,8 @@ func valueOf(m *remote.Memory, table uint64, name string) uint64 {
 func elements(m *remote.Memory, array uint64) []string {
 	head := headOf(m, array)
 	var values []string
-	for element := m.Word(head + nextElementAt); element != head && len(values) < maxCalls; element = m.Word(element + nextElementAt) {
+	next := func(element uint64) uint64 { return m.Word(element + nextElementAt) }
+	for element := next(head); element != head && len(values) < maxCalls; element = next(element) {
 		if !m.Expect(m.Word(element) == uint64(len(values))) {
 			return nil
 		}

@@ -73,7 +73,9 @@ func readLayout(m *module) (*layout, error) {
 		complete = true
 		l.earliestTimers = [...]uint64{offset(processor, "timer0When"), offset(processor, "timerModifiedEarliest")}
 	}
-	l.processorID, l.ownSlice, l.ownArray = offset(processor, "id"), offset(processor, "sudogcache"), offset(processor, "sudogbuf")
+	l.processorID = offset(processor, "id")
+	l.ownSlice = offset(processor, "sudogcache")
+	l.ownArray = offset(processor, "sudogbuf")
 	l.hasProcessors = complete
 	return l, nil
 }

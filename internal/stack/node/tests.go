@@ -149,7 +149,8 @@ func vitestTests(current v8.Value) (tests []test) {
 		if outer := running.Get("suite"); outer.IsObject() && outer != running.Get("file") {
 			found.name = strings.Join(append(vitestSuites(outer), found.name), " > ")
 		}
-		if hooks := running.Get("result", "hooks"); hooks.Get("beforeEach").Text() != "run" && hooks.Get("afterEach").Text() != "run" {
+		hooks := running.Get("result", "hooks")
+		if hooks.Get("beforeEach").Text() != "run" && hooks.Get("afterEach").Text() != "run" {
 			found.function = running.Get("context", "onTestFailed").Variable("fnMap").Lookup(running)
 		}
 		tests = append(tests, found)

@@ -19,7 +19,11 @@ func (s *described) isInside(functions ...string) bool {
 
 // awaitedBy returns a test for the threads and tasks that a waiter may be waiting for, or nil.
 func (h *heap) awaitedBy(waiter *described) func(*described) bool {
-	const futures, pool, anyio = "concurrent/futures/_base.py:", "multiprocessing/pool.py:", "anyio/_backends/_asyncio.py:"
+	const (
+		futures = "concurrent/futures/_base.py:"
+		pool    = "multiprocessing/pool.py:"
+		anyio   = "anyio/_backends/_asyncio.py:"
+	)
 	running := func(function string) func(*described) bool {
 		return func(s *described) bool { return indexOf(s.frames, function) >= 0 }
 	}

@@ -93,7 +93,8 @@ func (h *heap) readFrames(state uint64) []frame {
 		state = h.Word(state + h.thread.cframe)
 	}
 	var frames []frame
-	for address := h.Word(state + h.thread.frame); address != 0 && h.visit(address); address = h.Word(address + h.frame.caller) {
+	innermost := h.Word(state + h.thread.frame)
+	for address := innermost; address != 0 && h.visit(address); address = h.Word(address + h.frame.caller) {
 		h.frameCount++
 		h.Afford(h.frameCount <= maxFrames)
 		if h.frame.owner != 0 && h.Byte(address+h.frame.owner) >= ownedByInterpreter {

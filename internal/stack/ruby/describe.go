@@ -16,7 +16,8 @@ func (h *heap) explain(all []thread) *stack.Dump {
 	reapers := map[uint64]bool{}
 	for i, t := range all {
 		// Beneath a fork lies the place where the parent stood.
-		if fork := slices.IndexFunc(t.frames, func(f frame) bool { return f.Function == "fork" && f.File == "" }); fork >= 0 {
+		fork := slices.IndexFunc(t.frames, func(f frame) bool { return f.Function == "fork" && f.File == "" })
+		if fork >= 0 {
 			t.frames = t.frames[:fork+1]
 		}
 		if len(t.frames) == 0 {

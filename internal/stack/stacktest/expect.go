@@ -84,7 +84,8 @@ func (w Want) judge(dumps []*stack.Dump) (right *stack.Dump, problem string) {
 		case len(dump.Threads[0].Frames) == 0 && dump.Threads[0].Wait == stack.Unclear && w.Wait != stack.Unclear:
 			// It was caught between two states, so the reading is empty.
 		case w.Wait == stack.Running && dump.Threads[0].Wait == stack.Unclear && Marks(place, cmp.Or(w.Mark, "HERE")):
-			// It stood still for a moment, as for a collection. The reading is not wrong, but it does not count as right.
+			// It stood still for a moment, as for a collection. The reading is not wrong, but it does not count
+			// as right.
 		case w.Function == "" && place.Line == 0, w.Function != "" && Marks(place, cmp.Or(w.Mark, "HERE")):
 			mistake := w.compare(dump)
 			if mistake == "" {

@@ -25,7 +25,8 @@ func (h *Heap) compiledAt(pc uint64) compiled {
 	if known || mapping == nil || !mapping.Executable || !isAnonymous(mapping) {
 		return found
 	}
-	for at := pc &^ 7; at >= max(mapping.Start, pc&^(pageSize-1)) && found.start == 0 && h.Err() == nil; at -= remote.WordSize {
+	lowest := max(mapping.Start, pc&^(pageSize-1))
+	for at := pc &^ 7; at >= lowest && found.start == 0 && h.Err() == nil; at -= remote.WordSize {
 		if !isPointer(h.Word(at)) {
 			continue
 		}

@@ -30,7 +30,10 @@ func frameAt(shared Value, position int) Frame {
 		return Frame{Position: NoPosition}
 	}
 	name := shared.field(shared.heap.sharedName)
-	f := Frame{shared: shared, Name: name.Text(), Script: origin.field(scriptNameAt).Text(), Source: origin.field(scriptSourceAt), Position: position}
+	f := Frame{
+		shared: shared, Name: name.Text(), Script: origin.field(scriptNameAt).Text(),
+		Source: origin.field(scriptSourceAt), Position: position,
+	}
 	if name.kind() == scopeInfo {
 		f.Name = name.functionName()
 	}

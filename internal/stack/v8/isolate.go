@@ -87,7 +87,8 @@ func (i Isolate) Stack(h *Heap, registers arch.Registers) (frames []Frame, someS
 		fp, pc = registers.FP, h.innermostPC(registers)
 	}
 	for step, inner := 0, registers.SP; fp >= inner && fp < i.stackEnd && step < maxSteps && len(frames) < maxFrames; step++ {
-		frames, someScope = append(frames, h.framesAt(fp, pc)...), cmp.Or(someScope, h.ValueAt(fp-functionBelow).scope())
+		frames = append(frames, h.framesAt(fp, pc)...)
+		someScope = cmp.Or(someScope, h.ValueAt(fp-functionBelow).scope())
 		// A return address is just past its call.
 		inner, pc, fp = fp+remote.WordSize, h.returnAddressAt(fp+returnAddressAbove)-1, h.Word(fp)
 	}

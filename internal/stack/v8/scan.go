@@ -66,7 +66,8 @@ func (e *Engine) pages(ctx context.Context) (pages []uint64, err error) {
 			}
 			found := describes(page, page)
 			// Newer versions keep the description of a page elsewhere.
-			if metadata := binary.LittleEndian.Uint64(header[metadataAt:]); !found && e.IsData(metadata) && ctx.Err() == nil {
+			metadata := binary.LittleEndian.Uint64(header[metadataAt:])
+			if !found && e.IsData(metadata) && ctx.Err() == nil {
 				found = describes(metadata, page)
 			}
 			if found {

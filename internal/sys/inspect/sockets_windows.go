@@ -45,8 +45,14 @@ type rowLayout struct {
 func tcpTable() ([]tcpRow, error) {
 	var rows []tcpRow
 	for _, layout := range []rowLayout{
-		{family: windows.AF_INET, size: 160, addressSize: 4, state: 0, local: 4, localPort: 8, remote: 12, remotePort: 16, pid: 20, bound: 24},
-		{family: windows.AF_INET6, size: 192, addressSize: 16, local: 0, localPort: 20, remote: 24, remotePort: 44, state: 48, pid: 52, bound: 56},
+		{
+			family: windows.AF_INET, size: 160, addressSize: 4, state: 0, local: 4, localPort: 8, remote: 12,
+			remotePort: 16, pid: 20, bound: 24,
+		},
+		{
+			family: windows.AF_INET6, size: 192, addressSize: 16, local: 0, localPort: 20, remote: 24,
+			remotePort: 44, state: 48, pid: 52, bound: 56,
+		},
 	} {
 		table, err := readTCPTable(layout.family)
 		if err != nil {

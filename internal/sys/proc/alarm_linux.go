@@ -39,7 +39,8 @@ func (a *Alarm) Set(at time.Time) {
 	const lead = 50 * time.Millisecond
 	var when unix.ItimerSpec
 	if !at.IsZero() {
-		when.Value, when.Interval = unix.NsecToTimespec(int64(max(1, time.Until(at)-lead))), unix.NsecToTimespec(int64(lead))
+		when.Value = unix.NsecToTimespec(int64(max(1, time.Until(at)-lead)))
+		when.Interval = unix.NsecToTimespec(int64(lead))
 	}
 	if a.armed {
 		_, _, _ = unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(a.timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0)

@@ -55,7 +55,10 @@ func (g *Guardian) Started(pid int, start uint64) {
 
 // Orphans returns what is left of the tree. The supervisor must have ended, and not been released.
 func (g *Guardian) Orphans() *Tree {
-	t := &Tree{root: g.root, adopts: g.adopts, strangers: g.strangers, known: lineage{members: g.known, young: g.known}, changed: make(notifier, 1)}
+	t := &Tree{
+		root: g.root, adopts: g.adopts, strangers: g.strangers,
+		known: lineage{members: g.known, young: g.known}, changed: make(notifier, 1),
+	}
 	if g.leads {
 		t.leader = g.supervisor
 	}

@@ -76,7 +76,8 @@ func (k Kernel) Socket(pid, fd int) (Socket, error) {
 	case abi.SOCKINFO_IN, abi.SOCKINFO_TCP:
 		// A handle stands for an address in the kernel, which the next socket is likely to get again.
 		s.ID, s.TCPState = s.ID+inet.Generation, int(inet.TCPState)
-		s.Local, s.Remote = endpoint(inet.Local, inet.LocalPort, inet.Versions), endpoint(inet.Remote, inet.RemotePort, inet.Versions)
+		s.Local = endpoint(inet.Local, inet.LocalPort, inet.Versions)
+		s.Remote = endpoint(inet.Remote, inet.RemotePort, inet.Versions)
 	case abi.SOCKINFO_UN:
 		local, _ := decode[abi.UnixSocketInfo](buffer)
 		s.PeerID, s.PeerPath = local.Peer, cString(local.PeerPath[:])

@@ -103,7 +103,11 @@ var booted = sync.OnceValue(func() time.Time {
 
 // kinfo splits the stat file itself. procfs lacks two of its fields, and a second read would slow kern.proc.all.
 func kinfo(pid int) (abi.KinfoProc, bool) {
-	const stateField, parentField, groupField, flagsField, threadsField, startField, ignoredField, caughtField, exitCodeField = 3, 4, 5, 9, 20, 22, 33, 34, 52
+	const (
+		stateField, parentField, groupField, flagsField = 3, 4, 5, 9
+		threadsField, startField                        = 20, 22
+		ignoredField, caughtField, exitCodeField        = 33, 34, 52
+	)
 	const flagExiting, flagForked = 0x4, 0x40
 	line := read(procPath(pid, "stat"))
 	nameEnd := strings.LastIndexByte(line, ')')
