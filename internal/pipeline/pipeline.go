@@ -26,9 +26,10 @@ type Check struct {
 	note string
 }
 
-// New returns nil if there is nothing to check.
+// New returns nil if there is nothing to check, or if the text turns pipefail off.
 func New(script string) *Check {
-	if !strings.Contains(script, "|") || strings.HasSuffix(script, `\`) {
+	if !strings.Contains(script, "|") || strings.HasSuffix(script, `\`) ||
+		text.ContainsAny(script, "+o pipefail", "+eo pipefail", "+euo pipefail") {
 		return nil
 	}
 	file, err := parse(script)

@@ -41,7 +41,8 @@ func TestAFailedStageGivesTheStatusAndNothingElseChanges(t *testing.T) {
 		"grep x missing 2>&- | cat":                  "2 grep, stage 1 of the pipeline,",
 		"echo é\nno-such-program 2>&1 | cat":         "127 no-such-program, stage 1 of the pipeline,",
 		"set -eu; IFS=x; trap 'echo ERR' ERR; set -- a; trap 'echo $1 >&2' EXIT; F | cat": "3 sh, stage 1 of the pipeline,",
-		"declare -A s; F | cat": "3 sh, stage 1 of the pipeline,",
+		"env A=1 false ./diff config | cat":                                               "1 env, stage 1 of the pipeline,",
+		"declare -A s; F | cat":                                                           "3 sh, stage 1 of the pipeline,",
 
 		"F | grep nothing": "1 ",
 		"set -x; trap 'echo ERR' ERR; F 2>&- | false": "1 ",
@@ -54,6 +55,7 @@ func TestAFailedStageGivesTheStatusAndNothingElseChanges(t *testing.T) {
 		"F | cat || false | cat":                     "0 ",
 		"! F | false":                                "0 ",
 		"if F | cat; then echo as in bash; fi":       "0 ",
+		"set +o pipefail; F | cat":                   "0 ",
 		"F | head -1":                                "0 ",
 		"FLOOD | head -1":                            "0 ",
 		"FLOOD | cat | head -1":                      "0 ",
@@ -100,6 +102,18 @@ func TestTextThatCannotBeCheckedIsLeftAlone(t *testing.T) {
 	} {
 		if c := New(text); c != nil {
 			t.Errorf("%.40q became %.200q", text, c.Text)
+		}
+	}
+}
+
+func TestOnlyTheCommandOfGitSaysWhetherItAnswers(t *testing.T) {
+	for line, want := range map[string]bool{
+		"git config a.b": true, "git -C dir -c a=b --no-pager diff --quiet": true, "-u x /usr/bin/git grep a": true,
+		"git commit -m config": false, "git -C diff push": false, "pytest config": false,
+	} {
+		words := strings.Fields(line)
+		if got := answers(words[0], words[1:]) || words[0] != "git" && wrapsAnswer(words); got != want {
+			t.Errorf("%s: got %v", line, got)
 		}
 	}
 }

@@ -95,18 +95,39 @@ func literal(parts []syntax.WordPart) string {
 	return word.String()
 }
 
-// answering has the programs and git commands, besides the greps, that exit with 1 if they find nothing, or a
-// difference.
-var answering = []string{
-	"rg", "ag", "diff", "cmp", "lsof", "fuser", "pidof", "ps", "which", "type", "printenv", "config", "check-ignore",
+// These, besides the greps, exit with 1 if they find nothing, or a difference.
+var (
+	answering    = []string{"rg", "ag", "diff", "cmp", "lsof", "fuser", "pidof", "ps", "which", "type", "printenv"}
+	answeringGit = []string{"grep", "diff", "config", "check-ignore"}
+)
+
+func answers(program string, args []string) bool {
+	if program != "git" {
+		return strings.HasSuffix(program, "grep") || slices.Contains(answering, program)
+	}
+	for i, arg := range args {
+		isValue := i > 0 && strings.EqualFold(args[i-1], "-c")
+		if !isValue && !strings.HasPrefix(arg, "-") {
+			return slices.Contains(answeringGit, arg)
+		}
+	}
+	return false
+}
+
+// wrapsAnswer reports whether any word of a wrapper's arguments is such a program. A relative path is taken for an
+// operand, as in "timeout 60 go test ./diff".
+func wrapsAnswer(args []string) bool {
+	words := strings.Fields(strings.Join(args, " "))
+	for i, word := range words {
+		if (path.IsAbs(word) || !strings.Contains(word, "/")) && answers(path.Base(word), words[i+1:]) {
+			return true
+		}
+	}
+	return false
 }
 
 // mayAnswer reports whether the status of a statement may be that of a search, a comparison or a test.
 func mayAnswer(statement *syntax.Stmt, functions []string) (may bool) {
-	answers := func(program string) bool {
-		name := path.Base(program)
-		return strings.HasSuffix(name, "grep") || slices.Contains(answering, name)
-	}
 	syntax.Walk(statement, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
@@ -119,11 +140,11 @@ func mayAnswer(statement *syntax.Stmt, functions []string) (may bool) {
 			case "[", "test", "read", "eval":
 				may = true
 			case "command":
-				may = may || len(args) > 0 && (strings.EqualFold(args[0], "-v") || answers(args[0]))
-			case "git", "xargs", "find", "sudo", "env", "timeout", "nice", "sh", "bash":
-				may = may || slices.ContainsFunc(strings.Fields(strings.Join(args, " ")), answers)
+				may = may || len(args) > 0 && (strings.EqualFold(args[0], "-v") || wrapsAnswer(args))
+			case "xargs", "find", "sudo", "env", "timeout", "nice", "sh", "bash":
+				may = may || wrapsAnswer(args)
 			default:
-				may = may || answers(program)
+				may = may || answers(program, args)
 			}
 			return false // The status of a substitution in its arguments is lost anyway.
 		}
