@@ -90,8 +90,10 @@ func isRow(piece []byte) bool {
 	return bytes.ContainsAny(piece, ",;") && csvRow().Match(piece[:min(len(piece), sampleSize)])
 }
 
+// looksLikeFrame lets a row with tabs have a percentage.
 func looksLikeFrame(piece []byte) bool {
-	return len(piece) == 0 || piece[len(piece)-1] == ' ' || bytes.IndexByte(piece, '%') >= 0
+	return len(piece) == 0 || piece[len(piece)-1] == ' ' ||
+		bytes.IndexByte(piece, '%') >= 0 && bytes.IndexByte(piece, '\t') < 0
 }
 
 // words returns the first runs of letters, without those that may be units.

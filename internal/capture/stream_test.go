@@ -252,6 +252,8 @@ func TestAMeterLeavesItsLastFrame(t *testing.T) {
 		"fetching\r\x1b[Kunpacking\r\x1b[Kend\r":       "end",
 		"999 KiB read\r1 MiB read\r2 MiB read\r":       "2 MiB read",
 		"1,024 read, 1,5%\r2,048 read, 3,0%\r":         "2,048 read, 3,0%",
+		"copied\t10%\rcopied\t50%\rcopied\t90%\r":      "copied\t90%",
+		"cpu\t50%\rmem\t20%\rdisk\t91%\r":              "cpu\t50%\nmem\t20%\ndisk\t91%\n",
 		"100\r99\r10\r9\r":                             "9",
 	} {
 		if got := string(Clean([]byte(raw))); got != want {
