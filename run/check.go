@@ -45,7 +45,7 @@ func (s *Spec) forEngine() (engine.Spec, error) {
 	return spec, nil
 }
 
-// rules also gives spec its limit for each attempt.
+// policy also gives spec its limit for each attempt.
 func (s *Spec) policy(spec *engine.Spec) (attempts.Policy, error) {
 	policy := attempts.Policy{WaitFor: s.WaitFor, Lock: s.Lock}
 	policy.RetryOn = attempts.RetryOn{Causes: attempts.Causes(s.RetryOn), Statuses: s.RetryOnStatuses}

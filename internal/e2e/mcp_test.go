@@ -182,6 +182,8 @@ func TestMCPIsCheapToListAndNamesTheArgumentThatWasMeant(t *testing.T) {
 		t.Errorf("the list of tools takes %d bytes", len(encoded))
 	}
 	c.call("run", arguments{"shell": "true", "cwd": "/"}).is("error.suggestion", "The argument for that is path.")
+	c.call("run", arguments{"shell": "true", "timeout_ms": 5000}).
+		is("error.suggestion", `The argument for that is timeout, with a unit, as in "500ms" or "30s".`)
 	c.call("run", arguments{"command": "go vet ./...", "mode": "foreground-raw"}).
 		is("error.suggestion", "Give the whole line as shell, or only the program as command and the rest as args.")
 }

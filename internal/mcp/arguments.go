@@ -125,6 +125,9 @@ func unknownArgument(name string, parameters []parameter) error {
 		meant, others, _ := strings.Cut(words, ":")
 		offered := slices.ContainsFunc(parameters, func(p parameter) bool { return p.Argument == meant })
 		if offered && slices.Contains(strings.Fields(others), strings.ToLower(name)) {
+			if meant == "timeout" {
+				meant += `, with a unit, as in "500ms" or "30s"`
+			}
 			return problem.Suggest("The argument for that is " + meant + ".")
 		}
 	}
