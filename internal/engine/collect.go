@@ -52,7 +52,7 @@ func (o *output) collect(hurry <-chan struct{}) collected {
 	c.unexamined = stdout.Abandoned() || stderr.Abandoned() || o.tracker.Abandoned()
 	// Less output is shown whole anyway, and a short call is spared the search.
 	const short = 1000
-	c.testsPassed = o.bytes > short && o.tracker.TestsPassed()
+	c.testsPassed = o.bytes > short && o.tracker.TestsPassed(len(stdout.Pending())+len(stderr.Pending()))
 	var selector *report.Selector
 	if o.selector != nil {
 		selector = new(*o.selector)

@@ -99,7 +99,7 @@ func isPassedGoTest(opening, closing []byte) bool {
 		string(end[1]) == "PASS:" && bytes.Equal(start[2], end[2])
 }
 
-// markRoutine takes long runs such as a build's commands.
+// markRoutine takes long runs such as a build's commands, but for the few lines that are unlike the rest.
 func markRoutine(units []unit) {
 	const minRun = 40
 	routine := func(u *unit) bool {
@@ -108,10 +108,35 @@ func markRoutine(units []unit) {
 	for first, last := range runsOf(units, func(a, b *unit) bool {
 		return routine(a) && routine(b) && openingOf(a.body) == openingOf(b.body)
 	}) {
-		if last-first >= minRun {
-			setPadding(units[first+shownRepeats:last+1-shownRepeats], true)
+		if last-first < minRun {
+			continue
+		}
+		run := units[first : last+1]
+		odd := append(
+			oddOnes(run, func(u unit) shape { return u.shape }),
+			oddOnes(run, func(u unit) int { return len(bytes.Fields(u.body)) })...)
+		for i := shownRepeats; i < len(run)-shownRepeats; i++ {
+			run[i].padding = run[i].padding || !slices.Contains(odd, i)
 		}
 	}
+}
+
+// oddOnes returns the indexes of the units that alone have their value of a trait, if those are few.
+func oddOnes[Trait comparable](units []unit, trait func(unit) Trait) (odd []int) {
+	const few = 3
+	counts := map[Trait]int{}
+	for _, u := range units {
+		counts[trait(u)]++
+	}
+	for i, u := range units {
+		if counts[trait(u)] == 1 {
+			odd = append(odd, i)
+		}
+	}
+	if len(odd) > few {
+		return nil
+	}
+	return odd
 }
 
 func isLetterRune(r rune) bool { return r < 0x80 && isLetter(byte(r)) }

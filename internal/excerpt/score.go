@@ -212,14 +212,27 @@ func reportsSuccess(line []byte) bool {
 		}
 	}
 	for _, end := range [...]string{" ok", " OK", " OK]"} {
-		if bytes.HasSuffix(line, []byte(end)) {
+		if before, found := bytes.CutSuffix(line, []byte(end)); found && leadsToOutcome(before) {
 			return true
 		}
 	}
-	for _, part := range [...]string{" PASSED", " SKIPPED", " XFAIL", "  Passed ", "' passed ("} {
-		if bytes.Contains(line, []byte(part)) {
+	for _, part := range [...]string{" PASSED", " SKIPPED", " XFAIL", " Passed "} {
+		if before, _, found := bytes.Cut(line, []byte(part)); found && leadsToOutcome(before) {
 			return true
 		}
 	}
-	return false
+	return bytes.Contains(line, []byte("' passed ("))
+}
+
+// leadsToOutcome tells the name of a test from a message, which may end in "got 200 OK" or "want PASSED". A name is
+// one word, has a runner's separators, or is followed by dots, a bracket or a column's spaces.
+func leadsToOutcome(before []byte) bool {
+	first, _, several := bytes.Cut(before, []byte(" "))
+	switch {
+	case bytes.Contains(first, []byte("::")) || bytes.HasSuffix(before, []byte("..")):
+		return true
+	case bytes.HasSuffix(first, []byte(":")) || string(first) == "E":
+		return false
+	}
+	return !several || bytes.Contains(before, []byte(" > ")) || strings.IndexByte("[] ", before[len(before)-1]) >= 0
 }

@@ -1,5 +1,35 @@
 package excerpt
 
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// failedStep matches a line with which a test runner or a compiler says that it has failed. It is strict, since the
+// log of a passing test may speak of failure in any words.
+var failedStep = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(` + strings.Join([]string{
+		`FAIL\t|--- FAIL: `, // go test
+		`=* ?[1-9]\d* (failed|errors?)\b.* in [\d.]+ ?s`,                      // pytest
+		`FAILED \((failures|errors)=`,                                         // unittest
+		`(Tests:?|Test Suites:|Test Files) +[1-9]\d* failed`,                  // jest, vitest
+		`[1-9]\d* failing\n|(#|ℹ) fail +[1-9]`,                                // mocha, node --test
+		`test result: FAILED|error: could not compile `,                       // cargo
+		`\d+ (examples?|tests?|runs, \d+ assertions), [1-9]\d* failures?`,     // RSpec, ExUnit, minitest
+		`\S+(:\d+:\d+: (fatal )?error:|\(\d+,\d+\): error )|make\S*: \*\*\* `, // compilers, make
+	}, "|") + `)`)
+})
+
+// HasFailedStep reports whether the text shows that some run of tests or some build has failed. A script may go on
+// after that, and end well.
+func (e Excerpt) HasFailedStep() bool {
+	return slices.ContainsFunc(e.scored(), func(u unit) bool {
+		return u.weight > 0 && !u.from.midLine && failedStep().Match(u.text)
+	})
+}
+
 // CutToWarnings is for the output of a success that the caller can read again. It keeps the warnings and the
 // end. Unless that is of a run of tests, in which words of failure mean nothing, it also keeps the lines that
 // speak of failure, and the first. It leaves most of a large budget unused.
@@ -11,7 +41,7 @@ func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTest
 	c.keepEnd(budget / 3)
 	var failures []int
 	if !ofTests {
-		failures = c.keepDistinct(func(u *unit) bool { return u.weight >= strong })
+		failures = c.keepDistinct(func(u *unit) bool { return u.weight >= strong && !u.padding })
 	}
 	warnings := c.keepDistinct(func(u *unit) bool { return u.warns })
 	for _, i := range append(failures, warnings...) {
@@ -50,7 +80,7 @@ func (c *choice) keepEnd(share int) {
 // keepDistinct keeps the first line of each shape that is wanted, as far as they fit, and returns those.
 func (c *choice) keepDistinct(wanted func(*unit) bool) (kept []int) {
 	for i := range c.units {
-		if u := &c.units[i]; wanted(u) && u.copies == 0 && !u.padding && !c.kept[i] {
+		if u := &c.units[i]; wanted(u) && u.copies == 0 && !c.kept[i] {
 			c.keep(i)
 			kept = append(kept, i)
 		}

@@ -123,7 +123,7 @@ func TestARunOfTestsIsKnownByItsPassingSummary(t *testing.T) {
 	} {
 		tracker, _ := New("")
 		tracker.Stdout([]byte(output))
-		if got := tracker.TestsPassed(); got != want {
+		if got := tracker.TestsPassed(0); got != want {
 			t.Errorf("%.80q: got %v", output, got)
 		}
 	}

@@ -36,28 +36,30 @@ var failingSummary = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // TestsPassed reports whether the output ends with a test runner's summary of a run without failures. Only a
-// few lines and a coverage table may follow that. The figures of a benchmark are data, so they rule it out.
-func (t *Tracker) TestsPassed() bool {
-	const maxLinesAfter = 10
+// few short lines and a coverage table may follow that. The figures of a benchmark are data, so they rule it out.
+// pending is the size of the unfinished lines.
+func (t *Tracker) TestsPassed(pending int) bool {
+	const maxLinesAfter, maxBytesAfter = 10, 1000
 	recent := t.Recent()
 	if bytes.Contains(recent, []byte(" ns/op")) || bytes.Contains(recent, []byte(" ns/iter")) ||
 		bytes.Contains(recent, []byte("- benchmark")) {
 		return false
 	}
 	var next []byte
-	after := 0
+	after, bytesAfter := 0, pending
 	for line := range linesBackward(recent) {
 		line = bytes.TrimSpace(line)
 		switch {
 		case len(line) == 0 || excerpt.IsCoverageRow(line):
 			continue
-		case after > maxLinesAfter || failingSummary().Match(line):
+		case after > maxLinesAfter || bytesAfter > maxBytesAfter || failingSummary().Match(line):
 			return false
 		case passingSummary().Match(bytes.Join([][]byte{line, next}, []byte{'\n'})):
 			return true
 		}
 		next = line
 		after++
+		bytesAfter += len(line)
 	}
 	return false
 }

@@ -20,6 +20,9 @@ func (f *fitter) mayBeBrief() bool {
 // chooseBrief sets f.brief if that is allowed and worth a record, and saves the output then. fits means that all of
 // it is within the bound.
 func (f *fitter) chooseBrief(fits bool) {
+	kept := f.excerpts()
+	hasFailedStep := func(e *excerpt.Excerpt) bool { return e != nil && e.HasFailedStep() }
+	f.TestsPassed = f.TestsPassed && !slices.ContainsFunc(kept[:], hasFailedStep)
 	if !f.mayBeBrief() || f.save == nil && f.Envelope.Data.ID == "" || fits && (f.Unsaved > 0 || !f.isPadded()) {
 		return
 	}
