@@ -78,7 +78,8 @@ func finishedAdvice(f Finding, _ Situation) string {
 func replyAdvice(f Finding, _ Situation) string {
 	const check = "the request may have taken effect, so check before you retry."
 	if f.OwnServer && f.Variant != Quiet {
-		return "The server is in the same process; unless it is still at work, look for the path on which its handler never ends the response."
+		return "The server is in the same process; unless it is still at work or the request has a longer timeout, " +
+			"look for why its handler never ends the response."
 	}
 	return f.pick("The peer may still be at work or, if a database, be waiting for a lock; "+check, variants{
 		NotTaking: "The peer has stopped reading; " + check,
