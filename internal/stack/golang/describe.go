@@ -16,9 +16,11 @@ type sighting struct {
 	// frames has the runtime's too. If it is nil, startedByUser tells whose the goroutine is.
 	frames        []stack.Frame
 	startedByUser bool
-	wait          stack.Wait
-	test          string
-	thread        int
+	// creator is the function with its go statement.
+	creator string
+	wait    stack.Wait
+	test    string
+	thread  int
 	// begun is false for one that has yet to run. That is runnable too, but does not spin.
 	begun bool
 }
@@ -46,32 +48,41 @@ func (p *program) sight(g goroutine, frames []stack.Frame) sighting {
 	if slices.ContainsFunc(p.target.Process().Threads, func(t inspect.Thread) bool { return t.ID == thread }) {
 		s.thread = thread
 	}
-	s.startedByUser = frames == nil && stack.HasOwn(p.placeAt(memory.Word(g.address+p.layout.goPC)-1).frames)
+	start := p.placeAt(memory.Word(g.address+p.layout.goPC) - 1).frames
+	s.startedByUser = frames == nil && stack.HasOwn(start)
+	if len(start) > 0 {
+		s.creator = start[0].Function
+	}
 	return s
 }
 
 // describeAll lists the goroutines oldest first.
 func describeAll(goroutines []sighting) []stack.Candidate {
 	slices.SortFunc(goroutines, func(a, b sighting) int { return cmp.Compare(a.id, b.id) })
-	var all []stack.Candidate
-	var ids []uint64
-	var sends []bool
-	parents, tests := map[uint64]uint64{}, map[uint64]string{}
+	k := kin{parents: map[uint64]uint64{}}
+	tests := map[uint64]string{}
 	for _, g := range goroutines {
-		sends = append(sends,
-			slices.ContainsFunc(g.frames, func(f stack.Frame) bool { return f.Function == "runtime.chansend" }))
-		all, ids = append(all, g.describe()), append(ids, g.id)
-		parents[g.id], tests[g.id] = g.parentID, g.test
+		// These frames are gone once it is described.
+		k.members = append(k.members, member{
+			id: g.id, creator: g.creator,
+			sends: hasFrame(g.frames, "runtime.chansend"), drains: hasFrame(g.frames, "runtime.chanrecv2"),
+		})
+		k.all = append(k.all, g.describe())
+		k.parents[g.id], tests[g.id] = g.parentID, g.test
 	}
 	// The main goroutine passes on no name: it may run an example now, but did not when it started others.
-	for i, id := range ids {
-		for n := 0; n < maxGenerations && all[i].StartedBy == "" && parents[id] > mainID; n++ {
-			id = parents[id]
-			all[i].StartedBy = tests[id]
+	for i, m := range k.members {
+		for n, id := 0, m.id; n < maxGenerations && k.all[i].StartedBy == "" && k.parents[id] > mainID; n++ {
+			id = k.parents[id]
+			k.all[i].StartedBy = tests[id]
 		}
 	}
-	kin{all, ids, sends, parents}.setAwaits()
-	return all
+	k.setAwaits()
+	return k.all
+}
+
+func hasFrame(frames []stack.Frame, function string) bool {
+	return slices.ContainsFunc(frames, func(f stack.Frame) bool { return f.Function == function })
 }
 
 const maxGenerations = 32

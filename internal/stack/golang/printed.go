@@ -28,6 +28,7 @@ func (t *traceback) explain(target stack.Target) *stack.Dump {
 			inPackage(s.frames[len(s.frames)-1], "runtime") && !stack.HasOwn(s.frames) {
 			continue
 		}
+		s.creator = g.creator.Function
 		_, s.startedByUser = sources.resolve(g.creator.File)
 		s.wait, s.begun = g.waitOf(s.frames, listings), g.status == "running" || len(s.frames) > 1
 		all = append(all, s)
