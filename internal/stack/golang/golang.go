@@ -40,7 +40,7 @@ func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &stack.Dump{Threads: threads, HiddenTimers: true}, nil
+	return &stack.Dump{Threads: threads, HiddenTimers: !p.onlyAwaitsAlarm(threads)}, nil
 }
 
 func newProgram(ctx context.Context, target stack.Target) *program {

@@ -113,6 +113,16 @@ func TestTimerThatItsChannelKnows(t *testing.T) {
 	expect(startTest(t, buildTests(t), "TestTimer"), want)
 }
 
+func TestOnlyATimerThatIsDueSoonMayWakeABlockedTest(t *testing.T) {
+	for alarm, mayWake := range map[string]bool{"10m": false, "2m": true} {
+		program := start(t, hangsDir, buildTests(t), "-test.timeout="+alarm, "-test.run=^TestSubtests$")
+		want := stacktest.Want{Test: "TestSubtests/outer/inner_one", Function: prefix + "stuck", Mark: "at: group", Wait: stack.Blocked}
+		if dump := expect(program, want); dump.HiddenTimers != mayWake {
+			t.Errorf("with a timer in %s, HiddenTimers is %v", alarm, dump.HiddenTimers)
+		}
+	}
+}
+
 func TestRunningTestIsNamedWithoutStoppingIt(t *testing.T) {
 	program := startTest(t, buildTests(t), "TestSpin")
 	program.Undisturbed = true

@@ -123,3 +123,14 @@ func (p *program) processors() []uint64 {
 	}
 	return nil
 }
+
+// onlyAwaitsAlarm reports whether all the goroutines are blocked, and no timer is due for minutes. Every test program
+// has one for its own timeout, which is 10 minutes by default.
+func (p *program) onlyAwaitsAlarm(threads []stack.Thread) bool {
+	const distant = 5 * time.Minute
+	if slices.ContainsFunc(threads, func(t stack.Thread) bool { return t.Wait != stack.Blocked }) {
+		return false
+	}
+	var rest stack.Rest
+	return p.addTimers(&rest) == nil && p.ctx.Err() == nil && (!rest.HasTimer || rest.Timer > distant)
+}
