@@ -28,6 +28,8 @@ type CutOptions struct {
 	// WithoutPadding makes CutToFailures leave out the lines that tell nothing, even if they fit. Explained
 	// means that this text or another of the same run [Excerpt.Explains] the failure.
 	WithoutPadding, Explained bool
+	// OfCoverage means that one of them [Excerpt.FailsForCoverage], so that the table's rows are no padding.
+	OfCoverage bool
 }
 
 // firstLine returns the number from which markers count, or 0 if they give no numbers.

@@ -2,6 +2,7 @@ package excerpt
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 )
 
@@ -34,6 +35,13 @@ func (e Excerpt) Evidence() float64 {
 // Explains reports whether a line plainly says what went wrong, and not only that something did.
 func (e Excerpt) Explains() bool {
 	return slices.ContainsFunc(e.scored(), func(u unit) bool { return u.score >= strong && !u.closes })
+}
+
+// hasLine looks only at the two ends and the passages.
+func (e Excerpt) hasLine(pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(e.Searched().units(layout{longest: longestUnit, reach: minReach}), func(u unit) bool {
+		return !u.from.midLine && pattern.Match(u.text)
+	})
 }
 
 // Shares divides a budget among the excerpts of a failed command, for [Excerpt.CutToFailures]. Half goes

@@ -41,7 +41,9 @@ func (e Excerpt) CutToFailures(budget int, cost Cost, options CutOptions) Cut {
 		return e.render(c, options)
 	}
 	if options.WithoutPadding {
-		markPadding(c.units, c.markerCost, options.Explained)
+		// Routine lines may be data, such as the matches of a search, so they go only for lack of room.
+		options.Explained = options.Explained && !fits
+		markPadding(c.units, c.markerCost, options)
 		for i := range c.units {
 			c.kept[i] = !c.units[i].padding
 		}

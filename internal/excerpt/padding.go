@@ -21,23 +21,31 @@ func IsCoverageRow(line []byte) bool {
 	return bytes.ContainsAny(line, "|%") && coverageRow().Match(line)
 }
 
+// coverageFailure matches the line with which those tools fail a run for too little coverage.
+var coverageFailure = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)coverage .*(not met|not meet|not reached|fail-under)`)
+})
+
+// FailsForCoverage reports whether the text says that coverage was too low.
+func (e Excerpt) FailsForCoverage() bool { return e.hasLine(coverageFailure()) }
+
 // quietProgress matches the lines of a run of tests that name no failure and that [reportsSuccess] does not know.
 var quietProgress = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(PASS|=== (PAUSE|CONT|NAME) .*|\? +\t.*|(\S+\.py )?[.s]+ +\[ *\d+%\]|\.{20,})\s*$`)
 })
 
 // markPadding spares the last lines before any coverage table, and stretches too short to be worth a marker.
-// With explained, which means that a failure has been found, it also takes long runs of lines that start alike.
-func markPadding(units []unit, markerCost int, explained bool) {
+// Where the failure is explained, it also takes long runs of lines that start alike.
+func markPadding(units []unit, markerCost int, options CutOptions) {
 	for i := range units {
 		u := &units[i]
-		isTotal := bytes.HasPrefix(u.body, []byte("All files"))
-		u.padding = !u.from.midLine && u.weight == 0 &&
-			(u.succeeds || quietProgress().Match(u.body) || IsCoverageRow(u.body) && !isTotal)
+		isSpareRow := !options.OfCoverage && IsCoverageRow(u.body) && !bytes.HasPrefix(u.body, []byte("All files"))
+		u.padding = !u.from.midLine && u.weight == 0 && (u.succeeds || quietProgress().Match(u.body) || isSpareRow)
 	}
+	spareMessages(units)
 	markBetweenPasses(units)
 	markRuns(units, shownRepeats, func(a, b *unit) bool { return bytes.Equal(a.text, b.text) })
-	if explained {
+	if options.Explained {
 		markRoutine(units)
 	}
 	for i := range units {
@@ -51,6 +59,22 @@ func markPadding(units []unit, markerCost int, explained bool) {
 	for first, last := range runsOf(units, func(a, b *unit) bool { return a.padding == b.padding }) {
 		if units[last].to.offset-units[first].from.offset < int64(3*markerCost) {
 			setPadding(units[first:last+1], false)
+		}
+	}
+}
+
+// goMessage matches the first line of what a Go test has logged. The other lines are indented further.
+var goMessage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ +\S+\.go:\d+: `) })
+
+// spareMessages keeps the lines of such a message, which may quote output that looks like passing tests.
+func spareMessages(units []unit) {
+	var margin []byte
+	for i := range units {
+		u := &units[i]
+		if margin != nil && bytes.HasPrefix(u.body, margin) {
+			u.padding = false
+		} else if margin = nil; goMessage().Match(u.body) {
+			margin = bytes.Repeat([]byte(" "), len(u.body)-len(bytes.TrimLeft(u.body, " "))+len("    "))
 		}
 	}
 }
@@ -84,12 +108,19 @@ func markBetweenPasses(units []unit) {
 			continue
 		}
 		speaks := slices.ContainsFunc(between, func(u unit) bool {
-			return u.weight > 0 || !continues(u.body) && u.body[0] != '#'
+			return u.weight > 0 || !continues(u.body) && u.body[0] != '#' || isChange(u.body)
 		})
 		if !speaks && len(between) <= maxTitles || isPassedGoTest(units[first-1].body, units[last+1].body) {
 			setPadding(between, true)
 		}
 	}
+}
+
+// isChange recognises a line of a diff among lines that look like passing tests. A dash alone would also be that of
+// TAP's notes, or of mocha's pending tests.
+func isChange(line []byte) bool {
+	line = bytes.TrimLeft(line, " ")
+	return len(line) > 0 && (line[0] == '+' || line[0] == '-' && reportsSuccess(line[1:]))
 }
 
 // isPassedGoTest takes "=== RUN   TestA" and "--- PASS: TestA (0.00s)".

@@ -203,9 +203,16 @@ func quotesSource(line []byte) bool {
 
 // reportsSuccess recognises the lines of passing tests, whose names often speak of failure.
 func reportsSuccess(line []byte) bool {
-	line = bytes.TrimLeft(bytes.TrimSpace(line), "-=[ ")
+	line = bytes.TrimSpace(line)
+	// The marks of go test and GoogleTest. A single "-" is that of a diff.
+	marked := false
+	for _, mark := range [...]string{"--- ", "=== ", "["} {
+		if rest, found := bytes.CutPrefix(line, []byte(mark)); found {
+			line, marked = bytes.TrimLeft(rest, " "), true
+		}
+	}
 	for _, start := range [...]string{
-		"✓", "✔", "√", "✅", "ok ", "ok\t", "OK ", "PASS ", "PASS:", "PASS]", "PASSED", "Passed ", "RUN ", "SKIP",
+		"✓", "✔", "√", "✅", "ok ", "ok\t", "OK ", "PASS ", "PASS:", "PASS]", "PASSED", "Passed ", "SKIP",
 	} {
 		if bytes.HasPrefix(line, []byte(start)) {
 			return true
@@ -217,22 +224,25 @@ func reportsSuccess(line []byte) bool {
 		}
 	}
 	for _, part := range [...]string{" PASSED", " SKIPPED", " XFAIL", " Passed "} {
-		if before, _, found := bytes.Cut(line, []byte(part)); found && leadsToOutcome(before) {
+		before, _, found := bytes.Cut(line, []byte(part))
+		// Gradle puts " > " between a class and its test.
+		if found && (leadsToOutcome(before) || bytes.Contains(before, []byte(" > "))) {
 			return true
 		}
 	}
-	return bytes.Contains(line, []byte("' passed ("))
+	return marked && bytes.HasPrefix(line, []byte("RUN ")) || bytes.Contains(line, []byte("' passed ("))
 }
 
 // leadsToOutcome tells the name of a test from a message, which may end in "got 200 OK" or "want PASSED". A name is
-// one word, has a runner's separators, or is followed by dots, a bracket or a column's spaces.
+// one word, has pytest's "::", or is followed by dots, a bracket or a column's spaces.
 func leadsToOutcome(before []byte) bool {
 	first, _, several := bytes.Cut(before, []byte(" "))
 	switch {
-	case bytes.Contains(first, []byte("::")) || bytes.HasSuffix(before, []byte("..")):
-		return true
-	case bytes.HasSuffix(first, []byte(":")) || string(first) == "E":
+	case bytes.HasSuffix(first, []byte(":")) && !bytes.Contains(first, []byte("::")):
+		return bytes.HasSuffix(before, []byte(".."))
+	case string(first) == "E" || string(first) == "-" || string(first) == "+":
 		return false
 	}
-	return !several || bytes.Contains(before, []byte(" > ")) || strings.IndexByte("[] ", before[len(before)-1]) >= 0
+	return !several || bytes.Contains(first, []byte("::")) || bytes.HasSuffix(before, []byte("..")) ||
+		strings.IndexByte("[] ", before[len(before)-1]) >= 0
 }

@@ -2,7 +2,6 @@ package excerpt
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -12,30 +11,33 @@ import (
 var failedStep = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\s*(` + strings.Join([]string{
 		`FAIL\t|--- FAIL: `, // go test
-		`=* ?[1-9]\d* (failed|errors?)\b.* in [\d.]+ ?s`,                      // pytest
-		`FAILED \((failures|errors)=`,                                         // unittest
-		`(Tests:?|Test Suites:|Test Files) +[1-9]\d* failed`,                  // jest, vitest
-		`[1-9]\d* failing\n|(#|ℹ) fail +[1-9]`,                                // mocha, node --test
-		`test result: FAILED|error: could not compile `,                       // cargo
-		`\d+ (examples?|tests?|runs, \d+ assertions), [1-9]\d* failures?`,     // RSpec, ExUnit, minitest
-		`\S+(:\d+:\d+: (fatal )?error:|\(\d+,\d+\): error )|make\S*: \*\*\* `, // compilers, make
+		`=* ?(\d+ \w+, )*[1-9]\d* (failed|errors?)\b.* in [\d.]+ ?s`,                // pytest
+		`FAILED \((failures|errors)=`,                                               // unittest
+		`(Tests:?|Test Suites:|Test Files) +[1-9]\d* failed|Errors +[1-9]\d* error`, // jest, vitest
+		`[1-9]\d* failing\n|(#|ℹ) (fail|cancelled) +[1-9]|not ok \d+ [^#]*$`,        // mocha, node --test, TAP
+		`test result: FAILED|error: could not compile `,                             // cargo
+		`\d+ (examples?|tests?|runs, \d+ assertions), [1-9]\d* failures?`,           // RSpec, ExUnit, minitest
+		`\S+(:\d+:\d+(: (fatal )?error:| - error )|\(\d+,\d+\): error )`,            // compilers
+		`(vet: )?\S+\.go:\d+:\d+: |make\S*: \*\*\* `,                                // go, make
 	}, "|") + `)`)
 })
 
 // HasFailedStep reports whether the text shows that some run of tests or some build has failed. A script may go on
 // after that, and end well.
-func (e Excerpt) HasFailedStep() bool {
-	return slices.ContainsFunc(e.scored(), func(u unit) bool {
-		return u.weight > 0 && !u.from.midLine && failedStep().Match(u.text)
-	})
-}
+func (e Excerpt) HasFailedStep() bool { return e.hasLine(failedStep()) }
+
+// tally matches what a passing run's last lines may lack: cargo's count for each of its programs, and the tests that Go
+// or pytest has skipped.
+var tally = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\s*(test result: ok\. [1-9]|--- SKIP: |SKIPPED \[)`)
+})
 
 // CutToWarnings is for the output of a success that the caller can read again. It keeps the warnings and the
 // end. Unless that is of a run of tests, in which words of failure mean nothing, it also keeps the lines that
 // speak of failure, and the first. It leaves most of a large budget unused.
 func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTests bool) Cut {
 	c := e.newChoice(budget, newPrices(cost), options)
-	markPadding(c.units, c.markerCost, false)
+	markPadding(c.units, c.markerCost, CutOptions{})
 	c.markerCost = e.markerCost(options.firstLine(e), true, c.prices)
 	c.budget = budget - c.markerCost
 	c.keepEnd(budget / 3)
@@ -47,7 +49,9 @@ func (e Excerpt) CutToWarnings(budget int, cost Cost, options CutOptions, ofTest
 	for _, i := range append(failures, warnings...) {
 		c.keepDetails(i)
 	}
-	if !ofTests && len(c.units) > 0 && !c.kept[0] {
+	if ofTests {
+		c.keepTally()
+	} else if len(c.units) > 0 && !c.kept[0] {
 		c.keep(0)
 	}
 	return e.render(c, options)
@@ -72,6 +76,16 @@ func (c *choice) keepEnd(share int) {
 			continue
 		}
 		if share -= u.cost; !isBlank(u.body) {
+			lines++
+		}
+	}
+}
+
+func (c *choice) keepTally() {
+	const maxLines = 8
+	for i, lines := 0, 0; i < len(c.units) && lines < maxLines; i++ {
+		if !c.kept[i] && tally().Match(c.units[i].body) {
+			c.keep(i)
 			lines++
 		}
 	}

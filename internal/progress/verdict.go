@@ -30,9 +30,9 @@ var passingSummary = sync.OnceValue(func() *regexp.Regexp {
 	}, "|") + `)(\n|$)`)
 })
 
-// failingSummary matches what undoes it: mocha's failures, or a later part of the same script.
+// failingSummary matches what undoes it: mocha's failures, a later part of the same script, or its echo of "$?".
 var failingSummary = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^FAIL|\b[1-9]\d* (failing|failed)\b`)
+	return regexp.MustCompile(`^FAIL|\b[1-9]\d* (failing|failed)\b|^((?i:exit|rc|status)\D{0,12})?[1-9]\d{0,2}$`)
 })
 
 // TestsPassed reports whether the output ends with a test runner's summary of a run without failures. Only a

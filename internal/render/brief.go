@@ -20,9 +20,6 @@ func (f *fitter) mayBeBrief() bool {
 // chooseBrief sets f.brief if that is allowed and worth a record, and saves the output then. fits means that all of
 // it is within the bound.
 func (f *fitter) chooseBrief(fits bool) {
-	kept := f.excerpts()
-	hasFailedStep := func(e *excerpt.Excerpt) bool { return e != nil && e.HasFailedStep() }
-	f.TestsPassed = f.TestsPassed && !slices.ContainsFunc(kept[:], hasFailedStep)
 	if !f.mayBeBrief() || f.save == nil && f.Envelope.Data.ID == "" || fits && (f.Unsaved > 0 || !f.isPadded()) {
 		return
 	}
@@ -44,15 +41,19 @@ func (f *fitter) isPadded() bool {
 	// A record's id and the warning take about a third of this.
 	const minSaving = 600
 	saving := int64(0)
-	options := excerpt.CutOptions{Ranges: true, WithoutPadding: true, Explained: explained(*f.Stdout, *f.Stderr)}
+	options := withoutPadding(excerpt.CutOptions{Ranges: true}, *f.Stdout, *f.Stderr)
 	for _, text := range []*excerpt.Excerpt{f.Stdout, f.Stderr} {
 		saving += text.Size() - int64(len(text.CutToFailures(f.bound, f.renderer.cost, options).Text))
 	}
 	return saving >= minSaving
 }
 
-func explained(texts ...excerpt.Excerpt) bool {
-	return slices.ContainsFunc(texts, excerpt.Excerpt.Explains)
+// withoutPadding adds that to the options for the texts of one run.
+func withoutPadding(options excerpt.CutOptions, texts ...excerpt.Excerpt) excerpt.CutOptions {
+	options.WithoutPadding = true
+	options.Explained = slices.ContainsFunc(texts, excerpt.Excerpt.Explains)
+	options.OfCoverage = slices.ContainsFunc(texts, excerpt.Excerpt.FailsForCoverage)
+	return options
 }
 
 func (f *fitter) cutToWarnings(texts []excerpt.Excerpt, budget int) []excerpt.Cut {

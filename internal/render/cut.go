@@ -30,7 +30,8 @@ func (f *fitter) cut() (envelope.Envelope, Page) {
 			texts[i] = texts[i].Searched()
 		}
 	}
-	if f.brief && f.Envelope.OK {
+	// A success may have a failure on its way, as "go test; echo $?" does.
+	if f.brief && f.Envelope.OK && !slices.ContainsFunc(texts, excerpt.Excerpt.HasFailedStep) {
 		cutter = f.cutToWarnings
 	}
 	for budget := f.bound - f.frameSize(); ; {
@@ -91,7 +92,9 @@ func shareEqually(budget int, needs []int, cut func(text, share int) excerpt.Cut
 func (f *fitter) cutToFailures(texts []excerpt.Excerpt, budget int) []excerpt.Cut {
 	budget = max(budget, 0)
 	options := f.cutOptions()
-	options.WithoutPadding, options.Explained = f.brief, f.brief && explained(texts...)
+	if f.brief {
+		options = withoutPadding(options, texts...)
+	}
 	cuts, needs := make([]excerpt.Cut, len(texts)), make([]int, len(texts))
 	for i, text := range texts {
 		needs[i] = text.Need(budget, f.renderer.cost)
