@@ -115,8 +115,8 @@ func (s *series) write(raw []byte) {
 			s.size += int64(len(raw))
 			return
 		}
-		budget := tailSegment - s.size%tailSegment
-		part := raw[:min(int64(len(raw)), budget)]
+		room := tailSegment - s.size%tailSegment
+		part := raw[:min(int64(len(raw)), room)]
 		s.store(part)
 		raw = raw[len(part):]
 	}

@@ -14,8 +14,9 @@ import (
 const (
 	maxAge       = 7 * 24 * time.Hour
 	maxStoreSize = 512 << 20
-	// recentLogs is how much of the newest foreground output is spared, since its ids have just been handed out.
-	recentLogs = 64 << 20
+	// recentSize is how much is spared of the newest logs, and of the newest read jobs, whose
+	// markers may yet be followed.
+	recentSize = 64 << 20
 )
 
 // Tidy removes finished records that are too old, and then the least wanted while all take too much room.
@@ -112,8 +113,8 @@ type measured struct {
 	ended time.Time
 }
 
-// inOrderOfKeeping puts the recent logs first, then the jobs whose result nobody has read, then the other
-// jobs, and last the rest of the foreground logs, which their callers have had. In each, the newest leads.
+// inOrderOfKeeping puts first the most recent of what callers have had, then the jobs whose result nobody has read,
+// then the other jobs, and last the other foreground logs. In each, the newest leads.
 func inOrderOfKeeping(finished []*Record) []measured {
 	all := make([]measured, len(finished))
 	for i, r := range finished {
@@ -121,15 +122,9 @@ func inOrderOfKeeping(finished []*Record) []measured {
 		all[i] = measured{r, size, endTime(r.Path)}
 	}
 	slices.SortFunc(all, func(a, b measured) int { return b.ended.Compare(a.ended) })
-	var recent, unread, read, logs []measured
-	logSize := int64(0)
+	var unread, read, logs []measured
 	for _, r := range all {
-		if r.Foreground {
-			logSize += r.size
-		}
 		switch {
-		case r.Foreground && logSize <= recentLogs:
-			recent = append(recent, r)
 		case r.Foreground:
 			logs = append(logs, r)
 		case r.readSinceItsEnd():
@@ -138,7 +133,21 @@ func inOrderOfKeeping(finished []*Record) []measured {
 			unread = append(unread, r)
 		}
 	}
-	return slices.Concat(recent, unread, read, logs)
+	recentLogs, olderLogs := splitRecent(logs)
+	recentRead, olderRead := splitRecent(read)
+	return slices.Concat(recentLogs, recentRead, unread, olderRead, olderLogs)
+}
+
+// splitRecent takes records with the newest first.
+func splitRecent(records []measured) (recent, older []measured) {
+	total := int64(0)
+	for i, r := range records {
+		total += r.size
+		if total > recentSize {
+			return records[:i], records[i:]
+		}
+	}
+	return records, nil
 }
 
 func (r measured) readSinceItsEnd() bool {

@@ -135,6 +135,25 @@ func TestPruneTakesLogsFirstAndUnreadResultsLast(t *testing.T) {
 	add("job2", 100, 5*time.Hour, "job2 log2 unread")
 }
 
+func TestPruneSparesAResultThatWasJustRead(t *testing.T) {
+	s := &Store{dir: t.TempDir()}
+	for i, id := range []string{"build", "server1", "server2"} {
+		o := create(t, s, Naming{ID: id}, Info{})
+		record, ended := o.Record(), time.Now().Add(-time.Duration(1+i)*time.Hour)
+		must(t, os.WriteFile(record.path("stdout.0"), nil, fileMode))
+		must(t, os.Truncate(record.path("stdout.0"), []int64{20, 250, 250}[i]<<20))
+		finish(t, o)
+		must(t, os.Chtimes(record.path(endFile), time.Time{}, ended))
+		if id != "build" {
+			must(t, os.Chtimes(record.path(readsFile), time.Time{}, ended.Add(-time.Second)))
+		}
+	}
+	left, _ := s.Tidy()
+	if len(left) != 2 || slices.ContainsFunc(left, func(r *Record) bool { return r.ID == "server2" }) {
+		t.Errorf("%d are left, or the oldest is", len(left))
+	}
+}
+
 func TestScriptNameIsTheIDUnlessItIsTaken(t *testing.T) {
 	s, dev := &Store{dir: t.TempDir()}, Naming{Name: "dev", Bare: true}
 	first := create(t, s, dev, Info{Dir: "/a"})
