@@ -117,9 +117,10 @@ func (k Kernel) listOrSweep(after, count int) ([]Process, error) {
 }
 
 // sweep returns those in use of the count pids that are handed out after the given one. It is for
-// sandboxes that allow no list of processes: getpgid is not subject to them.
+// sandboxes that allow no list of processes: getpgid is not subject to them. It tries the nearest last, since
+// a child that is forked meanwhile most likely gets one of those.
 func (k Kernel) sweep(after, count int) (pids []int, err error) {
-	for i := range min(count, k.HighestPID) {
+	for i := min(count, k.HighestPID) - 1; i >= 0; i-- {
 		pid := (after+i)%k.HighestPID + 1
 		_, err := k.Calls.Getpgid(pid)
 		if IsRefusal(err) {
