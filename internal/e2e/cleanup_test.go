@@ -70,6 +70,7 @@ func TestAToolCleansUpOnINTWhoeverCallsIt(t *testing.T) {
 		"below a script":             "python3 -m pre_commit; touch next-step",
 		"below a forwarder":          "python3 forward.py python3 -mpre_commit",
 		"in a pipeline":              "python3 -mpre_commit | cat | tail -1",
+		"before a script that reads": "python3 -mpre_commit | { tail -1; touch next-step; }",
 		"above its tee":              "exec python3 -mpre_commit > >(tee log)",
 		"above a script's tee":       "exec > >(tee log | cat) 2>&1; exec python3 -mpre_commit",
 		"below a timebox of its own": "timebox --format text -k 20 python3 -mpre_commit",
@@ -182,6 +183,15 @@ func TestAToolThatOutlastsINTGetsTERMBeforeKILL(t *testing.T) {
 	equal(t, strings.Join(signals, " "), "INT TERM")
 }
 
+func TestAShellThatReadsAToolItselfTakesNoFurtherStep(t *testing.T) {
+	b := newHookBox(t)
+	b.timebox("-k", "600", "-c", "python3 -mpre_commit | { while read -r line; do :; done; : >next-step; }").
+		cancelOnceReported()
+	equal(t, b.read("work"), "restored\n")
+	_, err := os.Stat(b.path("next-step"))
+	equal(t, os.IsNotExist(err), true)
+}
+
 func TestPytestPrintsItsFailuresSoFar(t *testing.T) {
 	need(t, "pytest")
 	// pytest reports only once the fixture's worker has ended.
@@ -207,6 +217,7 @@ def test_b(worker):
 			b.script("test_a.py", tests)
 			r := b.timebox("-k", "600", "-c", text).cancelOnceReported()
 			equal(t, strings.Contains(r.Get("data.stdout").Str, "off-by-one"), true)
+			equal(t, strings.Contains(r.Get("error.suggestion").Str, "swallowed"), false)
 		})
 	}
 }

@@ -17,6 +17,8 @@ type cleanUp struct {
 	members []inspect.Process
 	// tools are those that still run, and callers the stopped processes above them.
 	tools, callers []inspect.Process
+	// scripts are readers of the tools' output that are stopped too, since its end would start their next step.
+	scripts []inspect.Process
 }
 
 // Interrupt takes the place of Signal(sig) for a tree with tools that clean up only on Ctrl-C, and returns
@@ -37,7 +39,10 @@ func (t *Tree) Interrupt(sig sys.Signal) []inspect.Process {
 	c.callers = callersOf(tools, members)
 	t.cleanUp, t.signalled = c, make(map[int]bool, len(members))
 	t.stop(c.callers)
-	spared := slices.Concat(c.readers(), c.gitAtWork())
+	readers := c.readers()
+	c.scripts = scriptsAmong(readers)
+	t.stop(c.scripts)
+	spared := slices.Concat(readers, c.gitAtWork())
 	for _, p := range tools {
 		_ = t.Handle(p).Ask(sys.Interrupt)
 	}
@@ -63,7 +68,7 @@ func (t *Tree) EndCleanUp() (tools []inspect.Process) {
 	return c.tools
 }
 
-// releaseCallers ends the callers whose tools are done.
+// releaseCallers ends the callers whose tools are done, and the scripts once all are.
 func (t *Tree) releaseCallers() {
 	c := t.cleanUp
 	c.tools = slices.DeleteFunc(c.tools, func(tool inspect.Process) bool {
@@ -76,6 +81,12 @@ func (t *Tree) releaseCallers() {
 		if !includes(c.callers, p.PID) {
 			t.terminate(p, c.signal)
 		}
+	}
+	if len(c.tools) == 0 {
+		for _, p := range c.scripts {
+			t.terminate(p, c.signal)
+		}
+		c.scripts = nil
 	}
 }
 
@@ -150,6 +161,14 @@ func (c *cleanUp) readers() (readers []inspect.Process) {
 		readers, outputs = append(readers, examined[next]), append(outputs, pipesOf(&examined[next])...)
 		examined = slices.Delete(examined, next, next+1)
 	}
+}
+
+// scriptsAmong returns the readers that are shells, or have started another reader, as in "pytest | { tee log; next; }".
+func scriptsAmong(readers []inspect.Process) []inspect.Process {
+	return slices.DeleteFunc(slices.Clone(readers), func(p inspect.Process) bool {
+		isParent := slices.ContainsFunc(readers, func(child inspect.Process) bool { return child.Parent == p.PID })
+		return !isParent && !slices.Contains([]string{"sh", "bash", "dash", "zsh"}, p.Name)
+	})
 }
 
 // outputsOf returns the pipes that a tool was given as stdout and stderr. pytest puts a temporary file in the
