@@ -73,6 +73,8 @@ func TestMCPTools(t *testing.T) {
 	id := c.call("run", shellRun("foreground", "seq 3")).is("data.stdout", "").Get("data.id").Str
 	c.call("proc", arguments{"action": "output", "process_id": id, "grep": "3", "grep_v": true, "tail": 1}).is("data.output", "2\n")
 	c.call("detect", nil).is("data.scripts.0.name", "lint")
+	// With no record to read it from, the output comes in the reply.
+	c.call("run", shellRun("foreground", `rm -r "${TIMEBOX_STATE_DIR:?}"; seq 3`)).is("data.stdout", "1\n2\n3\n")
 
 	c.call("run", arguments{"command": "sleep", "args": []string{"600"}, "id": "dev"}).is("data.state", "running")
 	c.run("proc", "status", "dev").is("data.state", "running")

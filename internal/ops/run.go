@@ -115,7 +115,7 @@ func (p *plan) detachedReply(outcome jobclient.Outcome) Reply {
 	if failure := r.Envelope.Error; failure == nil || failure.Code != envelope.Timeout {
 		r.Envelope.Meta.TimeoutMS = units.Milliseconds(p.limit)
 	}
-	if p.Keep == supervisor.KeepInstead {
+	if data := r.Envelope.Data; p.Keep == supervisor.KeepInstead && data != nil && data.ID != "" {
 		r.WithholdOutput()
 	}
 	return replyTo(outcome)
