@@ -55,7 +55,7 @@ func IsFailureStatus(status int) bool { return status > 0 && (status <= 255 || s
 // coversExit reports whether a command that has ended by itself is run again.
 func (on RetryOn) coversExit(exit sys.Exit) bool {
 	if exit.Signal != 0 {
-		return on.Causes&Failure != 0
+		return on.Causes&Failure != 0 || slices.Contains(on.Statuses, exitcodes.ForSignal(int(exit.Signal)))
 	}
 	// Beside success, that is how a shell says that it could not start the command, or that someone interrupted it.
 	final := []int{exitcodes.OK, exitcodes.NotExecutable, exitcodes.NotFound, exitcodes.ForSignal(int(sys.Interrupt))}
@@ -72,7 +72,9 @@ func (on RetryOn) covers(result *engine.Result) bool {
 	switch e.Error.Code {
 	case envelope.CommandFailed:
 		return on.coversExit(sys.Exit{Code: e.Meta.ExitCode})
-	case envelope.CommandKilled, envelope.MemoryLimit:
+	case envelope.CommandKilled:
+		return on.Causes&Failure != 0 || slices.Contains(on.Statuses, e.Meta.ExitCode)
+	case envelope.MemoryLimit:
 		return on.Causes&Failure != 0
 	case envelope.Timeout, envelope.ConnectTimeout, envelope.IdleTimeout, envelope.Stalled:
 		return on.Causes&Timeout != 0 || on.Causes&Connect != 0 && result.WasConnecting
