@@ -37,98 +37,98 @@ func (w wait) outlasted(limit envelope.Code, length time.Duration, advice string
 
 // gates is empty if the command can start at once. The lock follows the services, so that nobody holds it
 // while waiting for one. The files come last, since they may change during the other waits.
-func (c *Series) gates() (gates []gate, err error) {
-	if len(c.policy.WaitFor) > 0 {
-		s, err := newServices(c.policy.WaitFor)
+func (s *Series) gates() (gates []gate, err error) {
+	if len(s.policy.WaitFor) > 0 {
+		services, err := newServices(s.policy.WaitFor)
 		if err != nil {
-			return nil, report.Invalid(c.spec.Caller.Say("--wait-for: %v"), err)
+			return nil, report.Invalid(s.spec.Caller.Say("--wait-for: %v"), err)
 		}
-		gates = append(gates, s)
+		gates = append(gates, services)
 	}
-	if c.policy.Lock != "" {
-		c.namedLock, err = newNamedLock(c.policy, c.host.Env)
-		gates = append(gates, c.namedLock)
+	if s.policy.Lock != "" {
+		s.namedLock, err = newNamedLock(s.policy, s.host.Env)
+		gates = append(gates, s.namedLock)
 	}
-	if err != nil || len(c.spec.Command) == 0 {
+	if err != nil || len(s.spec.Command) == 0 {
 		return gates, err
 	}
-	if c.policy.ReadyURL != "" {
-		url, err := reach.ParseURL(c.policy.ReadyURL)
+	if s.policy.ReadyURL != "" {
+		url, err := reach.ParseURL(s.policy.ReadyURL)
 		if err != nil {
 			return nil, err
 		}
-		gates = append(gates, vacancy{url, min(c.spec.ReadyTimeout, cmp.Or(c.spec.Timeout, c.spec.ReadyTimeout)) / 4})
+		gates = append(gates, vacancy{url, min(s.spec.ReadyTimeout, cmp.Or(s.spec.Timeout, s.spec.ReadyTimeout)) / 4})
 	}
-	if !c.files.answerPromptly() {
-		return append(gates, &c.files), nil
+	if !s.files.answerPromptly() {
+		return append(gates, &s.files), nil
 	}
 	if len(gates) > 0 {
-		gates = append(gates, &c.files)
+		gates = append(gates, &s.files)
 	}
-	return gates, c.spec.Check()
+	return gates, s.spec.Check()
 }
 
 // pass waits at each gate, and starts the first attempt. If that does not come about, it returns the result.
-func (c *Series) pass(gates []gate) (result engine.Result, passed bool) {
+func (s *Series) pass(gates []gate) (result engine.Result, passed bool) {
 	if len(gates) == 0 {
 		return result, true
 	}
-	defer func() { result.Report.Envelope.Meta.TimeoutMS = units.Milliseconds(c.spec.Timeout) }()
-	code, length := envelope.Timeout, c.spec.Timeout
-	if ready := cmp.Or(c.spec.ReadyTimeout, c.policy.StartTimeout); ready > 0 && (length == 0 || ready < length) {
+	defer func() { result.Report.Envelope.Meta.TimeoutMS = units.Milliseconds(s.spec.Timeout) }()
+	code, length := envelope.Timeout, s.spec.Timeout
+	if ready := cmp.Or(s.spec.ReadyTimeout, s.policy.StartTimeout); ready > 0 && (length == 0 || ready < length) {
 		code, length = envelope.NotReady, ready
 	}
-	ctx, cancel := c.until(length)
+	ctx, cancel := s.until(length)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
-	c.alarm(deadline)
-	for _, g := range append(gates, &c.suspension) {
-		c.setWaiting(g.wait)
+	s.alarm(deadline)
+	for _, g := range append(gates, &s.suspension) {
+		s.setWaiting(g.wait)
 		err := g.await(ctx)
 		refusal, shutForGood := errors.AsType[*envelope.Error](err)
 		switch {
-		case c.interrupted.Err() != nil:
-			return c.cancelled(result, "nothing was started, since it was "+g.wait().doing), false
+		case s.interrupted.Err() != nil:
+			return s.cancelled(result, "nothing was started, since it was "+g.wait().doing), false
 		case shutForGood:
-			return c.shutOut(refusal), false
+			return s.shutOut(refusal), false
 		case err != nil && ctx.Err() != nil:
-			return c.shutOut(g.problem(code, length)), false
+			return s.shutOut(g.problem(code, length)), false
 		case err != nil:
-			return c.failed(err), false
+			return s.failed(err), false
 		}
 	}
-	c.alarm(time.Time{})
-	if len(c.spec.Command) == 0 {
+	s.alarm(time.Time{})
+	if len(s.spec.Command) == 0 {
 		return result, false
 	}
-	started, err := c.startAttempt()
+	started, err := s.startAttempt()
 	switch {
 	case err != nil:
-		return c.failed(err), false
+		return s.failed(err), false
 	case !started:
-		return c.cancelled(result, "nothing was started"), false
+		return s.cancelled(result, "nothing was started"), false
 	}
 	return result, true
 }
 
 // until returns a context that ends at a cancel and, unless length is 0, that long after the call began.
-func (c *Series) until(length time.Duration) (context.Context, context.CancelFunc) {
+func (s *Series) until(length time.Duration) (context.Context, context.CancelFunc) {
 	if length == 0 {
-		return context.WithCancel(c.interrupted)
+		return context.WithCancel(s.interrupted)
 	}
-	return context.WithDeadline(c.interrupted, c.host.Began.Add(length))
+	return context.WithDeadline(s.interrupted, s.host.Began.Add(length))
 }
 
-func (c *Series) alarm(at time.Time) {
-	if c.host.OnAlarm != nil {
-		c.host.OnAlarm(at)
+func (s *Series) alarm(at time.Time) {
+	if s.host.OnAlarm != nil {
+		s.host.OnAlarm(at)
 	}
 }
 
-func (c *Series) shutOut(failure *envelope.Error) (result engine.Result) {
+func (s *Series) shutOut(failure *envelope.Error) (result engine.Result) {
 	r := &result.Report
 	r.Fail(&report.Problem{Code: failure.Code})
-	r.Envelope.Error, r.Envelope.Meta.ExitCode = failure, cmp.Or(c.spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)
+	r.Envelope.Error, r.Envelope.Meta.ExitCode = failure, cmp.Or(s.spec.TimeoutExitCode, r.Envelope.Meta.ExitCode)
 	return result
 }
 

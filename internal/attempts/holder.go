@@ -36,22 +36,22 @@ func holderAt(path string) (h holder, holds bool) {
 }
 
 // nestedHolder finds a call, such as a job, that was nested in an earlier holder of path and has outlived that.
-func (t *namedLock) nestedHolder(path string) (holder, bool) {
+func (l *namedLock) nestedHolder(path string) (holder, bool) {
 	for path += "+"; ; path += "+" {
 		_, err := os.Lstat(path)
 		if err != nil {
 			return holder{}, false
 		}
 		h, holds := holderAt(path)
-		if holds && !t.runsWithin(h) {
+		if holds && !l.runsWithin(h) {
 			return h, true
 		}
 	}
 }
 
 // runsWithin goes by the environment or, since some runners clear that, by this process's ancestors.
-func (t *namedLock) runsWithin(h holder) bool {
-	if slices.Contains(t.within, h.Token) {
+func (l *namedLock) runsWithin(h holder) bool {
+	if slices.Contains(l.within, h.Token) {
 		return true
 	}
 	for pid := os.Getpid(); pid > 1 && h.Start != 0; {

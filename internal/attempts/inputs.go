@@ -14,11 +14,11 @@ type inputs struct {
 	others []*ipc.Replay
 }
 
-func (c *Series) openInputs() {
-	if c.host.Stdin != ipc.NoFile && !c.spec.NonInteractive {
-		c.inputs.stdin = ipc.NewReplay(c.host.Stdin)
+func (s *Series) openInputs() {
+	if s.host.Stdin != ipc.NoFile && !s.spec.NonInteractive {
+		s.inputs.stdin = ipc.NewReplay(s.host.Stdin)
 	}
-	c.inputs.others = ipc.ReplayInherited(c.host.Inherited, c.spec.Command)
+	s.inputs.others = ipc.ReplayInherited(s.host.Inherited, s.spec.Command)
 }
 
 // next prepares them for an attempt, and returns what takes the place of stdin.

@@ -47,14 +47,14 @@ func locksDir() (string, error) {
 
 func newNamedLock(policy Policy, env []string) (*namedLock, error) {
 	dir, err := locksDir()
-	t := &namedLock{name: policy.Lock, token: cmp.Or(policy.Token, rand.Text())}
-	t.path = filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(t.name))))
+	l := &namedLock{name: policy.Lock, token: cmp.Or(policy.Token, rand.Text())}
+	l.path = filepath.Join(dir, fmt.Sprintf("%x", sha256.Sum256([]byte(l.name))))
 	for _, entry := range env {
 		if tokens, ok := strings.CutPrefix(entry, locksVariable+"="); ok {
-			t.within = strings.Fields(tokens)
+			l.within = strings.Fields(tokens)
 		}
 	}
-	return t, err
+	return l, err
 }
 
 func reservationFile(dir, token string) string {
@@ -63,27 +63,27 @@ func reservationFile(dir, token string) string {
 
 // Reserve is for a front, which ends the tree if its supervisor is killed. Until release is called, no other
 // call gets the policy's lock, even after that supervisor's death has freed the file.
-func (r *Policy) Reserve() (release func()) {
-	if r.Lock == "" {
+func (p *Policy) Reserve() (release func()) {
+	if p.Lock == "" {
 		return func() {}
 	}
-	r.Token = rand.Text()
+	p.Token = rand.Text()
 	dir, err := locksDir()
 	if err != nil {
 		return func() {} // Taking the lock will report that.
 	}
-	reservation, _ := ipc.CreateLock(reservationFile(dir, r.Token))
+	reservation, _ := ipc.CreateLock(reservationFile(dir, p.Token))
 	return func() {
-		_ = os.Remove(reservationFile(dir, r.Token))
+		_ = os.Remove(reservationFile(dir, p.Token))
 		reservation.Close()
 	}
 }
 
-func (t *namedLock) await(ctx context.Context) error {
+func (l *namedLock) await(ctx context.Context) error {
 	for pause := 5 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
-		taken, err := t.try()
+		taken, err := l.try()
 		if err != nil {
-			return report.Problemf(envelope.Internal, "cannot take the lock %q: %v", t.name, err)
+			return report.Problemf(envelope.Internal, "cannot take the lock %q: %v", l.name, err)
 		} else if taken {
 			return nil
 		}
@@ -97,8 +97,8 @@ func (t *namedLock) await(ctx context.Context) error {
 
 // try starts from the outermost file each time, since the holder that this call was nested in may be gone.
 // The calls inside one holder take turns among themselves, at a file with one "+" more.
-func (t *namedLock) try() (taken bool, err error) {
-	for path := t.path; ; path += "+" {
+func (l *namedLock) try() (taken bool, err error) {
+	for path := l.path; ; path += "+" {
 		lock, err := ipc.OpenOrCreateLock(path)
 		if err != nil {
 			return false, err
@@ -106,37 +106,37 @@ func (t *namedLock) try() (taken bool, err error) {
 		err = lock.Try()
 		other, named := holderOf(lock)
 		if err == nil {
-			return t.take(lock, path, other, named), nil
+			return l.take(lock, path, other, named), nil
 		}
 		lock.Close()
 		if !errors.Is(err, ipc.ErrLocked) {
 			return false, err
 		}
-		if !named || !t.runsWithin(other) {
-			t.holder.Store(&other)
+		if !named || !l.runsWithin(other) {
+			l.holder.Store(&other)
 			return false, nil
 		}
 	}
 }
 
-// take keeps the lock unless another call still has the lock. Where the file names a holder, that was killed.
-func (t *namedLock) take(lock *ipc.Lock, path string, other holder, named bool) bool {
+// take holds on to a file lock that it has just got, unless a killed holder's tree or a nested call is still at work.
+func (l *namedLock) take(lock *ipc.Lock, path string, other holder, named bool) bool {
 	blocked := named && ipc.IsLocked(reservationFile(filepath.Dir(path), other.Token))
 	if !blocked {
-		other, blocked = t.nestedHolder(path)
+		other, blocked = l.nestedHolder(path)
 	}
 	if blocked {
 		lock.Close()
-		t.holder.Store(&other)
+		l.holder.Store(&other)
 		return false
 	}
-	t.lock = lock
-	t.announce(os.Getpid(), "timebox", false)
+	l.lock = lock
+	l.announce(os.Getpid(), "timebox", false)
 	// An outsider that has taken an outer file since must either have seen that announcement, or be seen now.
-	for outer := t.path; outer != path; outer += "+" {
+	for outer := l.path; outer != path; outer += "+" {
 		h, holds := holderAt(outer)
-		if !holds || !t.runsWithin(h) {
-			t.unlock()
+		if !holds || !l.runsWithin(h) {
+			l.unlock()
 			return false
 		}
 	}
@@ -144,13 +144,13 @@ func (t *namedLock) take(lock *ipc.Lock, path string, other holder, named bool) 
 }
 
 // variable returns the entry for the command's environment.
-func (t *namedLock) variable() string {
-	return locksVariable + "=" + strings.Join(append(slices.Clone(t.within), t.token), " ")
+func (l *namedLock) variable() string {
+	return locksVariable + "=" + strings.Join(append(slices.Clone(l.within), l.token), " ")
 }
 
 // announce names the holder to those who wait. A dedicated process is the root, since it adopts the command's orphans.
-func (t *namedLock) announce(pid int, program string, dedicated bool) {
-	h := holder{Token: t.token, PID: pid, Program: text.ClipName(text.OneLine(program), 80)}
+func (l *namedLock) announce(pid int, program string, dedicated bool) {
+	h := holder{Token: l.token, PID: pid, Program: text.ClipName(text.OneLine(program), 80)}
 	if pid != os.Getpid() {
 		h.Root = pid
 		if dedicated {
@@ -160,37 +160,37 @@ func (t *namedLock) announce(pid int, program string, dedicated bool) {
 		h.Start = root.Start
 	}
 	content, _ := json.Marshal(h) // Text and numbers always encode.
-	t.lock.SetContent(content)
+	l.lock.SetContent(content)
 }
 
 // give may be called for a nil lock, or one that was not taken.
-func (t *namedLock) give() {
-	if t == nil {
+func (l *namedLock) give() {
+	if l == nil {
 		return
 	}
-	_ = os.Remove(reservationFile(filepath.Dir(t.path), t.token)) // Its maker may have been killed.
-	t.unlock()
+	_ = os.Remove(reservationFile(filepath.Dir(l.path), l.token)) // Its maker may have been killed.
+	l.unlock()
 }
 
-func (t *namedLock) unlock() {
-	if t.lock != nil {
-		t.lock.SetContent(nil)
-		t.lock.Close()
-		t.lock = nil
+func (l *namedLock) unlock() {
+	if l.lock != nil {
+		l.lock.SetContent(nil)
+		l.lock.Close()
+		l.lock = nil
 	}
 }
 
-func (t *namedLock) wait() wait {
+func (l *namedLock) wait() wait {
 	w := wait{
-		fmt.Sprintf("waiting for the lock %q", text.Clip(t.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock},
+		fmt.Sprintf("waiting for the lock %q", text.Clip(l.name, 80)), envelope.Diagnosis{Kind: envelope.KindLock},
 	}
-	if h := t.holder.Load(); h != nil && h.PID != 0 {
+	if h := l.holder.Load(); h != nil && h.PID != 0 {
 		w.diagnosis.HolderPID, w.diagnosis.HolderProgram = h.PID, text.OneLine(h.Program)
 		w.doing += ", held by " + text.Process(w.diagnosis.HolderProgram, h.PID)
 	}
 	return w
 }
 
-func (t *namedLock) problem(limit envelope.Code, length time.Duration) *envelope.Error {
-	return t.wait().outlasted(limit, length, "Call again with a longer limit, or once the holder has ended.")
+func (l *namedLock) problem(limit envelope.Code, length time.Duration) *envelope.Error {
+	return l.wait().outlasted(limit, length, "Call again with a longer limit, or once the holder has ended.")
 }

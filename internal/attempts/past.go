@@ -36,19 +36,19 @@ func (p past) addTo(r *report.Report, number int) {
 }
 
 // moveOn records a failed attempt. extents measure the output of all attempts so far.
-func (c *Series) moveOn(attempt envelope.Attempt, extents [2]report.Extent) {
+func (s *Series) moveOn(attempt envelope.Attempt, extents [2]report.Extent) {
 	const maxAttempts = 5
 	for stream := range extents {
-		if c.journal.midLine[stream].Swap(false) && c.host.Tap != nil {
-			c.host.Tap(stream, []byte{'\n'})
+		if s.journal.midLine[stream].Swap(false) && s.host.Tap != nil {
+			s.host.Tap(stream, []byte{'\n'})
 			extents[stream].Bytes++
 			extents[stream].Lines++
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	attempts := append(slices.Clone(c.past.attempts), attempt)
-	c.past = past{attempts[max(0, len(attempts)-maxAttempts):], extents}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	attempts := append(slices.Clone(s.past.attempts), attempt)
+	s.past = past{attempts[max(0, len(attempts)-maxAttempts):], extents}
 }
 
 // journal notes where the output stands, so that each attempt's can start on a line of its own.

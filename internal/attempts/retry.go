@@ -37,33 +37,33 @@ func (b *backoff) next() time.Duration {
 }
 
 // startAttempt reports false if the series has been cancelled.
-func (c *Series) startAttempt() (started bool, err error) {
-	spec, host := c.spec, c.host.Host
-	host.Stdin, err = c.inputs.next(host.Stdin)
+func (s *Series) startAttempt() (started bool, err error) {
+	spec, host := s.spec, s.host.Host
+	host.Stdin, err = s.inputs.next(host.Stdin)
 	if err != nil {
 		return false, fmt.Errorf("cannot give the command its input: %w", err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.cancel.Reason != 0 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cancel.Reason != 0 {
 		return false, nil
 	}
-	number := c.attempt + 1
-	last := number >= c.policy.Attempts
-	if c.policy.Attempts > 0 {
-		spec.Attempt, host.Tap = number, c.journal.noting(host.Tap)
+	number := s.attempt + 1
+	last := number >= s.policy.Attempts
+	if s.policy.Attempts > 0 {
+		spec.Attempt, host.Tap = number, s.journal.noting(host.Tap)
 	}
 	if !last {
-		spec.WatchConnections, host.WillRetry = c.policy.RetryOn.needsNoConnection(), c.policy.RetryOn.coversExit
+		spec.WatchConnections, host.WillRetry = s.policy.RetryOn.needsNoConnection(), s.policy.RetryOn.coversExit
 	}
-	if c.namedLock != nil {
-		spec.Env = append(slices.Clone(spec.Env), c.namedLock.variable())
+	if s.namedLock != nil {
+		spec.Env = append(slices.Clone(spec.Env), s.namedLock.variable())
 	}
-	if c.host.OnEnding != nil {
+	if s.host.OnEnding != nil {
 		// The host hears only of an ending that no attempt will follow.
 		host.OnEnding = func(killAt time.Time) {
-			if last || c.interrupted.Err() != nil || !c.hasTime(0) {
-				c.host.OnEnding(killAt)
+			if last || s.interrupted.Err() != nil || !s.hasTime(0) {
+				s.host.OnEnding(killAt)
 			}
 		}
 	}
@@ -71,108 +71,108 @@ func (c *Series) startAttempt() (started bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	c.current, c.attempt, c.waiting = run, number, nil
-	if c.namedLock != nil {
-		c.namedLock.announce(run.PID(), filepath.Base(spec.Command[0]), c.host.Dedicated)
+	s.current, s.attempt, s.waiting = run, number, nil
+	if s.namedLock != nil {
+		s.namedLock.announce(run.PID(), filepath.Base(spec.Command[0]), s.host.Dedicated)
 	}
-	if c.host.OnStart != nil {
-		c.host.OnStart(run.PID(), last)
+	if s.host.OnStart != nil {
+		s.host.OnStart(run.PID(), last)
 	}
 	return true, nil
 }
 
 // hasTime reports whether an attempt could start after the delay and get anywhere.
-func (c *Series) hasTime(delay time.Duration) bool {
-	return c.spec.Timeout == 0 || time.Until(c.host.Began.Add(c.spec.Timeout)) > delay+minTime
+func (s *Series) hasTime(delay time.Duration) bool {
+	return s.spec.Timeout == 0 || time.Until(s.host.Began.Add(s.spec.Timeout)) > delay+minTime
 }
 
 // retry waits for the attempt that has been started, and makes the further ones.
-func (c *Series) retry() engine.Result {
-	pauses := backoff{c.policy.RetryDelay}
+func (s *Series) retry() engine.Result {
+	pauses := backoff{s.policy.RetryDelay}
 	for {
-		began, run := time.Now(), c.latest()
+		began, run := time.Now(), s.latest()
 		result := run.Wait()
-		if c.policy.Attempts == 0 {
+		if s.policy.Attempts == 0 {
 			return result
 		}
-		c.past.addTo(&result.Report, c.attempt)
+		s.past.addTo(&result.Report, s.attempt)
 		pause := pauses.next()
-		if !c.wantsAnother(&result, pause) {
+		if !s.wantsAnother(&result, pause) {
 			return result
 		}
-		summary := summarize(result.Report, c.attempt, time.Since(began))
-		c.moveOn(summary, result.Report.Extents)
-		c.pause(pause, run, summary)
-		if c.interrupted.Err() == nil && !c.hasTime(-minTime) {
+		summary := summarize(result.Report, s.attempt, time.Since(began))
+		s.moveOn(summary, result.Report.Extents)
+		s.pause(pause, run, summary)
+		if s.interrupted.Err() == nil && !s.hasTime(-minTime) {
 			result.Report.Warn(envelope.WarnNotRetried,
 				"the overall limit passed before the next attempt could start", nil)
 			return result
 		}
 		run.Close()
-		started, err := c.startAttempt()
+		started, err := s.startAttempt()
 		switch {
 		case err != nil:
 			result.Report.Warn(envelope.WarnNotRetried, "the next attempt could not start: "+err.Error(), nil)
 			return result
 		case !started:
-			return c.cancelled(result,
+			return s.cancelled(result,
 				fmt.Sprintf("attempt %d had failed (%s), and no other was started", summary.Number, summary.Message))
 		}
 	}
 }
 
 // wantsAnother warns if an attempt that the policy calls for cannot be made.
-func (c *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
+func (s *Series) wantsAnother(result *engine.Result, pause time.Duration) bool {
 	r, obstacle := &result.Report, ""
 	switch {
-	case r.Envelope.Error == nil && c.attempt > 1:
-		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(c.attempt)+
-			", after "+text.Count(c.attempt-1, "failure", "failures"), nil)
+	case r.Envelope.Error == nil && s.attempt > 1:
+		r.Warn(envelope.WarnRetried, "it succeeded on attempt "+fmt.Sprint(s.attempt)+
+			", after "+text.Count(s.attempt-1, "failure", "failures"), nil)
 		return false
-	case c.attempt >= c.policy.Attempts || !c.policy.RetryOn.covers(result):
+	case s.attempt >= s.policy.Attempts || !s.policy.RetryOn.covers(result):
 		return false
-	case result.Connected && c.policy.RetryOn.needsNoConnection():
+	case result.Connected && s.policy.RetryOn.needsNoConnection():
 		obstacle = "this one may have made a connection before it ended, so a request may have arrived"
 	case result.Leftovers || result.Escapees:
 		obstacle = "some of this one's processes still run"
-	case !c.inputs.repeatable():
+	case !s.inputs.repeatable():
 		obstacle = "more than " + units.RoughSize(ipc.MaxReplay) +
 			" of input came through a pipe, and cannot be given again; redirect it from a file"
-	case !c.hasTime(pause):
+	case !s.hasTime(pause):
 		obstacle = "the overall limit leaves no time for it after a pause of " +
 			units.Format(pause.Round(100*time.Millisecond))
 	default:
 		return true
 	}
 	r.Warn(envelope.WarnNotRetried,
-		fmt.Sprintf("attempt %d of %d was not made: %s", c.attempt+1, c.policy.Attempts, obstacle), nil)
+		fmt.Sprintf("attempt %d of %d was not made: %s", s.attempt+1, s.policy.Attempts, obstacle), nil)
 	return false
 }
 
 // pause ends early if the series is cancelled.
-func (c *Series) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
+func (s *Series) pause(length time.Duration, run *engine.Run, failed envelope.Attempt) {
 	end := time.Now().Add(length)
-	c.setWaiting(func() wait {
+	s.setWaiting(func() wait {
 		doing := "waiting " + units.Format(max(time.Until(end), 0).Round(100*time.Millisecond)) +
 			" to retry after " + string(failed.Code)
 		return wait{doing, envelope.Diagnosis{Kind: envelope.KindSleeping}}
 	})
-	if c.host.OnRetry != nil {
-		beat := c.Beat(0)
+	if s.host.OnRetry != nil {
+		beat := s.Beat(0)
 		beat.LastLine = failed.Message
-		c.host.OnRetry(beat)
+		s.host.OnRetry(beat)
 	}
-	c.alarm(end)
+	s.alarm(end)
 	select {
-	case <-c.interrupted.Done():
+	case <-s.interrupted.Done():
 	case <-time.After(length):
 	}
-	ctx, cancel := c.until(c.spec.Timeout)
+	ctx, cancel := s.until(s.spec.Timeout)
 	defer cancel()
 	run.AwaitExits(ctx)
-	if !c.files.answerPromptly() {
-		c.setWaiting(c.files.wait)
-		_ = c.files.await(ctx) // The caller looks at the cancel and the clock.
+	if !s.files.answerPromptly() {
+		s.setWaiting(s.files.wait)
+		_ = s.files.await(ctx) // The caller looks at the cancel and the clock.
 	}
-	_ = c.suspension.await(ctx)
+	_ = s.suspension.await(ctx)
 }

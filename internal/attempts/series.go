@@ -32,7 +32,7 @@ type Policy struct {
 }
 
 // Waits reports whether the command may have to wait for its start.
-func (r Policy) Waits() bool { return len(r.WaitFor) > 0 || r.Lock != "" }
+func (p Policy) Waits() bool { return len(p.WaitFor) > 0 || p.Lock != "" }
 
 // Host connects a series to the process that it runs in. Its functions must not block.
 type Host struct {
@@ -86,160 +86,160 @@ type wait struct {
 // Start begins the series. If it fails, nothing was started. A command that need not wait has been started when it
 // returns.
 func Start(spec engine.Spec, policy Policy, host Host) (*Series, error) {
-	c := &Series{spec: spec, policy: policy, host: host, done: make(chan struct{})}
-	c.files.command = spec.Program(host.Env)
-	c.interrupted, c.interrupt = context.WithCancel(context.Background())
+	s := &Series{spec: spec, policy: policy, host: host, done: make(chan struct{})}
+	s.files.command = spec.Program(host.Env)
+	s.interrupted, s.interrupt = context.WithCancel(context.Background())
 	if policy.Attempts > 1 {
-		c.openInputs()
+		s.openInputs()
 	}
-	gates, err := c.gates()
+	gates, err := s.gates()
 	if err == nil && len(gates) == 0 {
-		_, err = c.startAttempt()
+		_, err = s.startAttempt()
 	} else if err == nil {
-		c.waiting = gates[0].wait
+		s.waiting = gates[0].wait
 	}
 	if err != nil {
-		c.release()
+		s.release()
 		return nil, err
 	}
-	go c.run(gates)
-	return c, nil
+	go s.run(gates)
+	return s, nil
 }
 
-func (c *Series) run(gates []gate) {
-	result, passed := c.pass(gates)
+func (s *Series) run(gates []gate) {
+	result, passed := s.pass(gates)
 	if passed {
-		result = c.retry()
+		result = s.retry()
 	}
-	c.result = result
+	s.result = result
 	if !result.StillDying {
-		c.release()
+		s.release()
 	}
-	close(c.done)
+	close(s.done)
 }
 
-func (c *Series) release() {
-	c.interrupt()
-	c.namedLock.give()
-	c.inputs.close()
+func (s *Series) release() {
+	s.interrupt()
+	s.namedLock.give()
+	s.inputs.close()
 }
 
 // stage returns the attempt that runs, or else what is waited for.
-func (c *Series) stage() (*engine.Run, func() wait) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.waiting != nil {
-		return nil, c.waiting
+func (s *Series) stage() (*engine.Run, func() wait) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.waiting != nil {
+		return nil, s.waiting
 	}
-	return c.current, nil
+	return s.current, nil
 }
 
-func (c *Series) setWaiting(waiting func() wait) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.waiting = waiting
+func (s *Series) setWaiting(waiting func() wait) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.waiting = waiting
 }
 
 // latest returns nil if nothing has been started.
-func (c *Series) latest() *engine.Run {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.current
+func (s *Series) latest() *engine.Run {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
 }
 
 // PID is that of the latest attempt, or 0.
-func (c *Series) PID() int {
-	if run := c.latest(); run != nil {
+func (s *Series) PID() int {
+	if run := s.latest(); run != nil {
 		return run.PID()
 	}
 	return 0
 }
 
 // Done is closed when the result is there.
-func (c *Series) Done() <-chan struct{} { return c.done }
+func (s *Series) Done() <-chan struct{} { return s.done }
 
 // Wait returns the result. Its envelope has no data if nothing was started.
-func (c *Series) Wait() engine.Result {
-	<-c.done
-	return c.result
+func (s *Series) Wait() engine.Result {
+	<-s.done
+	return s.result
 }
 
 // Cancel ends the series.
-func (c *Series) Cancel(cancel engine.Cancel) {
-	c.mu.Lock()
-	if c.cancel.Reason == 0 || cancel.Reason != engine.Signalled {
-		c.cancel = cancel
+func (s *Series) Cancel(cancel engine.Cancel) {
+	s.mu.Lock()
+	if s.cancel.Reason == 0 || cancel.Reason != engine.Signalled {
+		s.cancel = cancel
 	}
-	run := c.current
-	c.mu.Unlock()
-	c.interrupt()
+	run := s.current
+	s.mu.Unlock()
+	s.interrupt()
 	if run != nil {
 		run.Cancel(cancel)
 	}
 }
 
 // cancelled makes a result say that the series was cancelled while no attempt ran.
-func (c *Series) cancelled(result engine.Result, consequence string) engine.Result {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	result.Cancel = c.cancel
-	c.cancel.Describe(&result.Report, consequence)
+func (s *Series) cancelled(result engine.Result, consequence string) engine.Result {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	result.Cancel = s.cancel
+	s.cancel.Describe(&result.Report, consequence)
 	return result
 }
 
 // Suspend stops the attempt that runs, and holds back the next.
-func (c *Series) Suspend() {
-	c.suspension.shut.Store(true)
-	c.withRun((*engine.Run).Suspend)
+func (s *Series) Suspend() {
+	s.suspension.shut.Store(true)
+	s.withRun((*engine.Run).Suspend)
 }
 
 // Resume undoes Suspend.
-func (c *Series) Resume() {
-	c.suspension.shut.Store(false)
-	c.withRun((*engine.Run).Resume)
+func (s *Series) Resume() {
+	s.suspension.shut.Store(false)
+	s.withRun((*engine.Run).Resume)
 }
 
-func (c *Series) withRun(action func(*engine.Run)) {
-	if run := c.latest(); run != nil {
+func (s *Series) withRun(action func(*engine.Run)) {
+	if run := s.latest(); run != nil {
 		action(run)
 	}
 }
 
 // Ready is [engine.Run.Ready].
-func (c *Series) Ready() (inTime bool) {
-	c.withRun(func(run *engine.Run) { inTime = run.Ready() })
+func (s *Series) Ready() (inTime bool) {
+	s.withRun(func(run *engine.Run) { inTime = run.Ready() })
 	return inTime
 }
 
 // The methods below wait for the result, and then act on the last attempt.
 
 // FinishKilling also gives up the lock, if that had to wait for the tree's end.
-func (c *Series) FinishKilling() {
-	if c.Wait().StillDying {
-		c.latest().FinishKilling()
-		c.release()
+func (s *Series) FinishKilling() {
+	if s.Wait().StillDying {
+		s.latest().FinishKilling()
+		s.release()
 	}
 }
 
 // AwaitLeftovers is [engine.Run.AwaitLeftovers].
-func (c *Series) AwaitLeftovers(end <-chan time.Duration) {
-	<-c.done
-	c.withRun(func(run *engine.Run) { run.AwaitLeftovers(end) })
+func (s *Series) AwaitLeftovers(end <-chan time.Duration) {
+	<-s.done
+	s.withRun(func(run *engine.Run) { run.AwaitLeftovers(end) })
 }
 
 // OutputClosed is [engine.Run.OutputClosed]. It is nil if nothing was started.
-func (c *Series) OutputClosed() (closed <-chan struct{}) {
-	<-c.done
-	c.withRun(func(run *engine.Run) { closed = run.OutputClosed() })
+func (s *Series) OutputClosed() (closed <-chan struct{}) {
+	<-s.done
+	s.withRun(func(run *engine.Run) { closed = run.OutputClosed() })
 	return closed
 }
 
 // Close is [engine.Run.Close].
-func (c *Series) Close() {
-	<-c.done
-	c.withRun((*engine.Run).Close)
+func (s *Series) Close() {
+	<-s.done
+	s.withRun((*engine.Run).Close)
 }
 
-func (c *Series) failed(err error) engine.Result {
-	return engine.Result{Report: report.Failure(err, c.spec.Caller)}
+func (s *Series) failed(err error) engine.Result {
+	return engine.Result{Report: report.Failure(err, s.spec.Caller)}
 }

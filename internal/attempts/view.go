@@ -10,42 +10,42 @@ import (
 )
 
 // Beat returns the state of the series for a heartbeat, gap after the previous one.
-func (c *Series) Beat(gap time.Duration) heartbeat.Beat {
-	run, waiting := c.stage()
-	beat := heartbeat.Beat{Elapsed: time.Since(c.host.Began)}
+func (s *Series) Beat(gap time.Duration) heartbeat.Beat {
+	run, waiting := s.stage()
+	beat := heartbeat.Beat{Elapsed: time.Since(s.host.Began)}
 	if run != nil {
 		beat = run.Beat(gap)
 	} else {
 		beat.Waiting = waiting().doing
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.policy.Attempts > 1 {
-		beat.Attempt, beat.Attempts = c.attempt, c.policy.Attempts
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.policy.Attempts > 1 {
+		beat.Attempt, beat.Attempts = s.attempt, s.policy.Attempts
 	}
 	return beat
 }
 
 // SilentSince returns when the command last printed anything.
-func (c *Series) SilentSince() (since time.Time) {
-	c.withRun(func(run *engine.Run) { since = run.SilentSince() })
+func (s *Series) SilentSince() (since time.Time) {
+	s.withRun(func(run *engine.Run) { since = run.SilentSince() })
 	return since
 }
 
 // Terminal is [engine.Run.Terminal].
-func (c *Series) Terminal() (free bool, prompt string) {
-	run, _ := c.stage()
+func (s *Series) Terminal() (free bool, prompt string) {
+	run, _ := s.stage()
 	if run == nil {
-		return engine.CallerHasTerminal(c.host.CallerGroup), ""
+		return engine.CallerHasTerminal(s.host.CallerGroup), ""
 	}
 	return run.Terminal()
 }
 
 // View is [engine.Run.View], or says what is waited for.
-func (c *Series) View(patient bool) report.View {
-	c.mu.Lock()
-	run, waiting, past, attempt := c.current, c.waiting, c.past, c.attempt
-	c.mu.Unlock()
+func (s *Series) View(patient bool) report.View {
+	s.mu.Lock()
+	run, waiting, past, attempt := s.current, s.waiting, s.past, s.attempt
+	s.mu.Unlock()
 	var view report.View
 	if waiting == nil {
 		view = run.View(patient)
@@ -55,7 +55,7 @@ func (c *Series) View(patient bool) report.View {
 		view.Report = report.Unfinished(&report.Problem{Code: envelope.StillRunning, Message: "still running"})
 		view.Report.Envelope.Partial = run != nil
 	}
-	if c.policy.Attempts > 0 {
+	if s.policy.Attempts > 0 {
 		past.addTo(&view.Report, attempt)
 	}
 	return view

@@ -25,32 +25,32 @@ type workLimit struct {
 	overtime  time.Duration
 }
 
-func (b *workLimit) beginCall() { b.steps, b.polledAt = 0, time.Time{} }
+func (l *workLimit) beginCall() { l.steps, l.polledAt = 0, time.Time{} }
 
-func (b *workLimit) renewGrace() { b.overtime = 0 }
+func (l *workLimit) renewGrace() { l.overtime = 0 }
 
 // spend reports whether so many more steps may be taken.
-func (b *workLimit) spend(steps int) bool {
-	b.steps += steps
-	return b.steps < stepsBetweenPolls || b.poll()
+func (l *workLimit) spend(steps int) bool {
+	l.steps += steps
+	return l.steps < stepsBetweenPolls || l.poll()
 }
 
-func (b *workLimit) poll() bool {
-	b.steps = 0
+func (l *workLimit) poll() bool {
+	l.steps = 0
 	select {
-	case <-b.abandon:
+	case <-l.abandon:
 	default:
 		return true
 	}
-	previous := b.polledAt
-	b.polledAt = time.Now()
+	previous := l.polledAt
+	l.polledAt = time.Now()
 	if previous.IsZero() {
 		return true
 	}
 	// One long wait for the processor says nothing about the pattern.
-	b.overtime += min(b.polledAt.Sub(previous), grace/2)
-	b.abandoned = b.abandoned || b.overtime >= grace
-	return b.overtime < grace
+	l.overtime += min(l.polledAt.Sub(previous), grace/2)
+	l.abandoned = l.abandoned || l.overtime >= grace
+	return l.overtime < grace
 }
 
 // meteredReader feeds a line to a pattern, and ends it early when the budget does.

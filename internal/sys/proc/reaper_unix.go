@@ -33,87 +33,87 @@ type childTable struct {
 }
 
 // register enters the child that fork makes. The lock is not held meanwhile, since an exec can hang.
-func (r *childTable) register(fork func() (pid int, err error), held bool) (*Child, error) {
+func (t *childTable) register(fork func() (pid int, err error), held bool) (*Child, error) {
 	sys.Waiting.Lock()
-	r.starting++
+	t.starting++
 	sys.Waiting.Unlock()
 	pid, err := fork()
 
 	var child *Child
-	r.change(func() {
-		r.starting--
+	t.change(func() {
+		t.starting--
 		if err == nil {
 			child = &Child{pid: pid, held: held, changed: make(notifier, 1), done: make(chan struct{})}
-			r.children[pid] = child
+			t.children[pid] = child
 		}
 	})
 	return child, err
 }
 
 // change alters the table, and then looks at all that has happened before.
-func (r *childTable) change(alter func()) {
-	r.once.Do(func() {
-		r.children, r.adopters, r.wake = make(map[int]*Child), make(map[*Tree]bool), make(chan os.Signal, 1)
+func (t *childTable) change(alter func()) {
+	t.once.Do(func() {
+		t.children, t.adopters, t.wake = make(map[int]*Child), make(map[*Tree]bool), make(chan os.Signal, 1)
 		go func() {
-			for range r.wake {
-				r.reap()
+			for range t.wake {
+				t.reap()
 			}
 		}()
 	})
-	signal.Notify(r.wake, unix.SIGCHLD) // Every time, since a host program may have reset it.
+	signal.Notify(t.wake, unix.SIGCHLD) // Every time, since a host program may have reset it.
 	sys.Waiting.Lock()
 	alter()
 	sys.Waiting.Unlock()
-	r.reap()
+	t.reap()
 }
 
 // reap takes the news of every child that has some.
-func (r *childTable) reap() {
+func (t *childTable) reap() {
 	sys.Waiting.Lock()
 	defer sys.Waiting.Unlock()
-	before := r.deaths
-	for _, child := range r.children {
+	before := t.deaths
+	for _, child := range t.children {
 		if child.held {
 			child.peek()
 		} else {
-			r.waitFor(child.pid)
+			t.waitFor(child.pid)
 		}
 	}
-	if len(r.adopters) == 0 || r.starting > 0 {
+	if len(t.adopters) == 0 || t.starting > 0 {
 		return
 	}
 	// The bound keeps a fork loop from holding the lock; its next death brings us back.
-	for n := 0; n < 4096 && r.waitFor(-1); n++ {
+	for n := 0; n < 4096 && t.waitFor(-1); n++ {
 		continue
 	}
-	if r.deaths != before {
-		for tree := range r.adopters {
+	if t.deaths != before {
+		for tree := range t.adopters {
 			tree.changed.notify()
 		}
 	}
 }
 
 // waitFor takes one piece of news of a child, or with -1 of any, and reports whether there was one.
-func (r *childTable) waitFor(target int) bool {
+func (t *childTable) waitFor(target int) bool {
 	var status unix.WaitStatus
 	pid, err := unix.Wait4(target, &status, unix.WNOHANG|unix.WUNTRACED, nil)
 	if errors.Is(err, unix.ECHILD) && target > 0 {
 		// The host program has taken its status, and with that its number.
-		r.children[target].reaped = true
-		delete(r.children, target)
+		t.children[target].reaped = true
+		delete(t.children, target)
 	}
 	if pid <= 0 {
 		return false
 	}
-	child := r.children[pid]
+	child := t.children[pid]
 	// Go's own test for a stop is false for SIGSTOP on the BSDs.
 	const stopMark = 0x7f
 	if status&stopMark == stopMark {
 		child.stopped(sys.Signal(status >> 8 & 0xff))
 		return true
 	}
-	r.deaths++
-	delete(r.children, pid)
+	t.deaths++
+	delete(t.children, pid)
 	if child != nil {
 		child.reaped = true
 		child.ended(exitOf(status))
@@ -128,10 +128,10 @@ func exitOf(status unix.WaitStatus) sys.Exit {
 	return sys.Exit{Code: status.ExitStatus()}
 }
 
-func (r *childTable) deathCount() int {
+func (t *childTable) deathCount() int {
 	sys.Waiting.Lock()
 	defer sys.Waiting.Unlock()
-	return r.deaths
+	return t.deaths
 }
 
 // news is what waitid tells of a child. pid is 0 if there is none.
