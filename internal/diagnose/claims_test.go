@@ -71,6 +71,13 @@ func TestAFindingClaimsOnlyWhatIsKnown(t *testing.T) {
 	worker := with(process("worker", pi.CallFutex), func(p *pi.Process) { p.Parent, p.Forked = blocked.PID, true })
 	unanswered := exchanges(3, 50)
 	unanswered.Socket.AckedLater = true
+	seeded := func(socketsAge time.Duration) func(int) Sample {
+		return func(int) Sample {
+			s := sample("done\n", loop("seed.js", exchanges(3, 50)))
+			s.Silent, s.SocketsAge = 170*time.Millisecond, socketsAge
+			return s
+		}
+	}
 	late := func(p *pi.Process) { p.Start = uint64(time.Second / pi.StartUnit) }
 	server := process("server", pi.CallRead, listener)
 	sqlite := func(nap time.Duration) func(int) Sample {
@@ -102,6 +109,8 @@ func TestAFindingClaimsOnlyWhatIsKnown(t *testing.T) {
 		{"a server that began after the summary", "^listening", fromThird(jestSummary, with(server, late)), nil},
 
 		{"a connection left open", "^finished.*left open", still("done\n", loop("seed.js", exchanges(3, 50))), nil},
+		{"a connection left open, in a slow sample", "^finished", seeded(80 * time.Millisecond), nil},
+		{"output from before the last answer", "^reply", seeded(0), nil},
 		{"a query in the tick of the last answer", "^reply.*waiting for a lock", still("updating\n", loop("seed.js", unanswered)), nil},
 		{"one request, partly answered", "^reply.*either", still("200\n", loop("get.js", exchanges(1, 50))), nil},
 		{"a poll", "^sleeping.*polling 127", func(i int) Sample { return sample("", loop("wait.js", exchanges(i, 90))) }, nil},

@@ -115,7 +115,7 @@ func (v *view) wentOnAfter(s *inspect.Socket) bool {
 	dialogue := s.SegmentsOut >= 2 && s.SegmentsIn >= s.SegmentsOut && s.Remote.Port() != https
 	// An answer that trickled in for long may not be whole.
 	prompt := s.SinceSend-s.SinceRecv < time.Second
-	return dialogue && prompt && v.Bytes > 0 && v.Silent <= s.SinceRecv+tick
+	return dialogue && prompt && v.Bytes > 0 && v.Silent <= v.SocketsAge+s.SinceRecv+tick
 }
 
 func (v *view) listening() *Finding {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -21,6 +22,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 	for i := range processes {
 		readFiles(&processes[i])
 	}
+	socketsAt := time.Now()
 	blind := attachSockets(processes)
 	for i := range processes {
 		readThreads(&processes[i])
@@ -30,7 +32,7 @@ func Inspect(processes []Process, depth Depth) Snapshot {
 		attachLocks(processes)
 		attachArguments(processes)
 	}
-	return Snapshot{Processes: processes, Blind: blind}
+	return Snapshot{Processes: processes, Blind: blind, SocketsAge: time.Since(socketsAt)}
 }
 
 // Sockets is like Inspect but fills in only Files, with their sockets.

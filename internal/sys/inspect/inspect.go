@@ -280,6 +280,8 @@ type Snapshot struct {
 	Processes []Process
 	// Blind says why sockets could not be seen, or is "".
 	Blind string
+	// SocketsAge is how long before the snapshot's end its sockets were read, which is when their times count from.
+	SocketsAge time.Duration
 }
 
 // Depth says how much a look may cost.
