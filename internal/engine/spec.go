@@ -120,6 +120,8 @@ type Host struct {
 	OwnsSignals bool
 	// CallerGroup, if not 0, is the process group with which the command shares the terminal.
 	CallerGroup int
+	// QuotaReserved means that the host holds [ipc.ReserveQuota] until the command has started.
+	QuotaReserved bool
 
 	// Copy gets each stream's raw bytes. As with a pipe, a slow writer slows the command and an
 	// error fails the command's next write. So does the closing of ReaderGone.

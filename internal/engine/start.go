@@ -210,9 +210,20 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 		p.file = inspect.Identify(int(end))
 		r.pumps = append(r.pumps, p)
 	}
-	// When Node exits, it drops the output that its pipe has had no room for.
-	ipc.Enlarge(pipes...)
+	r.enlarge(pipes)
 	return childEnds, nil
+}
+
+// enlarge is for Node, which at its exit drops the output that its pipe has had no room for.
+func (r *Run) enlarge(pipes []ipc.File) {
+	if !r.host.QuotaReserved {
+		release, ok := ipc.ReserveQuota()
+		defer release()
+		if !ok {
+			return
+		}
+	}
+	ipc.Enlarge(pipes...)
 }
 
 func (r *Run) sharesStdin() bool { return r.host.Stdin != ipc.NoFile && !r.spec.NonInteractive }

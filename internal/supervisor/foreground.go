@@ -53,7 +53,7 @@ func (s *supervisor) superviseForeground() {
 func (s *supervisor) runForeground(draft *jobstore.Draft) engine.Result {
 	host := engine.Host{
 		Began: s.Began, Env: os.Environ(), Stdin: ipc.Stdin, Adopt: true, Detached: s.Relay, CallerGroup: s.CallerGroup,
-		OwnsSignals: true, OnEnding: s.ending, OnSignal: s.sending,
+		OwnsSignals: true, QuotaReserved: s.QuotaReserved, OnEnding: s.ending, OnSignal: s.sending,
 		Tap: func(stream int, raw []byte) {
 			watchMemory(raw)
 			draft.Write(stream, raw)

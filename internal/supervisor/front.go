@@ -13,6 +13,7 @@ import (
 	"github.com/timebox/timebox/internal/render"
 	"github.com/timebox/timebox/internal/report"
 	"github.com/timebox/timebox/internal/sys"
+	"github.com/timebox/timebox/internal/sys/ipc"
 	"github.com/timebox/timebox/internal/sys/proc"
 	"github.com/timebox/timebox/internal/units"
 )
@@ -44,10 +45,16 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	if !request.Relay {
 		proc.ReserveThreadsInTime(frontThreads, request.Scarce)
 	}
+	mayBeWaiting := request.Policy.Lock != "" || len(request.Policy.WaitFor) > 0
+	releaseQuota := func() {}
+	// A command that starts later, or again, asks for itself.
+	if !mayBeWaiting && request.Policy.Attempts <= 1 {
+		releaseQuota, request.QuotaReserved = ipc.ReserveQuota()
+		defer releaseQuota()
+	}
 	p.link.send(order{Kind: orderRun, Request: &request})
 	rehearse()
 	p.initReaps = proc.InitReaps()
-	mayBeWaiting := request.Policy.Lock != "" || len(request.Policy.WaitFor) > 0
 	for {
 		select {
 		case sig := <-front.Signals:
@@ -62,6 +69,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 				return engine.Result{Report: p.takeOver(&request, terminal, mayBeWaiting)}, nil
 			case n.Kind == noticeStarted:
 				mayBeWaiting = false
+				releaseQuota()
 				p.guardian.Started(n.PID, n.Start)
 			case n.Kind == noticeBeat:
 				front.OnBeat(*n.Beat)

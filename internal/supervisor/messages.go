@@ -35,6 +35,8 @@ type Request struct {
 	TellStart bool
 	// Scarce means that the command could soon use up the processes, and threads, that may be started.
 	Scarce bool
+	// QuotaReserved is for [engine.Host].
+	QuotaReserved bool
 	// Sandboxed is for the record; see [jobstore.Info].
 	Sandboxed bool
 }

@@ -29,6 +29,9 @@ func newRelay(source *os.File, _ File, _ int) (reader io.Reader, release func())
 	return source, func() {}
 }
 
+// ReserveQuota has nothing to reserve.
+func ReserveQuota() (release func(), ok bool) { return func() {}, false }
+
 // Enlarge does nothing: macOS sizes its pipes itself.
 func Enlarge(...File) {}
 

@@ -2,7 +2,11 @@
 
 package ipc
 
-import "golang.org/x/sys/unix"
+import (
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
 
 // largePipe is the most that Linux lets an ordinary user ask for by default.
 const largePipe = 1 << 20
@@ -11,31 +15,48 @@ const largePipe = 1 << 20
 // the quota every new pipe of that user's gets two pages, which slows some programs and deadlocks others.
 const spareQuota = 24 << 20
 
-// Enlarge gives each pipe room for 1 MiB, unless the user's quota is running out.
-func Enlarge(pipes ...File) {
-	if len(pipes) == 0 || !quotaAllows(len(pipes)*largePipe+spareQuota) {
-		return
+// ReserveQuota takes enough of the user's quota for two large pipes, unless that is running out. Calling release
+// gives it back, and does nothing the second time.
+func ReserveQuota() (release func(), ok bool) {
+	// The kernel does not show what is in use, so the spare part is taken for a moment too.
+	const needed, spare = 2, spareQuota / largePipe
+	held := holdLargePipes(needed + spare)
+	if len(held) < needed+spare {
+		closeAll(held)
+		return func() {}, false
 	}
-	for _, f := range pipes {
-		_ = resize(f, largePipe) // It keeps the size that it had.
+	closeAll(held[needed:])
+	return sync.OnceFunc(func() { closeAll(held[:needed]) }), true
+}
+
+// holdLargePipes makes as many as the system allows, up to count. An empty pipe holds no memory.
+func holdLargePipes(count int) (held []File) {
+	for range count {
+		reader, writer, err := pipe()
+		if err != nil {
+			break
+		}
+		writer.Close()
+		if resize(reader, largePipe) != nil {
+			reader.Close()
+			break
+		}
+		held = append(held, reader)
+	}
+	return held
+}
+
+func closeAll(files []File) {
+	for _, f := range files {
+		f.Close()
 	}
 }
 
-// quotaAllows finds out by taking that much for a moment, since the kernel does not show what is in use.
-// An empty pipe holds no memory.
-func quotaAllows(size int) bool {
-	for ; size > 0; size -= largePipe {
-		reader, writer, err := pipe()
-		if err != nil {
-			return false
-		}
-		writer.Close()
-		defer reader.Close()
-		if resize(reader, largePipe) != nil {
-			return false
-		}
+// Enlarge gives each pipe room for 1 MiB. Call it only while [ReserveQuota] holds that for them.
+func Enlarge(pipes ...File) {
+	for _, f := range pipes {
+		_ = resize(f, largePipe) // It keeps the size that it had.
 	}
-	return true
 }
 
 func resize(pipe File, size int) error {

@@ -25,8 +25,9 @@ func newRelay(source *os.File, fd File, readSize int) (reader io.Reader, release
 	if err != nil {
 		return source, func() {}
 	}
-	if quotaAllows(readSize + spareQuota) {
+	if releaseQuota, ok := ReserveQuota(); ok {
 		_ = resize(r.in, readSize) // A small one only costs speed.
+		releaseQuota()
 	}
 	return r, func() {
 		r.in.Close()

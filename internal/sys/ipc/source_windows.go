@@ -33,6 +33,9 @@ func OutputPipe() (*Source, File, error) {
 	return &Source{file: reader.pollable("output"), raw: reader}, writer, nil
 }
 
+// ReserveQuota has nothing to reserve.
+func ReserveQuota() (release func(), ok bool) { return func() {}, false }
+
 // Enlarge does nothing: a pipe keeps the size that it was made with.
 func Enlarge(...File) {}
 
