@@ -16,6 +16,7 @@ var layouts = [...]layout{
 	{api: 20200930, current: 488, opcodes: 72, opcodeCount: 68, file: 144, properties: 120},  // 8.0
 	{api: 20210902, current: 488, opcodes: 72, opcodeCount: 68, file: 144, properties: 120},  // 8.1
 	{api: 20220829, current: 488, opcodes: 88, opcodeCount: 80, file: 152, properties: 120},  // 8.2
+	{api: 20230831, current: 488, opcodes: 80, opcodeCount: 76, file: 144, properties: 120},  // 8.3
 	{api: 20240924, current: 488, opcodes: 104, opcodeCount: 96, file: 168, properties: 120}, // 8.4
 	{api: 20250925, current: 512, opcodes: 104, opcodeCount: 96, file: 168, properties: 120}, // 8.5
 }
