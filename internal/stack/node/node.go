@@ -19,7 +19,7 @@ import (
 // afterScan is the time that is kept for making sense of what a scan of the heap has found.
 const afterScan = 40 * time.Millisecond
 
-var errNoScan = errors.New("its heap is too large to search for awaits in the time")
+var errNoScan = errors.New("its heap is too large, or the machine too busy, to search for awaits in time")
 
 // Read is a stack.Reader. Its error for a version that it does not know is [v8.ErrUnknownBuild].
 func Read(ctx context.Context, target stack.Target) (*stack.Dump, error) {
