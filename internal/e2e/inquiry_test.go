@@ -72,6 +72,7 @@ func TestNoCallerOrReaderOfAnAskedPythonGoesOn(t *testing.T) {
 			b.script("Makefile", "all:\n\tpython3 app.py\n\ttouch next-step\n")
 			r := b.timebox("-k", "600", "-c", text).cancelOnceReported().is("error.diagnosis.location", "app.py:2").says("data.stderr", "own output\n")
 			equal(t, strings.Contains(r.Get("data.stderr").Str, "Traceback"), false)
+			equal(t, strings.Contains(r.Get("error.suggestion").Str, "swallowed"), false)
 			b.ranNoNextStep()
 		})
 	}

@@ -22,6 +22,9 @@ func (r *Run) conclude(output collected) Result {
 	if output.finding != nil {
 		r.finding = *output.finding
 	}
+	if r.readersSpared {
+		r.finding.Swallower = ""
+	}
 	rep := r.describeEnd()
 	rep.Envelope.Meta.TimeoutMS = units.Milliseconds(r.spec.Timeout)
 	rep.Envelope.Meta.DurationMS = time.Since(r.host.Began).Milliseconds()

@@ -160,9 +160,7 @@ func (r *Run) sendFirstSignal() (interrupted bool) {
 		tools, instead = r.inquiry.Asked, r.inquiry.Signal
 	} else if (r.sent == sys.Terminate || r.sent == sys.Hangup) && r.spec.Signal == 0 {
 		tools = r.tree.Interrupt(r.sent)
-		if len(tools) > 0 {
-			r.finding.Swallower = "" // Their readers are spared, and print what they hold.
-		}
+		r.readersSpared = len(tools) > 0
 	}
 	r.announceToEach(instead, tools)
 	if !slices.ContainsFunc(tools, func(p inspect.Process) bool { return p.PID == r.PID() }) {

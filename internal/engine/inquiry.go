@@ -66,6 +66,7 @@ func (r *Run) inquire() bool {
 		return false
 	}
 	q.checkAt, q.cpu = time.Now().Add(idleTimeout), cpuOf(slices.Concat(q.Asked, q.Relays))
+	r.readersSpared = slices.ContainsFunc(q.Relays, func(p inspect.Process) bool { return p.Name == r.finding.Swallower })
 	r.tree.Inquire(q.Inquiry.Inquiry)
 	return true
 }

@@ -70,6 +70,8 @@ type grace struct {
 	termAt time.Time
 	// mayKill is false while the caller's wish for no KILL stands.
 	mayKill bool
+	// readersSpared means that a program which held the output back, such as tail, was left to print it.
+	readersSpared bool
 	// inquiry is nil unless a runtime is to print its stacks.
 	inquiry *inquiry
 }
