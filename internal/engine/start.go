@@ -216,7 +216,7 @@ func (r *Run) openStdio(stdio *[3]ipc.File) (childEnds []ipc.File, err error) {
 
 // enlarge is for Node, which at its exit drops the output that its pipe has had no room for.
 func (r *Run) enlarge(pipes []ipc.File) {
-	if !r.host.QuotaReserved {
+	if len(pipes) > 0 && !r.host.QuotaReserved {
 		release, ok := ipc.ReserveQuota()
 		defer release()
 		if !ok {

@@ -45,7 +45,7 @@ func Run(request Request, front Front) (engine.Result, *Process) {
 	if !request.Relay {
 		proc.ReserveThreadsInTime(frontThreads, request.Scarce)
 	}
-	mayBeWaiting := request.Policy.Lock != "" || len(request.Policy.WaitFor) > 0
+	mayBeWaiting := request.Policy.Waits()
 	releaseQuota := func() {}
 	// A command that starts later, or again, asks for itself.
 	if !mayBeWaiting && request.Policy.Attempts <= 1 {
