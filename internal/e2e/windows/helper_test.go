@@ -37,9 +37,24 @@ func helper(steps []string) {
 		case "command-line":
 			fmt.Println(windows.UTF16PtrToString(windows.GetCommandLine()))
 			return
+		case "swallow-break":
+			swallowBreak(steps[i+1:])
 		}
 		takeStep(verb, value)
 	}
+}
+
+func init() { runtime.LockOSThread() }
+
+// swallowBreak takes the steps while CTRL_BREAK is ignored, and exits. Wine ends a process's first thread on that
+// event, so that thread, which init has tied to this goroutine, is given nothing to do.
+func swallowBreak(steps []string) {
+	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	go func() {
+		helper(steps)
+		os.Exit(0)
+	}()
+	select {}
 }
 
 func check(err error) {
@@ -121,8 +136,6 @@ func takeStep(verb, value string) {
 		signal.Notify(caught, os.Interrupt)
 		takeStep("note", value)
 		<-caught
-	case "swallow-break":
-		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 	case "native":
 		err = start("helper", value, 0, os.Stdout)
 	case "timebox":
